@@ -1,0 +1,116 @@
+# shellcheck shell=bash disable=SC2154 # $cache and $top come from common.sh and the launcher.
+# Makes what a node needs (runtime root, kernel, image, Go programs) and keeps it in the cache.
+#
+# An asset is a folder, $cache/KIND/DIGEST, named by its content and never changed. $cache/refs maps the hash of a recipe
+# to the folder that it made. Work happens in $cache/work and is published by a rename, so an interrupt leaves nothing
+# half made where it could be used.
+
+require_supported_host() {
+  local needs="A local cluster needs root on x86-64 Debian 12, Debian 13 or Ubuntu 24.04."
+  local instead="To use a cluster that runs elsewhere, set KILNBOX_URL and KILNBOX_API_KEY."
+  [[ $(uname -sm) == "Linux x86_64" ]] || fail "this is $(uname -sm). $needs $instead"
+  ((EUID == 0)) || fail "you are not root. $needs Run this again with sudo. $instead"
+  local release
+  # shellcheck source=/dev/null
+  release=$(. /etc/os-release && echo "${ID:-unknown} ${VERSION_ID:-unknown}") || release="an unknown system"
+  case $release in
+    "debian 12" | "debian 13" | "ubuntu 24.04") ;;
+    *) fail "this is $release. $needs $instead" ;;
+  esac
+}
+
+apt_install() {
+  # One broken third-party source must not stop us; a missing package still fails below.
+  apt-get update || true
+  DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "$@"
+}
+
+require_bootstrap_tools() {
+  if ! type -P mmdebstrap >/dev/null || ! type -P mkfs.ext4 >/dev/null || ! type -P xz >/dev/null ||
+    ! type -P cpio >/dev/null || [[ ! -e /usr/share/keyrings/debian-archive-keyring.gpg ]]; then
+    step "Installing mmdebstrap" apt_install mmdebstrap debian-archive-keyring ca-certificates e2fsprogs xz-utils cpio
+  fi
+}
+
+# debian_root DIR OPTION...: a Debian 13 tree. Its mounts are in a namespace of their own, so they end with it.
+debian_root() {
+  local dir=$1
+  shift
+  unshare --mount --propagation private mmdebstrap --mode=root --variant=essential \
+    --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+    --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
+    "$@" trixie "$dir" ${KILNBOX_DEBIAN_MIRROR:+"$KILNBOX_DEBIAN_MIRROR"}
+}
+
+publish() {
+  local kind=$1 ref=$2 make=$3 work=$cache/work digest
+  umask 022
+  rm -rf --one-file-system "$work"
+  mkdir -p "$work/out" "$cache/$kind" "$cache/refs"
+  "$make" "$work/out" "$work"
+  digest=$(tar --create --sort=name --mtime=@0 --numeric-owner -C "$work/out" . | sha256sum | cut -c1-32)
+  sync --file-system "$work"
+  [[ -d $cache/$kind/$digest ]] || mv -T "$work/out" "$cache/$kind/$digest"
+  ln -sfn "../$kind/$digest" "$ref"
+  rm -rf --one-file-system "$work"
+}
+
+# asset KIND TITLE FUNCTION INPUT...: sets $made to the asset's folder. If the inputs are new, FUNCTION OUT SCRATCH makes it.
+asset() {
+  local kind=$1 title=$2 make=$3 ref
+  shift 3
+  ref=$cache/refs/$kind-$(hash_of "$@")
+  if [[ ! -d $ref ]]; then
+    require_supported_host
+    mkdir -p "$cache"
+    exec 9>"$cache/setup.lock"
+    flock --nonblock 9 || step "Waiting for another set-up" flock 9
+    if [[ ! -d $ref ]]; then
+      require_bootstrap_tools
+      step "$title" publish "$kind" "$ref" "$make"
+    fi
+    exec 9>&-
+  fi
+  made=$(readlink -f "$ref")
+}
+
+# recipe NAME TITLE INPUT...: the asset that infra/recipes/NAME.sh describes.
+recipe() {
+  local name=$1 title=$2 file=$top/infra/recipes/$1.sh
+  shift 2
+  # shellcheck source=/dev/null
+  . "$file"
+  asset "$name" "$title" "make_${name//-/_}" "$file" "$@"
+}
+
+provide_node() {
+  has_node && type -P npm >/dev/null && return
+  [[ $(uname -sm) == "Linux x86_64" ]] || fail "Kilnbox needs Node 20.19 or newer, with npm. Install it, and run this again."
+  ((EUID == 0)) || fail "Kilnbox needs Node 20.19 or newer, with npm. Install it, or run this with sudo to have it fetched."
+  recipe node "Fetching Node"
+  link_node "$made"
+}
+
+provide_go() {
+  local version
+  version=$(GOTOOLCHAIN=local go env GOVERSION 2>/dev/null) && at_least "${version#go}" 1.24 && return
+  recipe go "Fetching Go"
+  export PATH=$made/bin:$PATH GOROOT=$made
+}
+
+# Prints the cache, the runtime root, the kernel, the base image and the programs.
+provide_assets() {
+  local runtime kernel image inputs=("$top"/node-agent/go.mod "$top"/node-agent/{guest,jail}/*.go)
+  recipe runtime "Fetching QEMU, runc, nftables, Redis and NATS"
+  runtime=$made
+  recipe kernel "Fetching the guest kernel"
+  kernel=$made
+  recipe base-image "Building the base image, which takes the longest"
+  image=$made
+  inputs+=("$kernel/release" "$top/infra/recipes/kernel.sh")
+  # Go is looked for only when there is something to compile.
+  [[ -d $cache/refs/programs-$(hash_of "$top/infra/recipes/programs.sh" "${inputs[@]}") ]] || provide_go
+  recipe programs "Compiling the guest agent and the jail" "${inputs[@]}"
+  printf '%s\n' "$(readlink -f "$cache")" "$runtime" "$kernel" "$image" "$made"
+}

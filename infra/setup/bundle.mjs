@@ -1,0 +1,30 @@
+// Bundles the CLI and every service into dist/, which is all of the JavaScript that an installed package needs.
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
+const next = "dist.next";
+rmSync(next, { recursive: true, force: true });
+mkdirSync(next, { recursive: true });
+// Dated before the sources are read, so that an edit made meanwhile isn't missed.
+writeFileSync(`${next}/stamp`, "");
+
+await build({
+  entryPoints: ["packages/cli/src/main.ts"],
+  outdir: next,
+  bundle: true,
+  // The CLI as a client then loads none of the services' code.
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  conditions: ["kilnbox-source"],
+  external: ["libsql"],
+  banner: {
+    js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+});
+rmSync("dist", { recursive: true, force: true });
+renameSync(next, "dist");

@@ -1,0 +1,13 @@
+import { readFileSync } from "node:fs";
+
+const PAGE_KIB = 4;
+
+/** MemAvailable leaves out freed pages that wait in per-CPU lists, which can be hundreds of megabytes, so they are added. */
+export function availableMib(): number {
+  const availableKib = Number(/^MemAvailable:\s+(\d+)/m.exec(readFileSync("/proc/meminfo", "utf8"))?.[1]);
+  const listed = [...readFileSync("/proc/zoneinfo", "utf8").matchAll(/^\s+count:\s+(\d+)/gm)].reduce(
+    (sum, [, pages]) => sum + Number(pages),
+    0,
+  );
+  return (availableKib + listed * PAGE_KIB) / 1024;
+}

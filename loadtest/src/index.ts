@@ -1,0 +1,1 @@
+export { type BenchCluster, runBench } from "./bench.ts";

@@ -1,0 +1,3 @@
+module kilnbox
+
+go 1.24

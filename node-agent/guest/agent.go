@@ -1,0 +1,63 @@
+package main
+
+import "encoding/json"
+
+type agent struct {
+	cgroups    *cgroupTree
+	processes  *processTable
+	ownsKernel bool
+	calls      map[string]func(*stream, []byte) error
+}
+
+func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
+	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), ownsKernel: ownsKernel}
+	a.calls = map[string]func(*stream, []byte) error{
+		"setup":          call(a.setup),
+		"handshake":      call(a.handshake),
+		"exec":           call(a.exec),
+		"process.start":  call(a.startProcess),
+		"process.list":   call(a.listProcesses),
+		"process.get":    call(a.getProcess),
+		"process.output": call(a.streamOutput),
+		"process.stdin":  call(a.writeStdin),
+		"process.signal": call(a.signalProcess),
+		"file.read":      call(readFile),
+		"file.write":     call(writeFile),
+	}
+	return a
+}
+
+func call[Request any](handler func(*stream, Request) error) func(*stream, []byte) error {
+	return func(st *stream, text []byte) error {
+		var request Request
+		if err := json.Unmarshal(text, &request); err != nil {
+			return err
+		}
+		return handler(st, request)
+	}
+}
+
+func (a *agent) handle(st *stream) (err error) {
+	// A bug in one call must not end PID 1, and the sandbox with it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = faultf("internal", "the guest agent panicked: %v", cause)
+		}
+	}()
+	text, err := st.readMessage()
+	if err != nil {
+		return err
+	}
+	var envelope struct {
+		Call    string
+		Request json.RawMessage
+	}
+	if err := json.Unmarshal(text, &envelope); err != nil {
+		return err
+	}
+	handler, known := a.calls[envelope.Call]
+	if !known {
+		return faultf("unsupported", "This sandbox's guest agent predates %q. Create a new sandbox.", envelope.Call)
+	}
+	return handler(st, envelope.Request)
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+const sysFinitModule = 313
+
+type mount struct {
+	source, target, kind string
+	flags                uintptr
+	options              string
+}
+
+func serveMicroVM() error {
+	if err := boot(); err != nil {
+		return err
+	}
+	device, err := findDevice("/sys/class/virtio-ports/*/name", "kilnbox")
+	if err != nil {
+		return err
+	}
+	port, err := openSerialPort(device)
+	if err != nil {
+		return err
+	}
+	agent := newAgent(newCgroupTree(map[string]string{"unified": "/sys/fs/cgroup"}), true)
+	return serveLink(port, agent.handle)
+}
+
+// boot turns the initramfs into the sandbox: the image under the writable disk, with the kernel's file systems on top.
+func boot() error {
+	const inert = syscall.MS_NOSUID | syscall.MS_NODEV
+	if err := mountAll(mount{"dev", "/dev", "devtmpfs", syscall.MS_NOSUID, ""}, mount{"sys", "/sys", "sysfs", inert, ""}); err != nil {
+		return err
+	}
+	if err := loadModules(); err != nil {
+		return err
+	}
+	image, err := findDevice("/sys/block/*/serial", "image")
+	if err != nil {
+		return err
+	}
+	disk, err := findDevice("/sys/block/*/serial", "disk")
+	if err != nil {
+		return err
+	}
+	err = mountAll(
+		mount{image, "/image", "ext4", syscall.MS_RDONLY, ""},
+		mount{disk, "/disk", "ext4", syscall.MS_NOATIME, "noinit_itable,no_prefetch_block_bitmaps"},
+	)
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{"/disk/upper", "/disk/work"} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	err = mountAll(
+		mount{"overlay", "/new", "overlay", 0, "lowerdir=/image,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on"},
+		mount{"/dev", "/new/dev", "", syscall.MS_MOVE, ""},
+		mount{"/sys", "/new/sys", "", syscall.MS_MOVE, ""},
+		mount{"proc", "/new/proc", "proc", inert, ""},
+		mount{"devpts", "/new/dev/pts", "devpts", syscall.MS_NOSUID, "gid=5,mode=620,ptmxmode=666"},
+		mount{"shm", "/new/dev/shm", "tmpfs", inert, "mode=1777"},
+		mount{"cgroup", "/new/sys/fs/cgroup", "cgroup2", inert, ""},
+	)
+	if err != nil {
+		return err
+	}
+	return switchRoot("/new")
+}
+
+func switchRoot(root string) error {
+	if err := os.Chdir(root); err != nil {
+		return err
+	}
+	if err := syscall.Mount(".", "/", "", syscall.MS_MOVE, ""); err != nil {
+		return fmt.Errorf("move the root: %w", err)
+	}
+	if err := syscall.Chroot("."); err != nil {
+		return err
+	}
+	for name, target := range map[string]string{"fd": "fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"} {
+		if err := os.Symlink("/proc/self/"+target, "/dev/"+name); err != nil {
+			return err
+		}
+	}
+	return os.Chdir("/")
+}
+
+func mountAll(mounts ...mount) error {
+	for _, m := range mounts {
+		if err := os.MkdirAll(m.target, 0o755); err != nil {
+			return err
+		}
+		if err := syscall.Mount(m.source, m.target, m.kind, m.flags, m.options); err != nil {
+			return fmt.Errorf("mount %s on %s: %w", m.source, m.target, err)
+		}
+	}
+	return nil
+}
+
+// loadModules relies on the files' names sorting in loading order.
+func loadModules() error {
+	names, _ := filepath.Glob("/modules/*.ko")
+	for _, name := range names {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		var noParameters byte
+		_, _, errno := syscall.Syscall(sysFinitModule, file.Fd(), uintptr(unsafe.Pointer(&noParameters)), 0)
+		file.Close()
+		// ENODEV comes from a module that wants an instruction which this CPU lacks; a generic one follows it.
+		if errno != 0 && errno != syscall.EEXIST && errno != syscall.ENODEV {
+			return fmt.Errorf("load %s: %w", name, errno)
+		}
+	}
+	return os.RemoveAll("/modules")
+}
+
+// findDevice waits for the device whose sysfs attribute holds the label, since numbering follows the order of probing.
+func findDevice(pattern, label string) (string, error) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		names, _ := filepath.Glob(pattern)
+		for _, name := range names {
+			if text, _ := os.ReadFile(name); strings.TrimSpace(string(text)) == label {
+				return "/dev/" + filepath.Base(filepath.Dir(name)), nil
+			}
+		}
+	}
+	return "", fmt.Errorf("no device is labelled %q", label)
+}

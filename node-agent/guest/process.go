@@ -1,0 +1,264 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+)
+
+const (
+	timeoutExitCode = 124
+	// With backpressure, a process may run this far ahead of its furthest reader.
+	maxUnreadBytes  = 128 << 10
+	maxSummaryBytes = 256
+)
+
+type exitStatus struct {
+	ExitCode   int   `json:"exitCode"`
+	Signal     int   `json:"signal"`
+	TimedOut   bool  `json:"timedOut"`
+	OomKilled  bool  `json:"oomKilled"`
+	DurationMs int64 `json:"durationMs"`
+}
+
+type processInfo struct {
+	ID          string      `json:"id"`
+	Pid         int         `json:"pid"`
+	Command     string      `json:"command"`
+	StartedAtMs int64       `json:"startedAtMs"`
+	OutputBytes int64       `json:"outputBytes"`
+	Exit        *exitStatus `json:"exit"`
+}
+
+// process is a command that was started. It belongs to the sandbox, not to the call that started it.
+type process struct {
+	id, summary  string
+	pid          int
+	started      time.Time
+	group        commandGroup
+	backpressure bool
+	stdin        *stdinPipe   // nil unless it was asked for
+	users        atomic.Int32 // calls that are reading it
+
+	// Held while signalling, so that the group can't pass to another command meanwhile.
+	signalling sync.Mutex
+	reaped     bool
+	timedOut   bool
+
+	mutex    sync.Mutex
+	changed  chan struct{} // closed and replaced whenever the fields below change
+	log      outputLog
+	readUpTo int64
+	draining bool
+	exit     *exitStatus
+	finished chan struct{}
+}
+
+func startProcess(c command, cgroups *cgroupTree, spawner *spawner) (*process, error) {
+	plan, err := c.plan()
+	if err != nil {
+		return nil, err
+	}
+	summary := c.Cmd + strings.Join(c.Argv, " ")
+	p := &process{
+		id: c.ID, summary: strings.Clone(summary[:min(len(summary), maxSummaryBytes)]), started: time.Now(),
+		backpressure: c.Backpressure, changed: make(chan struct{}), finished: make(chan struct{}),
+	}
+	stdio, err := openPipes(c.OpenStdin || len(c.Stdin) > 0, plan.credential)
+	if err != nil {
+		return nil, err
+	}
+	defer stdio.closeChildEnds()
+	if p.group, err = cgroups.acquire(); err != nil {
+		stdio.closeOwnEnds()
+		return nil, err
+	}
+	oomKills := p.group.oomKills()
+	pid, exited, err := spawner.start(p.group, plan.program, plan.argv, &syscall.ProcAttr{
+		Dir: plan.cwd, Env: plan.env, Files: stdio.child,
+		Sys: &syscall.SysProcAttr{Setsid: true, Credential: &plan.credential},
+	})
+	if err != nil {
+		stdio.closeOwnEnds()
+		p.group.release()
+		return p.failToStart(plan.argv[0], err)
+	}
+	p.pid = pid
+	if stdio.stdin != nil {
+		p.stdin = newStdinPipe(stdio.stdin, c.Stdin, c.OpenStdin)
+	}
+	go p.supervise(exited, stdio.outputs, time.Duration(c.TimeoutMs)*time.Millisecond, oomKills)
+	return p, nil
+}
+
+func (p *process) failToStart(program string, err error) (*process, error) {
+	code := shellExitCode(err)
+	if err == syscall.EAGAIN || err == syscall.ENOMEM {
+		return nil, faultf("sandbox_busy", "The sandbox has no room for another process (%v). End some, or let them finish.", err)
+	}
+	if code == 0 {
+		return nil, err
+	}
+	if err == syscall.ENOENT {
+		err = errors.New("command not found")
+	}
+	p.reaped = true
+	p.record(1, fmt.Appendf(nil, "%.1024s: %v\n", program, err))
+	p.finish(exitStatus{ExitCode: code})
+	return p, nil
+}
+
+func (p *process) supervise(exited <-chan syscall.WaitStatus, outputs []*os.File, timeout time.Duration, oomKills int) {
+	var drained sync.WaitGroup
+	for source, pipe := range outputs {
+		drained.Add(1)
+		go p.pump(source, pipe, drained.Done)
+	}
+	if timeout > 0 {
+		defer time.AfterFunc(timeout, func() { p.signal(syscall.SIGKILL, true) }).Stop()
+	}
+	status := <-exited
+	exit := exitStatus{ExitCode: status.ExitStatus(), DurationMs: time.Since(p.started).Milliseconds()}
+	p.signalling.Lock()
+	p.reaped, exit.TimedOut = true, p.timedOut
+	p.signalling.Unlock()
+	if status.Signaled() {
+		exit.Signal = int(status.Signal())
+		exit.ExitCode = 128 + exit.Signal
+	}
+	if exit.TimedOut {
+		exit.ExitCode = timeoutExitCode
+	}
+	exit.OomKilled = p.group.oomKills() > oomKills
+	p.group.release()
+	p.stdin.close()
+
+	// The command ends with its main process, even if children still hold its pipes.
+	p.update(func() { p.draining = true })
+	for _, pipe := range outputs {
+		pipe.SetReadDeadline(time.Unix(1, 0))
+	}
+	drained.Wait()
+	p.finish(exit)
+}
+
+var pumpBuffers = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
+// pump copies a pipe into the log until the process has ended, and then what the pipe held at that moment.
+func (p *process) pump(source int, pipe *os.File, drained func()) {
+	defer pipe.Close()
+	buffer := pumpBuffers.Get().(*[chunkBytes]byte)
+	defer pumpBuffers.Put(buffer)
+	var err error
+	for err == nil {
+		p.await(context.Background(), func() bool { return !p.backpressure || p.draining || p.log.end-p.readUpTo < maxUnreadBytes })
+		var n int
+		n, err = pipe.Read(buffer[:])
+		p.record(source, buffer[:n])
+	}
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		drained()
+		return
+	}
+	pipe.SetReadDeadline(time.Time{})
+	for left := pendingBytes(pipe); left > 0; {
+		n, err := pipe.Read(buffer[:min(left, chunkBytes)])
+		p.record(source, buffer[:n])
+		if left -= n; err != nil {
+			break
+		}
+	}
+	drained()
+	// Children that live on would die of SIGPIPE if no one read.
+	for err = nil; err == nil; {
+		_, err = pipe.Read(buffer[:])
+	}
+}
+
+func pendingBytes(pipe *os.File) int {
+	var count int32
+	if raw, err := pipe.SyscallConn(); err == nil {
+		raw.Control(func(fd uintptr) { ioctl(fd, syscall.TIOCINQ, unsafe.Pointer(&count)) })
+	}
+	return int(count)
+}
+
+func (p *process) record(source int, data []byte) {
+	if len(data) == 0 {
+		return
+	}
+	p.update(func() {
+		keepFrom := int64(math.MaxInt64)
+		if p.backpressure {
+			keepFrom = p.readUpTo
+		}
+		p.log.append(source, data, keepFrom)
+	})
+}
+
+func (p *process) finish(exit exitStatus) {
+	p.update(func() { p.exit = &exit })
+	close(p.finished)
+}
+
+func (p *process) hasFinished() bool {
+	select {
+	case <-p.finished:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *process) update(change func()) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	change()
+	close(p.changed)
+	p.changed = make(chan struct{})
+}
+
+// await returns once ready, which runs under the lock, is true.
+func (p *process) await(ctx context.Context, ready func() bool) error {
+	for {
+		p.mutex.Lock()
+		done, changed := ready(), p.changed
+		p.mutex.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// signal reaches the process group, as a terminal's would. SIGKILL reaches every descendant.
+func (p *process) signal(signal syscall.Signal, timedOut bool) {
+	p.signalling.Lock()
+	defer p.signalling.Unlock()
+	if p.reaped {
+		return
+	}
+	p.timedOut = p.timedOut || timedOut
+	syscall.Kill(-p.pid, signal)
+	if signal == syscall.SIGKILL {
+		p.group.killAll()
+	}
+}
+
+func (p *process) info() processInfo {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return processInfo{p.id, p.pid, p.summary, p.started.UnixMilli(), p.log.end, p.exit}
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// reservedBytes is the memory that commands can't take from this agent.
+const reservedBytes = 64 << 20
+
+type setupRequest struct {
+	MemoryBytes        int64
+	MaxTasks           int
+	MaxTasksPerCommand int
+	Nameserver         string
+	// Given to a microVM only: the host configures a container's interface from outside.
+	Interface *interfaceConfig
+}
+
+// setup runs once for each boot, and so once for all the clones of a template.
+func (a *agent) setup(_ *stream, request setupRequest) error {
+	if a.ownsKernel {
+		available, err := availableMemory()
+		if err != nil {
+			return err
+		}
+		request.MemoryBytes = available - min(reservedBytes, available/4)
+		if err := prepareKernel(request); err != nil {
+			return err
+		}
+	}
+	if err := replaceFile("/etc/resolv.conf", "nameserver "+request.Nameserver+"\n"); err != nil {
+		return err
+	}
+	return a.cgroups.prepare(request.MemoryBytes, request.MaxTasks, request.MaxTasksPerCommand)
+}
+
+func prepareKernel(request setupRequest) error {
+	for name, value := range map[string]string{
+		"net/ipv6/conf/eth0/disable_ipv6": "1",
+		"net/ipv4/ping_group_range":       "0 65535",
+		// The kernel's default follows memory, and in a small guest would run out before the commands' limit does.
+		"kernel/threads-max": strconv.Itoa(2 * request.MaxTasks),
+	} {
+		if err := os.WriteFile("/proc/sys/"+name, []byte(value), 0); err != nil {
+			return err
+		}
+	}
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 65536, Max: 65536}); err != nil {
+		return err
+	}
+	if err := setLinkUp("lo", true); err != nil || request.Interface == nil {
+		return err
+	}
+	return configureInterface("eth0", *request.Interface)
+}
+
+func availableMemory() (int64, error) {
+	text, err := os.ReadFile("/proc/meminfo")
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(text), "MemAvailable:")
+	var kibibytes int64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	return kibibytes << 10, err
+}
+
+// replaceFile doesn't follow a symlink that the image has in the file's place.
+func replaceFile(path, text string) error {
+	os.Remove(path)
+	return os.WriteFile(path, []byte(text), 0o644)
+}

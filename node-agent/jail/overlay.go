@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"unsafe"
+)
+
+const (
+	sysOpenTree     = 428
+	sysMoveMount    = 429
+	sysMountSetattr = 442
+	atFdCwd         = ^uintptr(99)
+	atEmptyPath     = 0x1000
+	openTreeClone   = 1
+	moveFromFd      = 4
+	mountAttrIdmap  = 0x100000
+	idsPerSandbox   = 65536
+)
+
+// overlay is a container's root file system, which appears at /rootfs in the jail. Files are stored under the ids that the
+// container sees, and idmapped mounts shift them to its range, so one image and one disk format serve every sandbox.
+type overlay struct {
+	Image     string // a folder
+	Disk      string // an ext4 file, made from BlankDisk
+	BlankDisk string
+	FirstUID  int
+}
+
+func (o overlay) mount() error {
+	if err := copySparse(o.BlankDisk, o.Disk); err != nil {
+		return fmt.Errorf("make the disk: %w", err)
+	}
+	loop, err := attachLoop(o.Disk)
+	if err != nil {
+		return fmt.Errorf("attach the disk to a loop device: %w", err)
+	}
+	defer loop.Close()
+	// The parts are mounted outside the jail's root, and go at the pivot; the overlay keeps its own hold on them.
+	if err := mountNew("tmpfs", "parts", 0, ""); err != nil {
+		return err
+	}
+	const options = "noinit_itable,no_prefetch_block_bitmaps,discard"
+	if err := mountFrom(loop.Name(), "ext4", "parts/raw", syscall.MS_NOATIME|syscall.MS_NODEV, options); err != nil {
+		return err
+	}
+	for _, dir := range []string{"parts/raw/upper", "parts/raw/work", "parts/image", "parts/disk"} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	users, err := userNamespace(o.FirstUID)
+	if err != nil {
+		return fmt.Errorf("make a user namespace: %w", err)
+	}
+	defer users.Close()
+	for source, target := range map[string]string{o.Image: "parts/image", "parts/raw": "parts/disk"} {
+		if err := mountMapped(source, target, users); err != nil {
+			return fmt.Errorf("idmap %s: %w", source, err)
+		}
+	}
+	// Without redirect_dir, renaming a folder of the image's fails with EXDEV.
+	return mountNew("overlay", rootDir+"/rootfs", syscall.MS_NODEV,
+		"lowerdir=parts/image,upperdir=parts/disk/upper,workdir=parts/disk/work,redirect_dir=on")
+}
+
+func userNamespace(firstUID int) (*os.File, error) {
+	// Overlayfs writes to its work folder as the host's root. If that has no id on the disk, the mount silently comes up
+	// read-only. The container's own map has no such line.
+	ids := []syscall.SysProcIDMap{{HostID: firstUID, Size: idsPerSandbox}, {ContainerID: idsPerSandbox, Size: 1}}
+	holder := exec.Command("/proc/self/exe", "hold")
+	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ids, GidMappings: ids}
+	stdin, err := holder.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := holder.Start(); err != nil {
+		return nil, err
+	}
+	defer holder.Wait()
+	defer stdin.Close()
+	return os.Open(fmt.Sprintf("/proc/%d/ns/user", holder.Process.Pid))
+}
+
+func cString(text string) unsafe.Pointer { return unsafe.Pointer(&append([]byte(text), 0)[0]) }
+
+func cloneTree(path string) (int, error) {
+	fd, _, errno := syscall.Syscall(sysOpenTree, atFdCwd, uintptr(cString(path)), openTreeClone|syscall.O_CLOEXEC)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(fd), nil
+}
+
+func mountMapped(source, target string, users *os.File) error {
+	tree, err := cloneTree(source)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(tree)
+	attributes := struct{ set, clear, propagation, users uint64 }{set: mountAttrIdmap, users: uint64(users.Fd())}
+	_, _, errno := syscall.Syscall6(sysMountSetattr, uintptr(tree), uintptr(cString("")), atEmptyPath,
+		uintptr(unsafe.Pointer(&attributes)), unsafe.Sizeof(attributes), 0)
+	if errno == 0 {
+		_, _, errno = syscall.Syscall6(sysMoveMount, uintptr(tree), uintptr(cString("")), atFdCwd, uintptr(cString(target)), moveFromFd, 0)
+	}
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}

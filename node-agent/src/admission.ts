@@ -1,0 +1,64 @@
+import { statfsSync } from "node:fs";
+import { availableParallelism, freemem, totalmem } from "node:os";
+import { ServiceError } from "@kilnbox/errors";
+import type { Resources } from "@kilnbox/model";
+
+const MB = 2 ** 20;
+const GB = 2 ** 30;
+/** Overcommit is a bet that sandboxes use less than they ask for. Below these it is lost, and no more are let in. */
+const FLOOR = { memoryMb: 256, diskGb: 2 };
+
+function diskGb(dir: string): { total: number; free: number } {
+  const { blocks, bavail, bsize } = statfsSync(dir);
+  return { total: (blocks * bsize) / GB, free: (bavail * bsize) / GB };
+}
+
+/** Decides whether the node can take another sandbox. Redis keeps the same sums to choose a node, but this has the last word. */
+export class Admission {
+  readonly capacity: Resources;
+  readonly #dirs: string[];
+  // CPU in thousandths, so that sums stay exact.
+  readonly #used = { milliCpu: 0, memoryMb: 0, diskGb: 0 };
+  #shortage: string | undefined;
+
+  constructor(dataDir: string, cacheDir: string, overcommit: Resources) {
+    this.#dirs = [dataDir, cacheDir];
+    const memoryBytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+    this.capacity = {
+      cpu: availableParallelism() * overcommit.cpu,
+      memoryMb: Math.floor((memoryBytes / MB) * overcommit.memoryMb),
+      diskGb: Math.floor(diskGb(dataDir).total * overcommit.diskGb),
+    };
+    this.measure();
+  }
+
+  /** Looks at what is really free. It is called on a timer, to keep it off the path of a create. */
+  measure(): void {
+    this.#shortage = undefined;
+    if (freemem() / MB < FLOOR.memoryMb) this.#shortage = `under ${FLOOR.memoryMb} MB of memory`;
+    if (this.#dirs.some((dir) => diskGb(dir).free < FLOOR.diskGb)) this.#shortage = `under ${FLOOR.diskGb} GB of disk`;
+  }
+
+  requireHeadroom(): void {
+    if (this.#shortage)
+      throw new ServiceError("no_capacity", `The node has ${this.#shortage} free. Delete a sandbox, or retry shortly.`);
+  }
+
+  admit(wanted: Resources): void {
+    this.requireHeadroom();
+    const { milliCpu, memoryMb, diskGb } = this.#used;
+    const fits =
+      milliCpu + Math.round(wanted.cpu * 1000) <= this.capacity.cpu * 1000 &&
+      memoryMb + wanted.memoryMb <= this.capacity.memoryMb &&
+      diskGb + wanted.diskGb <= this.capacity.diskGb;
+    if (!fits)
+      throw new ServiceError("no_capacity", "The node is full. Delete a sandbox, ask for less, or retry shortly.");
+    this.charge(wanted, 1);
+  }
+
+  charge({ cpu, memoryMb, diskGb }: Resources, sign: 1 | -1): void {
+    this.#used.milliCpu += sign * Math.round(cpu * 1000);
+    this.#used.memoryMb += sign * memoryMb;
+    this.#used.diskGb += sign * diskGb;
+  }
+}

@@ -1,0 +1,81 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { LIMITS, type Shape } from "@kilnbox/model";
+import { Channel } from "../../channel/channel.ts";
+import { Guest } from "../../channel/guest.ts";
+import type { Image } from "../../host/assets.ts";
+import { blankDisk } from "../../host/blank-disk.ts";
+import type { Host } from "../../host/host.ts";
+import { firstUid } from "../../network/addresses.ts";
+import type { Plot } from "../../plots.ts";
+import { type Blueprint, CHANNEL_SOCKET, type Driver } from "../driver.ts";
+import type { ImageMounts } from "./image-mounts.ts";
+import { AGENT_IN_JAIL, ociConfig } from "./oci-config.ts";
+import { loadSeccompProfile } from "./seccomp.ts";
+
+/** On top of what commands may use, so that they can't starve the guest agent. */
+const AGENT_MEMORY_MB = 96;
+const AGENT_TASKS = 512;
+const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);
+
+/**
+ * The `shared` tier. runc runs once, in a throwaway mount namespace that holds the sandbox's disk and overlay. So the
+ * host's mount table never grows, and killing the container's cgroup is all that it takes to free them.
+ */
+export class ContainerDriver implements Driver {
+  readonly acceleration = "native";
+  readonly #host: Host;
+  readonly #mounts: ImageMounts;
+  readonly #seccomp: object;
+
+  constructor(host: Host, mounts: ImageMounts) {
+    this.#host = host;
+    this.#mounts = mounts;
+    this.#seccomp = loadSeccompProfile(host.assets.dirs.runtimeDir);
+  }
+
+  async prepare(shape: Shape, image: Image): Promise<Blueprint> {
+    const [imageDir, blank] = await Promise.all([this.#mounts.mount(image), blankDisk(this.#host, shape.diskGb)]);
+    return {
+      start: "boot",
+      limits: { memoryMb: shape.memoryMb + AGENT_MEMORY_MB, tasks: LIMITS.maxTasks + AGENT_TASKS },
+      launch: (plot) => this.#launch(plot, shape, imageDir, blank),
+    };
+  }
+
+  async #launch(plot: Plot, shape: Shape, imageDir: string, blank: string): Promise<Guest> {
+    const { assets, launcher } = this.#host;
+    const uid = firstUid(plot.slot);
+    const { binds, trees } = await plot.cgroup.delegate(uid);
+    const config = join(plot.dir, "config.json");
+    const hierarchies = trees.map(({ name }) => name);
+    await writeFile(
+      config,
+      JSON.stringify(ociConfig({ hostname: plot.id, uid, shape, hierarchies, seccomp: this.#seccomp })),
+    );
+
+    const run = ["run", "--detach", "--bundle=/bundle", `--preserve-fds=${1 + trees.length}`, plot.id];
+    const runc = await launcher.launch({
+      dir: plot.dir,
+      runtime: assets.dirs.runtimeDir,
+      binds: [
+        ...binds,
+        { source: config, target: "/bundle/config.json" },
+        { source: assets.guestAgent, target: AGENT_IN_JAIL },
+      ],
+      devices: DEVICES,
+      sockets: [CHANNEL_SOCKET],
+      trees: trees.map(({ dir }) => dir),
+      overlay: { image: imageDir, disk: "disk.ext4", blankDisk: blank, firstUid: uid },
+      argv: ["/usr/sbin/runc", "--root=/run/runc", ...run],
+    });
+    const { exitCode, output } = await runc.exited;
+    if (exitCode !== 0) throw new Error(`runc failed: ${output}`);
+
+    const pid = await plot.cgroup.containerPid();
+    const guest = new Guest(new Channel(await plot.connect(CHANNEL_SOCKET), { resume: false }));
+    await plot.attachNetwork(pid, { router: false });
+    await guest.setup({ memoryMb: shape.memoryMb });
+    return guest;
+  }
+}

@@ -1,0 +1,119 @@
+import { basename } from "node:path";
+import { messageOf } from "@kilnbox/errors";
+import { fingerprint, LIMITS, type Shape } from "@kilnbox/model";
+import { Channel } from "../../channel/channel.ts";
+import { Guest } from "../../channel/guest.ts";
+import type { Image } from "../../host/assets.ts";
+import type { Host } from "../../host/host.ts";
+import { GUEST, NAMESERVER } from "../../network/addresses.ts";
+import type { Plot, Plots } from "../../plots.ts";
+import type { Blueprint, Driver } from "../driver.ts";
+import type { BootedVm, Hypervisor, Machine, Vm } from "./hypervisor.ts";
+
+const TEMPLATE_FORMAT = 1;
+/** An emulated boot now and then hangs, and a second try costs less than waiting. A busy host needs the longer one. */
+const BOOT_TIMEOUTS_MS = [45_000, 180_000];
+
+/** The VMM's heap and translated code, and the page tables of the guest's memory. Its threads are mostly for disk I/O. */
+const limitsFor = ({ memoryMb, vcpus }: Machine): Blueprint["limits"] => ({
+  memoryMb: Math.ceil(memoryMb * 1.01) + 256,
+  tasks: 128 + vcpus,
+});
+
+/** The `dedicated` and `hardened` tiers: each image and size is booted once, and every sandbox is a clone of that. */
+export class MicrovmDriver implements Driver {
+  readonly acceleration: Hypervisor["acceleration"];
+  readonly #host: Host;
+  readonly #plots: Plots;
+  readonly #hypervisor: Hypervisor;
+
+  constructor(host: Host, plots: Plots, hypervisor: Hypervisor) {
+    this.#host = host;
+    this.#plots = plots;
+    this.#hypervisor = hypervisor;
+    this.acceleration = hypervisor.acceleration;
+  }
+
+  async prepare({ cpu, memoryMb, diskGb }: Shape, image: Image): Promise<Blueprint> {
+    const machine = { vcpus: Math.ceil(cpu), memoryMb, diskGb, imageFile: image.file };
+    const { kernelDir, programsDir } = this.#host.assets.dirs;
+    const guestSettings = [GUEST, NAMESERVER, LIMITS.maxTasks, LIMITS.maxTasksPerCommand];
+    const software = [image.digest, basename(kernelDir), basename(programsDir)];
+    const key = fingerprint([
+      TEMPLATE_FORMAT,
+      diskGb,
+      software,
+      guestSettings,
+      this.#hypervisor.compatibility(machine),
+    ]);
+    const { dir, made } = await this.#host.cache.obtain("template", key, (work) =>
+      this.#makeTemplate(machine, image, work),
+    );
+    return {
+      start: made ? "boot" : "snapshot",
+      limits: limitsFor(machine),
+      launch: (plot) => this.#clone(plot, machine, dir),
+    };
+  }
+
+  /** Boots a guest as far as its agent's first answer, hands it over, and then removes it. */
+  async withBooted<T>(
+    machine: Machine,
+    dir: string,
+    timeoutMs: number,
+    work: (guest: Guest, vm: BootedVm) => Promise<T>,
+  ): Promise<T> {
+    const plot = await this.#plots.acquire({ limits: limitsFor(machine), online: false });
+    let vm: BootedVm | undefined;
+    try {
+      vm = await this.#hypervisor.boot(plot, machine, dir);
+      const guest = new Guest(new Channel(await vm.ready, { resume: false }));
+      await guest.setup({ memoryMb: machine.memoryMb, interface: GUEST }, { timeoutMs });
+      return await work(guest, vm);
+    } catch (cause) {
+      throw vm ? await explain(cause, plot, vm) : cause;
+    } finally {
+      await plot.release();
+    }
+  }
+
+  async #makeTemplate(machine: Machine, image: Image, dir: string, attempt = 0): Promise<string[]> {
+    const { log } = this.#host;
+    log.info({ vcpus: machine.vcpus, memoryMb: machine.memoryMb, diskGb: machine.diskGb }, "booting a template");
+    try {
+      return await this.withBooted(machine, dir, BOOT_TIMEOUTS_MS[attempt] ?? 0, async (guest, vm) => {
+        // Whatever is loaded or written now, no clone has to load or write for itself.
+        await guest.handshake({ hostname: "template", offline: false });
+        await guest.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
+        return vm.save();
+      });
+    } catch (err) {
+      if (attempt + 1 === BOOT_TIMEOUTS_MS.length) throw err;
+      log.warn({ err }, "a template failed to boot; trying again");
+      return this.#makeTemplate(machine, image, dir, attempt + 1);
+    }
+  }
+
+  async #clone(plot: Plot, machine: Machine, templateDir: string): Promise<Guest> {
+    const vm = await this.#hypervisor.clone(plot, machine, templateDir);
+    const attached = plot.attachNetwork(vm.pid, { router: true });
+    try {
+      const [socket] = await Promise.all([vm.ready, attached]);
+      return new Guest(new Channel(socket, { resume: false }));
+    } catch (cause) {
+      // A link that appeared after the plot's release would be no one's to remove.
+      await attached.catch(() => {});
+      throw await explain(cause, plot, vm);
+    }
+  }
+}
+
+/** The VMM was launched, so the fault is in it or in its guest, and not in what the host had to prepare. */
+export class GuestFailure extends Error {}
+
+/** Adds what the VMM printed, which is known only once it has ended. */
+async function explain(cause: unknown, plot: Plot, vm: Vm): Promise<GuestFailure> {
+  await plot.release();
+  const output = (await vm.exited).output.slice(-2000);
+  return new GuestFailure(`The microVM didn't start: ${messageOf(cause)} ${output}`.trim(), { cause });
+}

@@ -1,0 +1,84 @@
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { readJson } from "./json-file.ts";
+
+const ImageConfig = z.object({
+  format: z.literal(1),
+  user: z.string(),
+  workdir: z.string().optional(),
+  env: z.record(z.string(), z.string()),
+  /** A shell line that a template runs before it is saved, so that its clones share what that loads. */
+  warmUp: z.string().optional(),
+});
+
+export interface Image extends z.infer<typeof ImageConfig> {
+  digest: string;
+  file: string;
+}
+
+export interface AssetDirs {
+  cacheDir: string;
+  runtimeDir: string;
+  kernelDir: string;
+  programsDir: string;
+  baseImageDir: string;
+}
+
+const TOOLS = {
+  conntrack: "sbin",
+  ip: "bin",
+  "mkfs.ext4": "sbin",
+  "nats-server": "sbin",
+  nft: "sbin",
+  "qemu-img": "bin",
+  "redis-server": "bin",
+} as const;
+
+/** What set-up has left in the cache. Each folder is named by the digest of its content. */
+export class Assets {
+  readonly dirs: AssetDirs;
+
+  constructor(dirs: AssetDirs) {
+    this.dirs = dirs;
+  }
+
+  get jail(): string {
+    return join(this.dirs.programsDir, "kilnbox-jail");
+  }
+
+  get guestAgent(): string {
+    return join(this.dirs.programsDir, "kilnbox-guest");
+  }
+
+  get initramfs(): string {
+    return join(this.dirs.programsDir, "initramfs");
+  }
+
+  get kernel(): string {
+    return join(this.dirs.kernelDir, "vmlinuz");
+  }
+
+  get baseImage(): string {
+    return join(this.dirs.baseImageDir, "rootfs.ext4");
+  }
+
+  /** The command line that runs a program of the runtime root on the host, with the root's own loader and libraries. */
+  tool(name: keyof typeof TOOLS, ...args: string[]): string[] {
+    const usr = join(this.dirs.runtimeDir, "usr");
+    const libraries = join(usr, "lib/x86_64-linux-gnu");
+    return [
+      join(libraries, "ld-linux-x86-64.so.2"),
+      "--library-path",
+      libraries,
+      join(usr, TOOLS[name], name),
+      ...args,
+    ];
+  }
+
+  async images(): Promise<Map<string, Image>> {
+    const dir = this.dirs.baseImageDir;
+    const config = await readJson(join(dir, "image.json"), ImageConfig);
+    if (!config) throw new Error(`The base image is missing from ${dir}. Run \`kilnbox doctor\` to make it again.`);
+    return new Map([["base", { ...config, digest: basename(dir), file: this.baseImage }]]);
+  }
+}

@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { mkdir, realpath, rename, rm, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { tryLock } from "./file-lock.ts";
+import type { Host } from "./host.ts";
+
+const BUILD_WAIT_MS = 15 * 60_000;
+
+/** Fills the folder, and names the files that its digest covers. */
+type Make = (dir: string) => Promise<string[]>;
+
+/**
+ * Things that a node makes once and every cluster on the host shares, laid out as set-up lays out its own: a folder is
+ * KIND/DIGEST and never changes, and refs/KIND-KEY points to the one that new sandboxes should use.
+ */
+export class Cache {
+  readonly #host: Pick<Host, "assets" | "launcher">;
+  readonly #making = new Map<string, Promise<string>>();
+
+  constructor(host: Pick<Host, "assets" | "launcher">) {
+    this.#host = host;
+  }
+
+  async obtain(kind: string, key: string, make: Make): Promise<{ dir: string; made: boolean }> {
+    const ref = join(this.#host.assets.dirs.cacheDir, "refs", `${kind}-${key}`);
+    const found = await realpath(ref).catch(() => undefined);
+    if (found) return { dir: found, made: false };
+    const making = this.#making.get(ref) ?? this.#make(kind, key, ref, make).finally(() => this.#making.delete(ref));
+    this.#making.set(ref, making);
+    return { dir: await making, made: true };
+  }
+
+  async #make(kind: string, key: string, ref: string, make: Make): Promise<string> {
+    const { assets, launcher } = this.#host;
+    const home = join(assets.dirs.cacheDir, kind);
+    await mkdir(home, { recursive: true });
+    await using lock = await tryLock(`${ref}.lock`, BUILD_WAIT_MS);
+    if (!lock) throw new Error(`Another process has held ${ref}.lock for too long`);
+    if (existsSync(ref)) return await realpath(ref);
+
+    const work = join(home, `making-${key}`);
+    const clear = (): Promise<void> => rm(work, { recursive: true, force: true });
+    await clear();
+    await mkdir(work);
+    try {
+      const files = (await make(work)).map((name) => join(work, name));
+      const dir = join(home, (await launcher.run([assets.jail, "digest", ...files])).slice(0, 32));
+      await launcher.run(["sync", ...files, work]);
+      if (!existsSync(dir)) await rename(work, dir);
+      await rm(ref, { force: true });
+      await symlink(join("..", kind, dir.slice(home.length + 1)), ref);
+      return dir;
+    } finally {
+      await clear();
+    }
+  }
+}

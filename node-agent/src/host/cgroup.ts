@@ -1,0 +1,140 @@
+import { chown, mkdir, readdir, readFile, rmdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "@kilnbox/errors";
+import type { CgroupRoot } from "./cgroup-root.ts";
+import type { JailSpec } from "./launcher.ts";
+
+export const DELEGATED = "+cpu +memory +pids";
+const PERIOD_US = 100_000;
+const REMOVE_TIMEOUT_MS = 120_000;
+
+/** The part of its cgroup that a container may divide up. The limits are on the level above, out of its reach. */
+export const CONTAINER_CGROUP = "box";
+
+/** Opened without O_CREAT, so that a setting which this kernel lacks gives ENOENT. */
+const set = (path: string, value: number | string): Promise<void> => writeFile(path, String(value), { flag: "r+" });
+
+function unless(...codes: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
+}
+
+/** One instance's cgroup, under either version. */
+export class Cgroup {
+  readonly name: string;
+  readonly #unified: boolean;
+  readonly #dirs: { controller: string; mountName: string; dir: string }[];
+
+  constructor(root: CgroupRoot, name: string) {
+    this.name = name;
+    this.#unified = root.version === 2;
+    const parents = root.version === 1 ? root.hierarchies : [{ controller: "unified", mountName: "", dir: root.dir }];
+    this.#dirs = parents.map((parent) => ({ ...parent, dir: join(parent.dir, name) }));
+  }
+
+  #file(controller: string, name: string): string {
+    return join(this.#dirs.find((each) => this.#unified || each.controller === controller)?.dir ?? "", name);
+  }
+
+  async create({ memoryMb, tasks }: { memoryMb: number; tasks: number }): Promise<void> {
+    await Promise.all(this.#dirs.map(({ dir }) => mkdir(dir, { recursive: true })));
+    const [limit, swap] = this.#unified
+      ? ["memory.max", "memory.swap.max"]
+      : ["memory.limit_in_bytes", "memory.swappiness"];
+    await Promise.all([
+      set(this.#file("memory", limit), memoryMb * 2 ** 20),
+      set(this.#file("memory", swap), 0).catch(unless("ENOENT")),
+      set(this.#file("pids", "pids.max"), tasks),
+    ]);
+  }
+
+  /** Its share of a busy host, where 1 is what a sandbox of one vCPU gets. */
+  async weigh(share: number): Promise<void> {
+    if (this.#unified) await set(this.#file("cpu", "cpu.weight"), Math.max(1, Math.round(100 * share)));
+    else await set(this.#file("cpu", "cpu.shares"), Math.max(2, Math.round(1024 * share)));
+  }
+
+  async throttle(cpu: number): Promise<void> {
+    const quota = Math.round(cpu * PERIOD_US);
+    if (this.#unified) await set(this.#file("cpu", "cpu.max"), `${quota} ${PERIOD_US}`);
+    // Version 1 refuses a quota above its parent's, and in that case the parent's already holds.
+    else await set(this.#file("cpu", "cpu.cfs_quota_us"), quota).catch(unless("EINVAL"));
+  }
+
+  /** How the jail puts a VMM here. */
+  membership(): Pick<NonNullable<JailSpec["confine"]>, "unifiedCgroup" | "legacyCgroups"> {
+    const dirs = this.#dirs.map(({ dir }) => dir);
+    return this.#unified ? { unifiedCgroup: dirs[0] } : { legacyCgroups: dirs };
+  }
+
+  /** Shows runc this cgroup as if it were the root, and gives the guest agent the part below that. */
+  async delegate(uid: number): Promise<{ binds: JailSpec["binds"]; trees: { name: string; dir: string }[] }> {
+    if (this.#unified) await set(this.#file("", "cgroup.subtree_control"), DELEGATED);
+    const owned = this.#unified ? ["", "cgroup.procs", "cgroup.subtree_control"] : ["", "tasks"];
+    const trees = this.#dirs
+      .filter(({ controller }) => controller !== "devices")
+      .map(({ controller, dir }) => ({ name: controller, dir: join(dir, CONTAINER_CGROUP) }));
+    await Promise.all(
+      trees.map(async ({ dir }) => {
+        await mkdir(dir);
+        await Promise.all(owned.map((name) => chown(join(dir, name), uid, uid)));
+      }),
+    );
+    const binds = this.#dirs.map(({ dir, mountName }) => ({
+      source: dir,
+      target: join("/sys/fs/cgroup", mountName),
+      writable: true,
+    }));
+    return { binds, trees };
+  }
+
+  /** The pid of a container's PID 1, while that is still its only process. */
+  async containerPid(): Promise<number> {
+    return Number.parseInt(await readFile(this.#file("pids", `${CONTAINER_CGROUP}/cgroup.procs`), "utf8"), 10);
+  }
+
+  async remove(): Promise<void> {
+    // Dying takes CPU too, and two thousand processes would take seconds over it at a tenth of a core.
+    const lift = this.#unified
+      ? set(this.#file("cpu", "cpu.max"), "max")
+      : set(this.#file("cpu", "cpu.cfs_quota_us"), -1);
+    await Promise.all([lift.catch(unless("ENOENT")), set(this.#file("pids", "pids.max"), 0).catch(unless("ENOENT"))]);
+    await removeCgroup(this.#dirs.map(({ dir }) => dir));
+  }
+}
+
+/** Kills every process in these folders and below, and removes them. */
+export async function removeCgroup(dirs: string[]): Promise<void> {
+  const deadline = performance.now() + REMOVE_TIMEOUT_MS;
+  for (const dir of dirs) {
+    for (let waitMs = 2; !(await tryRemove(dir)); waitMs = Math.min(2 * waitMs, 100)) {
+      if (performance.now() > deadline) throw new Error(`The processes in ${dir} won't die`);
+      await sleep(waitMs);
+    }
+  }
+}
+
+async function tryRemove(dir: string): Promise<boolean> {
+  try {
+    for (const pid of (await readFile(join(dir, "cgroup.procs"), "utf8")).split("\n").map(Number)) kill(pid);
+    for (const entry of await readdir(dir, { withFileTypes: true })) {
+      if (entry.isDirectory()) await tryRemove(join(dir, entry.name));
+    }
+    await rmdir(dir);
+    return true;
+  } catch (error) {
+    unless("EBUSY", "ENOENT", "ENODEV")(error);
+    return !hasCode(error, "EBUSY");
+  }
+}
+
+function kill(pid: number): void {
+  try {
+    // The list's last line is empty, and a signal to 0 would go to our own process group.
+    if (pid > 1) process.kill(pid, "SIGKILL");
+  } catch (error) {
+    unless("ESRCH")(error);
+  }
+}

@@ -1,0 +1,19 @@
+import { readFileSync } from "node:fs";
+
+function cpuInfo(field: string): string {
+  return new RegExp(`^${field}\\s*: (.*)$`, "m").exec(readFileSync("/proc/cpuinfo", "utf8"))?.[1] ?? "";
+}
+
+/** A guest that has seen one CPU's features can't be restored on a CPU with others. */
+export function cpuModel(): string {
+  return ["vendor_id", "cpu family", "model", "stepping", "flags"].map(cpuInfo).join("/");
+}
+
+/** The kernel derives BogoMIPS from the TSC, at two for each MHz. "cpu MHz" would follow frequency scaling. */
+export function tscKhz(): number {
+  return Math.round(Number(cpuInfo("bogomips")) * 500);
+}
+
+export function bootId(): string {
+  return readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
+}

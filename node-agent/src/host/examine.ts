@@ -1,0 +1,154 @@
+import { existsSync, readFileSync, statfsSync } from "node:fs";
+import { release, totalmem } from "node:os";
+import { dirname } from "node:path";
+import { messageOf } from "@kilnbox/errors";
+import type { Assets } from "./assets.ts";
+import { planCgroupRoot } from "./cgroup-root.ts";
+import { rememberedKvm, verdictFile } from "./kvm-verdict.ts";
+import { Launcher } from "./launcher.ts";
+
+export interface Finding {
+  check: string;
+  level: "ok" | "warn" | "fail";
+  detail: string;
+  remedy?: string;
+}
+
+type Result = Omit<Finding, "check">;
+const ok = (detail: string): Result => ({ level: "ok", detail });
+const GB = 2 ** 30;
+
+function kernel(): Result {
+  const [major = 0, minor = 0] = release()
+    .split(".")
+    .map((part) => Number.parseInt(part, 10));
+  if (major > 5 || (major === 5 && minor >= 19)) return ok(`Linux ${release()}`);
+  return {
+    level: "fail",
+    detail: `Linux ${release()} can't overlay idmapped mounts`,
+    remedy: "Boot Linux 5.19 or newer.",
+  };
+}
+
+async function kvm(assets: Assets): Promise<Result> {
+  const verdict = await rememberedKvm(assets);
+  if (!verdict)
+    return {
+      level: "warn",
+      detail: "/dev/kvm is there, but no guest has tried it since the host started",
+      remedy: "`kilnbox up` tries it.",
+    };
+  if (verdict.works) return ok(verdict.detail);
+  return {
+    level: "warn",
+    detail: `${verdict.detail}, so microVMs are emulated: slow, and not a security boundary`,
+    remedy: `Turn on VT-x or AMD-V in the firmware, or nested virtualization for this VM, and load kvm_intel or kvm_amd. To try again before a reboot, delete ${verdictFile(assets)}.`,
+  };
+}
+
+function cgroups(): Result {
+  const root = planCgroupRoot("kilnbox");
+  if (root.version === 1) return ok("version 1");
+  const offered = readFileSync("/sys/fs/cgroup/cgroup.controllers", "utf8").trim().split(" ");
+  const missing = ["cpu", "memory", "pids"].filter((name) => !offered.includes(name));
+  if (missing.length === 0) return ok(`version 2${root.unit ? ", delegated by systemd" : ""}`);
+  return {
+    level: "fail",
+    detail: `these controllers are off: ${missing.join(", ")}`,
+    remedy: "Take cgroup_disable= off the kernel's command line.",
+  };
+}
+
+function devices(): Result {
+  const missing = Object.entries({ tun: "/dev/net/tun", loop: "/dev/loop-control" }).filter(
+    ([, path]) => !existsSync(path),
+  );
+  if (missing.length === 0) return ok("tun and loop are there");
+  return {
+    level: "fail",
+    detail: `missing: ${missing.map(([, path]) => path).join(", ")}`,
+    remedy: `Run: modprobe --all ${missing.map(([name]) => name).join(" ")}`,
+  };
+}
+
+function disk(dirs: string[]): Result {
+  const existing = (dir: string): string => (existsSync(dir) ? dir : existing(dirname(dir)));
+  const spaces = dirs
+    .map((dir) => ({ dir, ...statfsSync(existing(dir)) }))
+    .map(({ dir, bavail, bsize }) => ({ dir, gb: (bavail * bsize) / GB }));
+  const least = spaces.reduce((a, b) => (b.gb < a.gb ? b : a));
+  const detail = `${least.gb.toFixed(1)} GB is free for ${least.dir}`;
+  return least.gb >= 10
+    ? ok(detail)
+    : {
+        level: least.gb < 2 ? "fail" : "warn",
+        detail,
+        remedy: "Free some, or move it with --data-dir or KILNBOX_CACHE_DIR. Under 2 GB, no sandbox starts.",
+      };
+}
+
+function memory(): Result {
+  const detail = `${(totalmem() / GB).toFixed(1)} GB`;
+  return totalmem() >= 1.5 * GB
+    ? ok(detail)
+    : {
+        level: "warn",
+        detail,
+        remedy: "The services and the default pools take about 1 GB. Add memory, or shrink the pools.",
+      };
+}
+
+/** A packet that any table drops is dropped, and Kilnbox never edits another's table. */
+async function firewall(assets: Assets, launcher: Launcher): Promise<Result> {
+  const chains = await launcher.run(assets.tool("nft", "list", "chains"));
+  const blocking = chains
+    .split(/^table /m)
+    .filter((table) => !/^ip6 /.test(table) && /hook (forward|input) [^\n]*policy drop/.test(table));
+  if (blocking.length === 0) return ok("nftables works, and no other table drops by default");
+  return {
+    level: "warn",
+    detail: `these tables drop by default, which may cut sandboxes' network or DNS: ${blocking.map((table) => table.slice(0, table.indexOf(" {"))).join(", ")}`,
+    remedy:
+      "Have them accept the kiln* links, which Kilnbox filters itself. With Docker or ufw: iptables -I FORWARD -i kiln+ -j ACCEPT; iptables -I FORWARD -o kiln+ -j ACCEPT; iptables -I INPUT -i kiln+ -j ACCEPT",
+  };
+}
+
+async function addresses(assets: Assets, launcher: Launcher): Promise<Result> {
+  const routes = await launcher.run(assets.tool("ip", "-4", "route", "show", "root", "198.18.0.0/15"));
+  const foreign = routes.split("\n").find((route) => /^198\.\S+ (via \S+ )?dev (?!kiln)/.test(route));
+  if (!foreign) return ok("nothing else uses 198.18.0.0/15");
+  return {
+    level: "warn",
+    detail: `sandboxes' addresses overlap the route ${foreign.trim()}`,
+    remedy: "Move that network, or VPN, out of 198.18.0.0/15.",
+  };
+}
+
+export async function examineHost(assets: Assets, dataDir: string): Promise<Finding[]> {
+  const launcher = new Launcher(assets.jail);
+  const checks: Record<string, () => Result | Promise<Result>> = {
+    kernel,
+    kvm: () => kvm(assets),
+    cgroups,
+    devices,
+    memory,
+    disk: () => disk([dataDir, assets.dirs.cacheDir]),
+    firewall: () => firewall(assets, launcher),
+    addresses: () => addresses(assets, launcher),
+  };
+  const findings: Finding[] = [];
+  for (const [check, run] of Object.entries(checks)) {
+    try {
+      findings.push({ check, ...(await run()) });
+    } catch (error) {
+      findings.push({
+        check,
+        level: "fail",
+        detail: messageOf(error),
+        remedy: "Kilnbox needs a distribution's stock kernel, and root that no container confines.",
+      });
+    }
+  }
+  launcher.close();
+  return findings;
+}

@@ -1,0 +1,22 @@
+import { readFile, rename, writeFile } from "node:fs/promises";
+import { hasCode, messageOf } from "@kilnbox/errors";
+import { z } from "zod";
+
+/** Returns nothing only if there is no such file. One that is damaged, or of an unknown format, is an error. */
+export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  try {
+    return schema.parse(JSON.parse(await readFile(path, "utf8")));
+  } catch (cause) {
+    if (hasCode(cause, "ENOENT")) return undefined;
+    const detail = cause instanceof z.ZodError ? z.prettifyError(cause) : messageOf(cause);
+    throw new Error(`${path} is damaged, or was written by a newer Kilnbox. Restore it, or upgrade.\n${detail}`, {
+      cause,
+    });
+  }
+}
+
+/** Whole or not at all, and readable by root alone. Only `durable` makes it outlast a crash of the host. */
+export async function writeJson(path: string, value: unknown, { durable = false } = {}): Promise<void> {
+  await writeFile(`${path}.new`, `${JSON.stringify(value)}\n`, { mode: 0o600, flush: durable });
+  await rename(`${path}.new`, path);
+}

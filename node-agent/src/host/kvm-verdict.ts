@@ -1,0 +1,24 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import type { Assets } from "./assets.ts";
+import { bootId } from "./cpu.ts";
+import { readJson, writeJson } from "./json-file.ts";
+
+const Verdict = z.object({ format: z.literal(1), subject: z.string(), works: z.boolean(), detail: z.string() });
+export type KvmVerdict = Pick<z.infer<typeof Verdict>, "works" | "detail">;
+
+export const verdictFile = (assets: Assets): string => join(assets.dirs.cacheDir, "kvm.json");
+const subjectOf = ({ dirs }: Assets): string =>
+  [bootId(), basename(dirs.runtimeDir), basename(dirs.kernelDir)].join("/");
+
+/** What is known of KVM for this boot of the host, without trying it. */
+export async function rememberedKvm(assets: Assets): Promise<KvmVerdict | undefined> {
+  if (!existsSync("/dev/kvm")) return { works: false, detail: "there is no /dev/kvm" };
+  const verdict = await readJson(verdictFile(assets), Verdict).catch(() => undefined);
+  return verdict?.subject === subjectOf(assets) ? verdict : undefined;
+}
+
+export function rememberKvm(assets: Assets, verdict: KvmVerdict): Promise<void> {
+  return writeJson(verdictFile(assets), { format: 1, subject: subjectOf(assets), ...verdict });
+}

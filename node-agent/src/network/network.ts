@@ -1,0 +1,161 @@
+import { createHash, randomBytes } from "node:crypto";
+import { readFile, writeFile } from "node:fs/promises";
+import { messageOf } from "@kilnbox/errors";
+import { z } from "zod";
+import type { Host } from "../host/host.ts";
+import type { RunOptions } from "../host/launcher.ts";
+import {
+  addressOf,
+  anchorLink,
+  GUEST,
+  hostAddress,
+  LAST_BLOCK,
+  linkOf,
+  linkPrefix,
+  type Slot,
+  TAP,
+  TAP_MAC,
+} from "./addresses.ts";
+import { dropTable, hostRules, ROUTER_RULES, tableName } from "./firewall.ts";
+
+const FORWARDING = "/proc/sys/net/ipv4/ip_forward";
+
+type Tools = Pick<Host, "assets" | "launcher">;
+
+export interface Attachment {
+  slot: Slot;
+  pid: number;
+  cgroup: string;
+  /** A microVM's namespace is a router, with the guest behind a tap. A container is in its namespace itself. */
+  router: boolean;
+}
+
+const macFrom = (bytes: Buffer): string => ["02", ...(bytes.toString("hex", 0, 5).match(/../g) ?? [])].join(":");
+
+/** A node's part of the host's network: a block of addresses, one firewall table, and a veth for each sandbox. */
+export class Network {
+  readonly #tools: Tools;
+  readonly #nodeId: string;
+  readonly #anchorMac: string;
+
+  constructor(tools: Tools, nodeId: string) {
+    this.#tools = tools;
+    this.#nodeId = nodeId;
+    this.#anchorMac = macFrom(createHash("sha256").update(nodeId).digest());
+  }
+
+  #ip(lines: string[], network?: RunOptions["network"]): Promise<string> {
+    return this.#tools.launcher.run(this.#tools.assets.tool("ip", "-batch", "-"), {
+      stdin: `${lines.join("\n")}\n`,
+      network,
+    });
+  }
+
+  #nft(stdin: string, network?: RunOptions["network"]): Promise<string> {
+    return this.#tools.launcher.run(this.#tools.assets.tool("nft", "--file", "-"), { stdin, network });
+  }
+
+  /** The blocks that are taken, and which is ours. An anchor's MAC says whose it is from the moment that it exists. */
+  async #blocks(): Promise<{ taken: number[]; own: number | undefined }> {
+    const text = await this.#tools.launcher.run(
+      this.#tools.assets.tool("ip", "-json", "-brief", "link", "show", "type", "bridge"),
+    );
+    const links = z
+      .array(z.object({ ifname: z.string().default(""), address: z.string().default("") }))
+      .parse(JSON.parse(text));
+    const anchors = links.filter(({ ifname }) => /^kiln\d+$/.test(ifname));
+    const blockOf = ({ ifname }: { ifname: string }): number => Number(ifname.slice("kiln".length));
+    return {
+      taken: anchors.map(blockOf),
+      own: anchors.filter(({ address }) => address === this.#anchorMac).map(blockOf)[0],
+    };
+  }
+
+  async ownBlock(): Promise<number | undefined> {
+    return (await this.#blocks()).own;
+  }
+
+  /** Takes a block by making its anchor link, which only one node can do, or finds the one that it took before. */
+  async claimBlock(): Promise<number> {
+    const { taken, own } = await this.#blocks();
+    if (own !== undefined) return own;
+    for (let block = 1; block <= LAST_BLOCK; block++) {
+      if (taken.includes(block)) continue;
+      try {
+        await this.#ip([`link add ${anchorLink(block)} address ${this.#anchorMac} type bridge`]);
+        return block;
+      } catch (error) {
+        if (!messageOf(error).includes("File exists")) throw error;
+      }
+    }
+    throw new Error(`This host already has ${LAST_BLOCK} Kilnbox nodes. Stop a cluster with \`kilnbox down\`.`);
+  }
+
+  async open(block: number, allowPrivate: string[]): Promise<void> {
+    await this.#nft(hostRules(this.#nodeId, block, allowPrivate));
+    await this.#ip([
+      `address replace ${hostAddress(block)}/32 dev ${anchorLink(block)}`,
+      `link set ${anchorLink(block)} up`,
+    ]);
+    if ((await readFile(FORWARDING, "utf8")).trim() !== "1") await writeFile(FORWARDING, "1");
+  }
+
+  /** False if the table is gone, as it is after a `flush ruleset` in someone else's firewall script. */
+  firewallStands(): Promise<boolean> {
+    return this.#nft(`list chain inet ${tableName(this.#nodeId)} refuse`).then(
+      (rules) => rules.includes("reject"),
+      () => false,
+    );
+  }
+
+  async attach({ slot, pid, cgroup, router }: Attachment): Promise<void> {
+    const [link, address, host] = [linkOf(slot), addressOf(slot), hostAddress(slot.block)];
+    // The MAC is given, or udev would change it later, under the sandbox's ARP cache.
+    await this.#ip(
+      [
+        `link add ${link} address ${macFrom(randomBytes(5))} type veth peer name eth0 netns /proc/self/fd/3`,
+        `address add ${host} peer ${address}/32 dev ${link}`,
+        `link set ${link} up`,
+      ],
+      { pid, cgroup, enter: false },
+    );
+    const inside = { pid, cgroup, enter: true };
+    const uplink = [
+      `address add ${address} peer ${host}/32 dev eth0`,
+      "link set eth0 up",
+      `route add default via ${host}`,
+    ];
+    const tap = [`link set ${TAP} address ${TAP_MAC} up`, `address add ${GUEST.gateway}/30 dev ${TAP}`];
+    await Promise.all([
+      this.#ip(router ? [...uplink, ...tap] : uplink, inside),
+      router && this.#nft(ROUTER_RULES, inside),
+    ]);
+  }
+
+  async detach(slot: Slot): Promise<void> {
+    const { assets, launcher } = this.#tools;
+    await this.#deleteLink(linkOf(slot));
+    // Replies to this sandbox's connections must not reach the next one with its address.
+    await launcher.run(assets.tool("conntrack", "--delete", "--src", addressOf(slot))).catch((error: unknown) => {
+      if (!messageOf(error).includes(" 0 flow entries")) throw error;
+    });
+  }
+
+  /** The kernel deletes a veth along with its peer's namespace, but in its own time, so it may or may not be there. */
+  async #deleteLink(name: string): Promise<void> {
+    await this.#ip([`link delete ${name}`]).catch((error: unknown) => {
+      if (!/Cannot find device|No such device/.test(messageOf(error))) throw error;
+    });
+  }
+
+  /** Removes all that the node has on the host. Its sandboxes must be dead first, since this takes their firewall away. */
+  async close(): Promise<void> {
+    const own = await this.ownBlock();
+    if (own !== undefined) {
+      const links =
+        (await readFile("/proc/self/net/dev", "utf8")).match(new RegExp(`\\b${linkPrefix(own)}\\d+(?=:)`, "g")) ?? [];
+      for (const name of [...links, anchorLink(own)]) await this.#deleteLink(name);
+    }
+    await this.#nft(dropTable(this.#nodeId));
+  }
+}

@@ -1,0 +1,95 @@
+import { once } from "node:events";
+import { closeSync, openSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { newId } from "@kilnbox/model";
+import { Cgroup } from "./host/cgroup.ts";
+import type { Journal, PlotRecord } from "./journal.ts";
+import type { Slot, Slots } from "./network/addresses.ts";
+import type { Network } from "./network/network.ts";
+
+/** The piece of the host that one guest lives on: a folder, a cgroup, and a slot with its address and uids. */
+export interface Plot {
+  readonly id: string;
+  readonly dir: string;
+  readonly slot: Slot;
+  readonly cgroup: Cgroup;
+  /** Connects to a socket in its folder. The connection ends with the plot at the latest. */
+  connect(name: string): Promise<Socket>;
+  /** Does nothing for a plot that is offline, whose namespace then has no link to anywhere. */
+  attachNetwork(pid: number, options: { router: boolean }): Promise<void>;
+  /** Kills all that runs there and gives everything back. Safe to repeat, and to call on a plot that is half made. */
+  release(): Promise<void>;
+}
+
+export class Plots {
+  readonly #journal: Journal;
+  readonly #network: Network;
+  readonly #slots: Slots;
+  readonly #dirFd: number;
+
+  constructor(journal: Journal, network: Network, slots: Slots) {
+    this.#journal = journal;
+    this.#network = network;
+    this.#slots = slots;
+    this.#dirFd = openSync(journal.plotDir(""), "r");
+  }
+
+  async acquire({ limits, online }: { limits: { memoryMb: number; tasks: number }; online: boolean }): Promise<Plot> {
+    const record = { slot: this.#slots.acquire(), online };
+    const plot = this.adopt(newId("g"), record);
+    try {
+      await this.#journal.recordPlot(plot.id, record);
+      await plot.cgroup.create(limits);
+      return plot;
+    } catch (error) {
+      await plot.release();
+      throw error;
+    }
+  }
+
+  /** Takes charge of a plot that the journal records. */
+  adopt(id: string, { slot, online }: PlotRecord): Plot {
+    this.#slots.hold(slot);
+    const cgroup = new Cgroup(this.#journal.cgroupRoot, id);
+    const sockets = new Set<Socket>();
+    let released: Promise<void> | undefined;
+
+    const release = async (): Promise<void> => {
+      for (const socket of sockets) socket.destroy();
+      await cgroup.remove();
+      if (online) await this.#network.detach(slot);
+      await this.#journal.erasePlot(id);
+      this.#slots.release(slot);
+    };
+    return {
+      id,
+      dir: this.#journal.plotDir(id),
+      slot,
+      cgroup,
+      connect: async (name) => {
+        // A socket's path may be only 107 bytes long, and the data folder's can be any length.
+        const socket = connect(`/proc/self/fd/${this.#dirFd}/${id}/${name}`).on("error", () => {});
+        sockets.add(socket.on("close", () => sockets.delete(socket)));
+        await once(socket, "connect");
+        return socket;
+      },
+      attachNetwork: async (pid, { router }) => {
+        if (online) await this.#network.attach({ slot, pid, cgroup: id, router });
+      },
+      release: () => {
+        released ??= release();
+        return released;
+      },
+    };
+  }
+
+  /** For a folder whose record is missing or torn, so that its slot isn't known. */
+  async sweep(id: string): Promise<void> {
+    await new Cgroup(this.#journal.cgroupRoot, id).remove();
+    await this.#journal.erasePlot(id);
+  }
+
+  close(): void {
+    closeSync(this.#dirFd);
+  }
+}

@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "@kilnbox/errors";
+import type { PoolReport, Shape } from "@kilnbox/model";
+import type { Logger } from "@kilnbox/telemetry";
+import { Wakeup } from "./channel/wakeup.ts";
+import type { Instance } from "./instances.ts";
+
+/** A claim is usually followed at once by a command, which a refill would compete with for the CPU. */
+const REFILL_DELAY_MS = 50;
+const FIRST_BACK_OFF_MS = 500;
+const MAX_BACK_OFF_MS = 60_000;
+
+export interface PoolOptions {
+  shape: Shape;
+  target: number;
+  make(): Promise<Instance>;
+  onChange(): void;
+  log: Logger;
+}
+
+/** Running guests of one shape, each handed out once. */
+export class WarmPool {
+  readonly #options: PoolOptions;
+  readonly #ready = new Set<Instance>();
+  readonly #spoiled: Instance[] = [];
+  readonly #changed = new Wakeup();
+  readonly #closing = new AbortController();
+  readonly #filling: Promise<void>;
+  #error: string | undefined;
+
+  constructor(options: PoolOptions) {
+    this.#options = options;
+    this.#filling = this.#fill();
+  }
+
+  take(): Instance | undefined {
+    const [oldest] = this.#ready;
+    if (oldest) this.#ready.delete(oldest);
+    this.#changed.notify();
+    return oldest;
+  }
+
+  report(): PoolReport {
+    return { shape: this.#options.shape, target: this.#options.target, ready: this.#ready.size, error: this.#error };
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#changed.notify();
+    await this.#filling;
+    const spares = [...this.#ready, ...this.#spoiled];
+    this.#ready.clear();
+    await Promise.all(spares.map(({ plot }) => plot.release()));
+  }
+
+  async #fill(): Promise<void> {
+    const { target, shape, make, onChange, log } = this.#options;
+    const { signal } = this.#closing;
+    const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
+    let backOffMs = FIRST_BACK_OFF_MS;
+    while (!signal.aborted) {
+      if (this.#ready.size >= target) {
+        await this.#changed.wait();
+        await pause(REFILL_DELAY_MS);
+        continue;
+      }
+      try {
+        await Promise.all(this.#spoiled.splice(0).map(({ plot }) => plot.release()));
+        this.#add(await make());
+        this.#error = undefined;
+        backOffMs = FIRST_BACK_OFF_MS;
+        onChange();
+      } catch (err) {
+        log.error({ err, shape }, "a pool could not be filled");
+        this.#error = messageOf(err);
+        onChange();
+        await pause(backOffMs * (0.5 + Math.random()));
+        backOffMs = Math.min(2 * backOffMs, MAX_BACK_OFF_MS);
+      }
+    }
+  }
+
+  #add(instance: Instance): void {
+    this.#ready.add(instance);
+    void instance.guest.channel.closed.then(() => {
+      if (!this.#ready.delete(instance)) return;
+      this.#spoiled.push(instance);
+      this.#changed.notify();
+    });
+  }
+}

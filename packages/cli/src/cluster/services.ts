@@ -1,0 +1,100 @@
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { createServer, isIPv6 } from "node:net";
+import { messageOf } from "@kilnbox/errors";
+import type { Assets } from "@kilnbox/node-agent/host";
+import { SELF } from "../installation.ts";
+import { nodeArguments } from "../node-flags.ts";
+import type { ChildSpec } from "./child.ts";
+import type { Config, LocalCluster } from "./local-cluster.ts";
+
+const DEFAULT_PORT = 7410;
+const LOOPBACK = "127.0.0.1";
+
+/** The first of these that can be listened on. 0 stands for any. */
+async function freePort(host: string, choices: number[]): Promise<number> {
+  const [port = 0, ...others] = choices;
+  const server = createServer();
+  try {
+    await once(server.listen(port, host), "listening");
+    const address = server.address();
+    return typeof address === "object" && address ? address.port : port;
+  } catch (error) {
+    if (others.length > 0) return await freePort(host, others);
+    throw new Error(`The API can't listen there (${messageOf(error)}). Choose another --port or --listen.`);
+  } finally {
+    await new Promise((closed) => server.close(closed));
+  }
+}
+
+/** The services of a local cluster, which are those of a fleet, all on loopback but the gateway. */
+export async function planServices(
+  cluster: LocalCluster,
+  config: Config,
+  assets: Assets,
+): Promise<{ url: string; port: number; children: ChildSpec[] }> {
+  const { flags, secrets } = config;
+  const port = await freePort(flags.listen, flags.port === undefined ? [config.port ?? DEFAULT_PORT, 0] : [flags.port]);
+  const [redisPort, natsPort] = await Promise.all([freePort(LOOPBACK, [0]), freePort(LOOPBACK, [0])]);
+
+  const [redisConf, natsConf] = [cluster.path("run/redis.conf"), cluster.path("run/nats.conf")];
+  // Redis saves nothing, since the controller rebuilds it from the nodes.
+  const redisLines = [
+    `bind ${LOOPBACK}`,
+    `port ${redisPort}`,
+    `requirepass ${secrets.redisPassword}`,
+    'save ""',
+    "locale-collate C",
+  ];
+  await writeFile(redisConf, `${redisLines.join("\n")}\n`, { mode: 0o600 });
+  await writeFile(natsConf, `listen: "${LOOPBACK}:${natsPort}"\nauthorization { token: "${secrets.natsToken}" }\n`, {
+    mode: 0o600,
+  });
+
+  // Each service gets only its own secrets, and none of the variables that stood for `up`'s flags.
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !name.startsWith("KILNBOX_") || name === "KILNBOX_LOG_LEVEL",
+  );
+  const child = (name: string, argv: string[], env: Record<string, string> = {}): ChildSpec => ({
+    name,
+    argv,
+    env: { ...Object.fromEntries(inherited), KILNBOX_SERVICE: name, ...env },
+    logFile: cluster.path("logs", `${name}.log`),
+    pidFile: cluster.path("run", `${name}.pid`),
+  });
+  const token = { KILNBOX_NODE_TOKEN: secrets.nodeToken };
+  const redis = { KILNBOX_REDIS_URL: `redis://:${secrets.redisPassword}@${LOOPBACK}:${redisPort}` };
+  const nats = { KILNBOX_NATS_URL: `nats://${LOOPBACK}:${natsPort}`, KILNBOX_NATS_TOKEN: secrets.natsToken };
+  const keys = { KILNBOX_ADMIN_KEY: secrets.adminKey, KILNBOX_BOOTSTRAP_KEY: secrets.apiKey };
+  const gateway = [
+    `--listen=${flags.listen}`,
+    `--port=${port}`,
+    `--database-url=sqlite:${cluster.path("database/kilnbox.db")}`,
+  ];
+  const node = (number: number): ChildSpec =>
+    child(
+      `node-${number}`,
+      [
+        ...SELF,
+        "serve",
+        "node",
+        `--data-dir=${cluster.path("nodes", String(number))}`,
+        ...nodeArguments(flags),
+        ...(flags.multiTenant ? [] : ["--org=default"]),
+      ],
+      { ...token, ...nats, KILNBOX_CACHE_DIR: assets.dirs.cacheDir },
+    );
+
+  const host = { "0.0.0.0": LOOPBACK, "::": "::1" }[flags.listen] ?? flags.listen;
+  return {
+    url: `http://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    port,
+    children: [
+      child("redis", assets.tool("redis-server", redisConf)),
+      child("nats", assets.tool("nats-server", "--config", natsConf)),
+      child("gateway", [...SELF, "serve", "gateway", ...gateway], { ...token, ...redis, ...keys }),
+      child("controller", [...SELF, "serve", "controller"], { ...token, ...redis, ...nats }),
+      ...Array.from({ length: flags.nodes }, (_, index) => node(index + 1)),
+    ],
+  };
+}

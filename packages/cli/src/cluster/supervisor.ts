@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "@kilnbox/errors";
+import { type Assets, rememberedKvm } from "@kilnbox/node-agent/host";
+import { Admin, type NodeInfo } from "@kilnbox/sdk";
+import { EMULATION_NOTICE } from "../terminal.ts";
+import { Child } from "./child.ts";
+import { endSandboxes, STOP_SIGNAL } from "./down.ts";
+import type { Config, LocalCluster } from "./local-cluster.ts";
+import { planServices } from "./services.ts";
+
+const POLL_MS = 100;
+const STALL_TIMEOUT_MS = 10 * 60_000;
+const ROTATE_EVERY_MS = 60_000;
+
+export interface Progress {
+  say(message: string): void;
+  ready(url: string): Promise<void>;
+}
+
+/** Runs a cluster's services until it is signalled. Call it with the cluster's lock held, and free that when it is ready. */
+export async function supervise(cluster: LocalCluster, assets: Assets, progress: Progress): Promise<void> {
+  const stop = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP", STOP_SIGNAL]) process.on(name, () => stop.abort(name));
+  const config = await cluster.config();
+  const { url, port, children: specs } = await planServices(cluster, config, assets);
+  await cluster.saveConfig({ ...config, port });
+  await cluster.recordSupervisor(url, false);
+
+  const probing = config.flags.acceleration !== "emulated" && !(await rememberedKvm(assets));
+  progress.say(
+    `Starting the services${probing ? ", and booting a guest to see whether KVM works (up to 30 s, once)" : ""}...`,
+  );
+  const children = specs.map((spec) => new Child(spec));
+  let ready = false;
+  try {
+    await untilReady(new Admin({ url, apiKey: config.secrets.adminKey }), config, children, progress, stop.signal);
+    ready = true;
+    await cluster.recordSupervisor(url, true);
+    await progress.ready(url);
+    for (;;) {
+      await sleep(ROTATE_EVERY_MS, undefined, { signal: stop.signal });
+      await Promise.allSettled(children.map((child) => child.rotateLog()));
+    }
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+    if (!ready) throw new Error("The cluster was stopped while it started.");
+  } finally {
+    await Promise.all(children.slice(2).map((child) => child.stop()));
+    await Promise.all(children.map((child) => child.stop()));
+    // `down` does this itself, so that it can say how it went. A start that failed must not cost sandboxes from before it.
+    if (stop.signal.reason !== STOP_SIGNAL) await endSandboxes(cluster, assets, { onlyIfIdle: !ready });
+  }
+}
+
+async function untilReady(
+  admin: Admin,
+  { flags }: Config,
+  children: Child[],
+  progress: Progress,
+  signal: AbortSignal,
+): Promise<void> {
+  let spares = -1;
+  for (
+    let deadlineMs = performance.now() + STALL_TIMEOUT_MS;
+    performance.now() < deadlineMs;
+    await sleep(POLL_MS, undefined, { signal })
+  ) {
+    const crashed = children.find((child) => child.crashes > 0);
+    if (crashed)
+      throw new Error(
+        `${crashed.spec.name} couldn't start. ${await crashed.lastWords()}\nIts log is ${crashed.spec.logFile}`,
+      );
+    const nodes = await nodesOf(admin);
+    if (nodes.length < flags.nodes) continue;
+    const pools = nodes.flatMap((node) => node.pools);
+    const broken = pools.find((pool) => pool.error);
+    if (broken) throw new Error(`The ${broken.shape.isolation} pool can't be filled. ${broken.error}`);
+    if (spares < 0) {
+      if (nodes.some((node) => node.acceleration === "emulated"))
+        progress.say(
+          flags.acceleration === "auto"
+            ? EMULATION_NOTICE
+            : "microVMs are emulated, as asked: slow, and not a security boundary.",
+        );
+      progress.say("Filling the warm pools...");
+    }
+    if (pools.every(({ ready, target }) => ready >= target)) return;
+    const count = pools.reduce((sum, { ready }) => sum + ready, 0);
+    if (count > spares) deadlineMs = performance.now() + STALL_TIMEOUT_MS;
+    spares = count;
+  }
+  throw new Error("The cluster has made no progress for ten minutes. Its logs are in its data folder.");
+}
+
+/** Cut short so that the SDK's growing waits between attempts don't add to the start. */
+async function nodesOf(admin: Admin): Promise<NodeInfo[]> {
+  try {
+    return await admin.nodes({ signal: AbortSignal.timeout(1000) });
+  } catch (error) {
+    if (hasCode(error, "unauthenticated")) throw error;
+    return [];
+  }
+}

@@ -1,0 +1,71 @@
+import type { Command } from "commander";
+import type { UpFlags } from "../cluster/settings.ts";
+import { dataDirOption, jsonOption, wholeNumber } from "../flags.ts";
+import { nodeOptions, setting } from "../node-flags.ts";
+import { print, shellQuote } from "../terminal.ts";
+
+// What these commands do is loaded when one is used, so that the CLI as a client starts quickly.
+export function addClusterCommands(program: Command): void {
+  const up = program
+    .command("up")
+    .description("run a whole cluster on this machine")
+    .addOption(dataDirOption())
+    .addOption(
+      setting("--port <n>", "the API's port (default: the last one, or 7410, or any that is free)").argParser(
+        wholeNumber(0, 65_535),
+      ),
+    )
+    .addOption(setting("--listen <address>", "the API's address").default("127.0.0.1"))
+    .addOption(setting("--nodes <n>", "how many node agents").argParser(wholeNumber(1, 16)).default(1))
+    .option("--multi-tenant", "serve every organization, with microVMs only")
+    .option("-d, --detach", "return once the pools are full, and leave it running");
+  for (const option of nodeOptions("auto")) up.addOption(option);
+  up.action(async ({ dataDir, detach, ...flags }: UpFlags & { dataDir: string; detach?: boolean }) => {
+    await (await import("../cluster/up.ts")).up(dataDir, flags, detach === true);
+  });
+
+  program
+    .command("supervise", { hidden: true })
+    .addOption(dataDirOption())
+    .action(async ({ dataDir }: { dataDir: string }) => (await import("../cluster/up.ts")).superviseDetached(dataDir));
+
+  program
+    .command("down")
+    .description("end the local cluster's sandboxes, and stop it")
+    .addOption(dataDirOption())
+    .option("--purge", "also delete its keys, organizations and logs")
+    .action(async ({ dataDir, purge }: { dataDir: string; purge?: boolean }) =>
+      (await import("../cluster/down.ts")).down(dataDir, purge === true),
+    );
+
+  program
+    .command("env")
+    .description('print the local cluster\'s address and keys: eval "$(kilnbox env)"')
+    .addOption(dataDirOption())
+    .action(async ({ dataDir }: { dataDir: string }) => {
+      const { LocalCluster } = await import("../cluster/local-cluster.ts");
+      const { url, apiKey, adminKey } = await new LocalCluster(dataDir).access();
+      const variables = { KILNBOX_URL: url, KILNBOX_API_KEY: apiKey, KILNBOX_ADMIN_KEY: adminKey };
+      for (const [name, value] of Object.entries(variables)) print(`export ${name}=${shellQuote(value)}`);
+    });
+
+  program
+    .command("doctor")
+    .description("check this host, and say how to mend each finding")
+    .addOption(dataDirOption())
+    .addOption(jsonOption())
+    .action(async ({ dataDir, json }: { dataDir: string; json?: boolean }) =>
+      (await import("../doctor.ts")).doctor(dataDir, json === true),
+    );
+
+  program
+    .command("loadtest")
+    .description("measure Kilnbox")
+    .command("bench")
+    .description("measure start times and memory against their baselines, on a cluster of its own")
+    .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
+    .addOption(jsonOption())
+    .action(async ({ samples, json }: { samples: number; json?: boolean }) =>
+      (await import("../bench.ts")).bench(samples, json === true),
+    );
+}

@@ -1,0 +1,47 @@
+import type { Isolation, SandboxSettings } from "@kilnbox/sdk";
+import { type Command, Option } from "commander";
+import { keyValue, positive, TIERS, variable } from "../flags.ts";
+
+export interface SandboxFlags {
+  name?: string;
+  image?: string;
+  isolation?: Isolation;
+  cpu?: number;
+  memoryMb?: number;
+  diskGb?: number;
+  env?: Record<string, string>;
+  metadata?: Record<string, string>;
+  requireKvm?: boolean;
+}
+
+export const envOption = (): Option =>
+  new Option("-e, --env <name=value>", "set a variable; a name alone passes ours on").argParser(variable);
+export const metadataOption = (description: string): Option =>
+  new Option("--metadata <key=value>", description).argParser(keyValue);
+
+export function withSandboxFlags(command: Command): Command {
+  return command
+    .option("--name <name>", "a name for the sandbox")
+    .option("--image <image>", "its image (default: base)")
+    .addOption(new Option("--isolation <tier>", "its tier (default: dedicated)").choices(TIERS))
+    .option("--cpu <n>", "vCPUs, which may be a fraction (default: 1)", positive)
+    .option("--memory-mb <n>", "memory (default: 2048)", positive)
+    .option("--disk-gb <n>", "writable disk (default: 20)", positive)
+    .addOption(envOption())
+    .addOption(metadataOption("a label, by which to find it"))
+    .option("--require-kvm", "fail rather than be emulated");
+}
+
+export function settingsFrom({
+  name,
+  image,
+  isolation,
+  cpu,
+  memoryMb,
+  diskGb,
+  env,
+  metadata,
+  requireKvm,
+}: SandboxFlags): SandboxSettings {
+  return { name, image, isolation, cpu, memoryMb, diskGb, env, metadata, placement: { requireKvm } };
+}

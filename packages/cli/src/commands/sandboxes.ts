@@ -1,0 +1,82 @@
+import { messageOf } from "@kilnbox/errors";
+import { Sandbox, type SandboxFilter } from "@kilnbox/sdk";
+import type { Command } from "commander";
+import { connection } from "../connection.ts";
+import { dataDirOption, durationMs, jsonOption } from "../flags.ts";
+import { EMULATION_NOTICE, KILNBOX_FAILED, print, printJson, printTable, say } from "../terminal.ts";
+import { findSandbox } from "./find.ts";
+import { metadataOption, type SandboxFlags, settingsFrom, withSandboxFlags } from "./sandbox-flags.ts";
+
+interface Flags {
+  dataDir: string;
+  json?: boolean;
+}
+
+export function addSandboxCommands(program: Command): void {
+  withSandboxFlags(program.command("create").description("create a sandbox, and print its id"))
+    .option("--idle-timeout <duration>", "end it after this long without a call; needs --on-timeout", durationMs)
+    .option("--on-timeout <action>", "what an idle timeout does: kill")
+    .option("--max-lifetime <duration>", "kill it after this long", durationMs)
+    .addOption(dataDirOption())
+    .addOption(jsonOption())
+    .action(
+      async (flags: Flags & SandboxFlags & { idleTimeout?: number; onTimeout?: string; maxLifetime?: number }) => {
+        const lifecycle = {
+          idleTimeoutMs: flags.idleTimeout,
+          onTimeout: flags.onTimeout,
+          maxLifetimeMs: flags.maxLifetime,
+        };
+        const { info } = await Sandbox.create({
+          ...(await connection(flags.dataDir)),
+          ...settingsFrom(flags),
+          lifecycle,
+        });
+        if (info.authority.acceleration === "emulated") say(EMULATION_NOTICE);
+        if (flags.json) printJson(info);
+        else print(info.id);
+      },
+    );
+
+  program
+    .command("ls")
+    .description("list sandboxes")
+    .option("--state <state>", "only those in this state; killed and failed ones are listed no other way")
+    .option("--name <name>", "only the one with this name")
+    .addOption(metadataOption("only those with this label"))
+    .addOption(dataDirOption())
+    .addOption(jsonOption())
+    .action(async ({ dataDir, json, ...filter }: Flags & SandboxFilter) => {
+      const boxes = await Sandbox.list({ ...(await connection(dataDir)), ...filter });
+      if (json) return printJson(boxes);
+      printTable(boxes, {
+        ID: (box) => box.id,
+        NAME: (box) => box.name,
+        STATE: (box) => box.state,
+        IMAGE: (box) => box.image,
+        ISOLATION: (box) => `${box.isolation} (${box.authority.acceleration})`,
+        SIZE: (box) => `${box.cpu} vCPU, ${box.memoryMb} MB, ${box.diskGb} GB`,
+        CREATED: (box) => box.createdAt.replace(/\.\d+/, ""),
+      });
+    });
+
+  program
+    .command("rm")
+    .description("delete sandboxes")
+    .argument("[sandboxes...]", "ids or names")
+    .addOption(metadataOption("instead, all with this label"))
+    .addOption(dataDirOption())
+    .action(async (sandboxes: string[], { dataDir, metadata }: Flags & SandboxFilter) => {
+      if (sandboxes.length > 0 === Boolean(metadata))
+        throw new Error("Name the sandboxes to delete, or give --metadata, but not both.");
+      const options = await connection(dataDir);
+      if (metadata) await Sandbox.killAll({ ...options, metadata });
+      for (const sandbox of sandboxes) {
+        try {
+          await (await findSandbox(sandbox, options)).kill();
+        } catch (error) {
+          say(messageOf(error));
+          process.exitCode = KILNBOX_FAILED;
+        }
+      }
+    });
+}

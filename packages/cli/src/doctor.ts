@@ -1,0 +1,33 @@
+import { examineHost, type Finding } from "@kilnbox/node-agent/host";
+import { Admin } from "@kilnbox/sdk";
+import { LocalCluster } from "./cluster/local-cluster.ts";
+import { provideAssets } from "./setup.ts";
+import { print, printJson } from "./terminal.ts";
+
+async function examineCluster(cluster: LocalCluster): Promise<Finding> {
+  const check = "cluster";
+  if (!(await cluster.supervisor())) return { check, level: "ok", detail: `none is running in ${cluster.dir}` };
+  const { url, adminKey } = await cluster.access();
+  const remedy = `Its logs are in ${cluster.path("logs")}.`;
+  const nodes = await new Admin({ url, apiKey: adminKey }).nodes().catch(() => undefined);
+  if (!nodes) return { check, level: "fail", detail: `its gateway at ${url} doesn't answer`, remedy };
+  const error = nodes.flatMap(({ pools }) => pools).find((pool) => pool.error)?.error;
+  if (error) return { check, level: "fail", detail: `a pool can't be filled: ${error}`, remedy };
+  const [ready, wanted] = [nodes.filter(({ state }) => state === "ready").length, (await cluster.config()).flags.nodes];
+  const detail = `up at ${url}, with ${ready} of ${wanted} nodes ready`;
+  return ready < wanted ? { check, level: "fail", detail, remedy } : { check, level: "ok", detail };
+}
+
+/** Exits with 1 if something keeps Kilnbox from working. A warning doesn't. */
+export async function doctor(dataDir: string, json: boolean): Promise<void> {
+  const findings = [
+    ...(await examineHost(await provideAssets(), dataDir)),
+    await examineCluster(new LocalCluster(dataDir)),
+  ];
+  if (findings.some(({ level }) => level === "fail")) process.exitCode = 1;
+  if (json) return printJson(findings);
+  for (const { check, level, detail, remedy } of findings) {
+    print(`${level.padEnd(5)} ${check.padEnd(9)} ${detail}`);
+    if (remedy) print(`${"".padEnd(16)}${remedy}`);
+  }
+}

@@ -1,0 +1,87 @@
+import { isIPv4 } from "node:net";
+import { resolve } from "node:path";
+import type { Isolation } from "@kilnbox/sdk";
+import { InvalidArgumentError, Option } from "commander";
+
+export const TIERS = ["shared", "dedicated", "hardened"] as const satisfies Isolation[];
+export const DEFAULT_DATA_DIR = "/var/lib/kilnbox";
+
+const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+export function positive(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Give a number above zero, with no unit.");
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function durationMs(text: string): number {
+  const [, amount, unit = ""] = /^(\d*\.?\d+) ?(ms|s|m|h|d)$/.exec(text) ?? [];
+  const ms = Math.round(Number(amount) * (MS_PER_UNIT[unit] ?? Number.NaN));
+  if (ms > 0) return ms;
+  throw new InvalidArgumentError("Give a duration with its unit, such as 500ms, 30s, 5m, 2h or 1d.");
+}
+
+export function keyValue(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Give it as KEY=VALUE.");
+  return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
+}
+
+/** As in docker, a name alone takes its value from our own environment. */
+export function variable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  if (text.includes("=")) return keyValue(text, earlier);
+  const value = process.env[text];
+  if (value === undefined) throw new InvalidArgumentError(`${text} isn't set here. Give it as ${text}=VALUE.`);
+  return { ...earlier, [text]: value };
+}
+
+/** Lets a repeatable flag take a list, which is the only way to repeat it in a variable. */
+export function commaSeparated<T>(parse: (text: string, earlier?: T) => T): (text: string, earlier?: T) => T {
+  return (text, earlier) => {
+    const [first = "", ...others] = text.split(",").map((item) => item.trim());
+    return others.reduce((all, item) => parse(item, all), parse(first, earlier));
+  };
+}
+
+export type Pools = Partial<Record<Isolation, number>>;
+
+export function poolSize(text: string, earlier: Pools = {}): Pools {
+  const [name, count = ""] = text.split("=");
+  const tier = TIERS.find((each) => each === name);
+  if (!tier || text !== `${name}=${count}`)
+    throw new InvalidArgumentError(`Give it as TIER=N, where TIER is ${TIERS.join(", ")}.`);
+  return { ...earlier, [tier]: wholeNumber(0, 1000)(count) };
+}
+
+export function overcommit(text: string, earlier: Record<string, number> = {}): Record<string, number> {
+  const [, name, factor = ""] = /^(cpu|memory|disk)=(.*)$/.exec(text) ?? [];
+  if (!name) throw new InvalidArgumentError("Give it as cpu=N, memory=N or disk=N.");
+  return { ...earlier, [name]: positive(factor) };
+}
+
+/** These go into firewall rules, so nothing but an address gets past here. */
+export function ipv4Range(text: string, earlier: string[] = []): string[] {
+  const [, address = "", bits = "32"] = /^([\d.]+)(?:\/(\d\d?))?$/.exec(text) ?? [];
+  if (!isIPv4(address) || Number(bits) > 32)
+    throw new InvalidArgumentError("Give an IPv4 address or range, such as 10.1.2.0/24.");
+  return [...earlier, `${address}/${Number(bits)}`];
+}
+
+export function dataDirOption(): Option {
+  const folder = (text: string): string => {
+    if (text === "") throw new InvalidArgumentError("Give a folder.");
+    return resolve(text);
+  };
+  return new Option("--data-dir <dir>", "the local cluster's folder")
+    .env("KILNBOX_DATA_DIR")
+    .argParser(folder)
+    .default(DEFAULT_DATA_DIR);
+}
+
+export const jsonOption = (): Option => new Option("--json", "print JSON, for programs");

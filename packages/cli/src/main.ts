@@ -1,0 +1,40 @@
+import { messageOf } from "@kilnbox/errors";
+import { VERSION } from "@kilnbox/model/limits";
+import { Command, CommanderError } from "commander";
+import { addAdminCommands } from "./commands/admin.ts";
+import { addClusterCommands } from "./commands/cluster.ts";
+import { addCopyCommand } from "./commands/cp.ts";
+import { addRunCommands } from "./commands/run.ts";
+import { addSandboxCommands } from "./commands/sandboxes.ts";
+import { addServeCommands } from "./commands/serve.ts";
+import { AlreadyReported, KILNBOX_FAILED, say } from "./terminal.ts";
+
+const program = new Command("kilnbox")
+  .description("Run untrusted code in microVM sandboxes that start in milliseconds.")
+  .version(VERSION)
+  .enablePositionalOptions()
+  .showHelpAfterError("(add --help to see what it takes)")
+  .exitOverride();
+for (const add of [
+  addRunCommands,
+  addSandboxCommands,
+  addCopyCommand,
+  addClusterCommands,
+  addAdminCommands,
+  addServeCommands,
+])
+  add(program);
+
+// A reader that has had enough, like `head`, is no error. Commands that must know of it look at their own writes.
+process.stdout.on("error", () => {});
+process.stderr.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError || error instanceof AlreadyReported)) say(messageOf(error));
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : KILNBOX_FAILED;
+}
+// Open stdin and idle connections must not keep a finished command alive, but its output must get out first.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit();

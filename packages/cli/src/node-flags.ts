@@ -1,0 +1,65 @@
+import { isIP } from "node:net";
+import { InvalidArgumentError, Option } from "commander";
+import { commaSeparated, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
+
+export const DEFAULT_OVERCOMMIT = { cpu: 16, memory: 4, disk: 10 };
+
+/** The flags that `up` hands on to its nodes. */
+export interface NodeFlags {
+  pool?: Pools;
+  acceleration: "auto" | "kvm" | "emulated";
+  overcommit?: Partial<typeof DEFAULT_OVERCOMMIT>;
+  allowPrivate?: string[];
+  nameserver?: string[];
+  region?: string;
+  label?: Record<string, string>;
+}
+
+function address(text: string, earlier: string[] = []): string[] {
+  if (!isIP(text)) throw new InvalidArgumentError("Give an IP address.");
+  return [...earlier, text];
+}
+
+/** A flag that can also be given as KILNBOX_ and its name. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`KILNBOX_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}
+
+export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
+  const factors = Object.entries(DEFAULT_OVERCOMMIT)
+    .map((pair) => pair.join("="))
+    .join(",");
+  return [
+    setting("--pool <tier=n>", "sandboxes of the default size to keep ready, on each node").argParser(
+      commaSeparated(poolSize),
+    ),
+    setting("--acceleration <kind>", "auto emulates where KVM doesn't work; kvm refuses to")
+      .choices(["auto", "kvm", "emulated"])
+      .default(acceleration),
+    setting(
+      "--overcommit <resource=n>",
+      `how many times the host's resources to hand out (default: ${factors})`,
+    ).argParser(commaSeparated(overcommit)),
+    setting("--allow-private <cidr>", "a private range that sandboxes may reach").argParser(commaSeparated(ipv4Range)),
+    setting("--nameserver <ip>", "where sandboxes' DNS queries go (default: the host's)").argParser(
+      commaSeparated(address),
+    ),
+    setting("--region <name>", "for placement"),
+    setting("--label <key=value>", "for placement").argParser(commaSeparated(keyValue)),
+  ];
+}
+
+export function nodeArguments(flags: NodeFlags): string[] {
+  const pairs = (record: object = {}): string[] => Object.entries(record).map((pair) => pair.join("="));
+  const lists = {
+    pool: pairs(flags.pool),
+    acceleration: [flags.acceleration],
+    overcommit: pairs(flags.overcommit),
+    "allow-private": flags.allowPrivate ?? [],
+    nameserver: flags.nameserver ?? [],
+    region: flags.region ? [flags.region] : [],
+    label: pairs(flags.label),
+  };
+  return Object.entries(lists).flatMap(([name, values]) => values.map((value) => `--${name}=${value}`));
+}

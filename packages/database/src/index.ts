@@ -1,0 +1,2 @@
+export { Accounts, type Organization } from "./accounts.ts";
+export { type Database, openDatabase } from "./database.ts";

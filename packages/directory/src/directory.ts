@@ -1,0 +1,56 @@
+import { createHash } from "node:crypto";
+import { ServiceError } from "@kilnbox/errors";
+import type { Logger } from "@kilnbox/telemetry";
+import { Redis } from "ioredis";
+import { NodeDirectory } from "./nodes.ts";
+import { SandboxDirectory } from "./sandboxes.ts";
+import { type RunScript, SCRIPTS } from "./scripts.ts";
+
+const COMMAND_TIMEOUT_MS = 10_000;
+
+/** Which nodes there are and where each sandbox is. All of it can be rebuilt from the nodes' journals. */
+export class Directory {
+  readonly nodes: NodeDirectory;
+  readonly sandboxes: SandboxDirectory;
+  readonly #redis: Redis;
+
+  constructor(url: string, log: Logger) {
+    const redis = new Redis(url, {
+      commandTimeout: COMMAND_TIMEOUT_MS,
+      maxRetriesPerRequest: 10,
+      retryStrategy: (attempt) => Math.min(50 * attempt, 500),
+      // A script whose answer was lost may have run, and reserving twice would charge a node twice.
+      autoResendUnfulfilledCommands: false,
+    });
+    redis.on("error", (error: Error) => log.warn({ reason: error.message }, "redis is unreachable"));
+    this.#redis = redis;
+    this.nodes = new NodeDirectory(redis);
+    this.sandboxes = new SandboxDirectory(redis, scriptRunner(redis));
+  }
+
+  get connected(): boolean {
+    return this.#redis.status === "ready";
+  }
+
+  close(): void {
+    this.#redis.disconnect();
+  }
+}
+
+function scriptRunner(redis: Redis): RunScript {
+  const digests = new Map(
+    Object.entries(SCRIPTS).map(([name, lua]) => [name, createHash("sha1").update(lua).digest("hex")]),
+  );
+  return async (name, args) => {
+    const text = JSON.stringify(args);
+    try {
+      return await redis.evalsha(digests.get(name) ?? "", 0, text);
+    } catch (cause) {
+      if (!(cause instanceof Error) || cause.name !== "ReplyError") {
+        throw new ServiceError("unavailable", "The sandbox directory can't be reached. Retry shortly.", { cause });
+      }
+      if (!cause.message.startsWith("NOSCRIPT")) throw cause;
+      return redis.eval(SCRIPTS[name], 0, text);
+    }
+  };
+}

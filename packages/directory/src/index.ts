@@ -1,0 +1,3 @@
+export { Directory } from "./directory.ts";
+export type { NodeEntry } from "./nodes.ts";
+export type { Demands, Entry, Reservation } from "./sandboxes.ts";

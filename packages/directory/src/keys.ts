@@ -1,0 +1,23 @@
+/**
+ * The 1 is the version of this layout, which the scripts spell out too:
+ *
+ *   nodes               set of node ids
+ *   node:ID             hash: report, address, silent; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
+ *   node:ID:sandboxes   set of the live ones
+ *   node:ID:orphans     set of those that ended while the node couldn't be told, kept until it has been
+ *   sandbox:ID          hash: spec, isolation, acceleration, node, state, and what that state needs
+ *   org:ID:live         sorted set of "CREATED_AT:ID", all with score 0, so that it pages by name
+ *   org:ID:ended        the same, for those that are killed or failed
+ *   org:ID:expiry       the members of org:ID:ended, scored by when their records go
+ *   org:ID:names        hash of name to id, for live sandboxes
+ *   org:ID:repeat:HASH  hash: the id and request fingerprint that an Idempotency-Key stands for
+ */
+export const PREFIX = "kb1:";
+
+export const keys = {
+  nodes: `${PREFIX}nodes`,
+  node: (id: string): string => `${PREFIX}node:${id}`,
+  nodeSandboxes: (id: string): string => `${PREFIX}node:${id}:sandboxes`,
+  nodeOrphans: (id: string): string => `${PREFIX}node:${id}:orphans`,
+  index: (orgId: string, which: "live" | "ended"): string => `${PREFIX}org:${orgId}:${which}`,
+};

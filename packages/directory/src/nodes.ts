@@ -1,0 +1,45 @@
+import { NodeReport, type Resources, shapeKey } from "@kilnbox/model";
+import type { Redis } from "ioredis";
+import { keys } from "./keys.ts";
+
+export interface NodeEntry {
+  report: NodeReport;
+  silent: boolean;
+  reserved: Resources;
+}
+
+export class NodeDirectory {
+  readonly #redis: Redis;
+
+  constructor(redis: Redis) {
+    this.#redis = redis;
+  }
+
+  /** Answers whether the node is new to Redis, which it also is after Redis has lost its data. */
+  async record(report: NodeReport): Promise<boolean> {
+    const pools = Object.fromEntries(report.pools.map((pool) => [`pool:${shapeKey(pool.shape)}`, pool.ready]));
+    const results = await this.#redis
+      .multi()
+      .sadd(keys.nodes, report.nodeId)
+      .hset(keys.node(report.nodeId), { report: JSON.stringify(report), address: report.address, silent: 0, ...pools })
+      .exec();
+    return results?.[0]?.[1] === 1;
+  }
+
+  /** Nothing expires by itself: if it is the controller that is down, placement carries on with what it last knew. */
+  async markSilent(nodeId: string): Promise<void> {
+    await this.#redis.hset(keys.node(nodeId), "silent", 1);
+  }
+
+  async list(): Promise<NodeEntry[]> {
+    const ids = (await this.#redis.smembers(keys.nodes)).sort();
+    const rows = await Promise.all(
+      ids.map((id) => this.#redis.hmget(keys.node(id), "report", "silent", "cpu", "memory", "disk")),
+    );
+    return rows.flatMap(([report, silent, cpu, memory, disk]) => {
+      if (!report) return [];
+      const reserved = { cpu: Number(cpu) / 1000, memoryMb: Number(memory), diskGb: Number(disk) };
+      return { report: NodeReport.parse(JSON.parse(report)), silent: silent === "1", reserved };
+    });
+  }
+}

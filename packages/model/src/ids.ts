@@ -1,0 +1,23 @@
+import { createHash, randomUUID } from "node:crypto";
+import { z } from "zod";
+
+export const Id = z.string().regex(/^[a-z0-9]{1,40}$/, "An id is 1 to 40 lower-case letters and digits");
+
+/** Starts with a letter that tells its kind, so that no tool takes it for a number. */
+export function newId(prefix: string): string {
+  return derivedId(prefix, randomUUID());
+}
+
+/** The same parts give the same id, which is what makes a repeated request join the first. */
+export function derivedId(prefix: string, ...parts: string[]): string {
+  return prefix + fingerprint(parts).slice(0, 19);
+}
+
+/** A digest of JSON data that doesn't depend on the order of its keys. */
+export function fingerprint(value: unknown): string {
+  const sorted = (_key: string, item: unknown): unknown =>
+    item && typeof item === "object" && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item;
+  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 32);
+}

@@ -1,0 +1,41 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const HOUR_MS = 3_600_000;
+
+export const VERSION = "0.1.0";
+
+/** Published by `GET /v1/info`, and explained in docs/api.md. */
+export const LIMITS = {
+  minCpu: 0.1,
+  maxCpu: 32,
+  minMemoryMb: 256,
+  maxMemoryMb: 65_536,
+  maxDiskGb: 512,
+  maxTasks: 2048,
+  maxTasksPerCommand: 1024,
+  maxMetadataEntries: 32,
+  maxMetadataValueBytes: KIB,
+  maxEnvEntries: 256,
+  maxEnvBytes: 128 * KIB,
+  maxArgs: 4096,
+  maxArgvBytes: MIB,
+  /** Linux refuses one argument of 128 KiB or more. */
+  maxCommandBytes: 128 * KIB - 1,
+  maxPathBytes: 4095,
+  maxStdinBytes: MIB,
+  maxJsonBodyBytes: 4 * MIB,
+  maxExecTimeoutMs: 24 * HOUR_MS,
+  maxTimerMs: 365 * 24 * HOUR_MS,
+  maxPageSize: 1000,
+  /** How long an ended sandbox can still be read, and a create's Idempotency-Key is remembered. */
+  retentionMs: HOUR_MS,
+} as const;
+
+export const DEFAULTS = {
+  image: "base",
+  isolation: "dedicated",
+  cpu: 1,
+  memoryMb: 2048,
+  diskGb: 20,
+  execTimeoutMs: 600_000,
+} as const;

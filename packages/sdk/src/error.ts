@@ -1,0 +1,42 @@
+export interface Problem {
+  code: string;
+  detail: string;
+  retryable?: boolean;
+  status?: number;
+  requestId?: string;
+}
+
+/** Every failure of a call, except an abort. Branch on `code`: the server's, or `connection_failed`. */
+export class KilnboxError extends Error {
+  override readonly name = "KilnboxError";
+  readonly code: string;
+  readonly retryable: boolean;
+  readonly status: number | undefined;
+  readonly requestId: string | undefined;
+
+  constructor({ code, detail, retryable = false, status, requestId }: Problem, options?: ErrorOptions) {
+    super(detail, options);
+    this.code = code;
+    this.retryable = retryable;
+    this.status = status;
+    this.requestId = requestId;
+  }
+}
+
+export function connectionFailed(what: string, cause?: unknown): KilnboxError {
+  const root = cause instanceof Error && cause.cause instanceof Error ? cause.cause : cause;
+  const why = root instanceof Error && root.message ? ` (${root.message})` : "";
+  return new KilnboxError(
+    { code: "connection_failed", detail: `${what}${why}. Check that the cluster is up at that URL.`, retryable: true },
+    { cause },
+  );
+}
+
+/** An answer that isn't a problem document came from a proxy, or from something other than Kilnbox. */
+export async function errorFrom(response: Response): Promise<KilnboxError> {
+  const text = await response.text();
+  if (response.headers.get("content-type") === "application/problem+json") return new KilnboxError(JSON.parse(text));
+  const { status, url } = response;
+  const detail = `${new URL(url).origin} answered ${status}, and not as Kilnbox does. Check the URL and any proxy in between.`;
+  return new KilnboxError({ code: "connection_failed", detail, status, retryable: status >= 502 && status <= 504 });
+}

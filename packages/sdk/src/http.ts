@@ -1,0 +1,128 @@
+import { connectionFailed, errorFrom, KilnboxError } from "./error.ts";
+import { Retry } from "./retry.ts";
+
+export interface ConnectionOptions {
+  /** Defaults to KILNBOX_URL. */
+  url?: string;
+  /** Defaults to KILNBOX_API_KEY. */
+  apiKey?: string;
+  /** Sent with every request: a `traceparent`, say. */
+  headers?: Record<string, string>;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+export interface Call extends CallOptions {
+  method: "GET" | "POST" | "PUT" | "DELETE";
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  json?: object;
+  body?: RequestInit["body"];
+  /** Makes a POST safe to repeat. */
+  idempotencyKey?: string;
+}
+
+function setting(given: string | undefined, option: string, variable: string): string {
+  const value = (given ?? globalThis.process?.env?.[variable])?.trim();
+  if (value) return value;
+  const detail = `Pass \`${option}\`, or set ${variable}. For a local cluster: eval "$(kilnbox env)"`;
+  throw new KilnboxError({ code: "not_configured", detail });
+}
+
+export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export class Http {
+  readonly #url: string;
+  readonly #headers: Record<string, string>;
+
+  constructor({ url, apiKey, headers }: ConnectionOptions, keyVariable = "KILNBOX_API_KEY") {
+    this.#url = setting(url, "url", "KILNBOX_URL").replace(/\/+$/, "");
+    if (!/^https?:\/\/./.test(this.#url)) {
+      throw new KilnboxError({
+        code: "not_configured",
+        detail: `The URL "${this.#url}" must start with http:// or https://.`,
+      });
+    }
+    const key = setting(apiKey, "apiKey", keyVariable);
+    // fetch would refuse it too, but with the key in its message.
+    if (!/^[!-~]+$/.test(key))
+      throw new KilnboxError({
+        code: "not_configured",
+        detail: `The key has spaces or other stray characters. Check ${keyVariable}.`,
+      });
+    this.#headers = { ...headers, authorization: `Bearer ${key}` };
+  }
+
+  /** One attempt. */
+  async send({ method, path, query = {}, json, body, idempotencyKey, signal }: Call): Promise<Response> {
+    const search = new URLSearchParams(
+      Object.entries(query).flatMap(([name, value]): [string, string][] =>
+        value === undefined ? [] : [[name, String(value)]],
+      ),
+    ).toString();
+    const headers = {
+      ...this.#headers,
+      ...(json && { "content-type": "application/json" }),
+      ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
+    };
+    // To be able to follow a redirect, fetch would keep a copy of all that a stream uploads.
+    const streamed =
+      body instanceof ReadableStream ? ({ duplex: "half", redirect: "error", window: null } as const) : {};
+    const init = { method, headers, body: json ? JSON.stringify(json) : body, signal, ...streamed };
+    const response = await this.guard(fetch(`${this.#url}/v1${path}${search && "?"}${search}`, init), signal);
+    if (!response.ok) throw await this.guard(errorFrom(response), signal);
+    return response;
+  }
+
+  /** Tries again for as long as that is safe and may help. `read` is part of the attempt. */
+  async call<T>(call: Call, read: (response: Response) => Promise<T>): Promise<T> {
+    const repeatable =
+      call.method === "POST" ? call.idempotencyKey !== undefined : !(call.body instanceof ReadableStream);
+    for (const retry = new Retry(call.signal); ; ) {
+      try {
+        return await this.guard(read(await this.send(call)), call.signal);
+      } catch (error) {
+        if (!repeatable) throw error;
+        await retry.after(error);
+      }
+    }
+  }
+
+  json<T>(call: Call): Promise<T> {
+    // Answers are taken as the server's contract describes them, so that new fields pass through.
+    return this.call(call, (response) => response.json() as Promise<T>);
+  }
+
+  async empty(call: Call): Promise<void> {
+    await this.call(call, (response) => response.arrayBuffer());
+  }
+
+  async *pages<T>(call: Call): AsyncGenerator<T> {
+    for (let cursor: string | null | undefined; cursor !== null; ) {
+      const page: { items: T[]; nextCursor: string | null } = await this.json({
+        ...call,
+        query: { ...call.query, cursor },
+      });
+      yield* page.items;
+      cursor = page.nextCursor;
+    }
+  }
+
+  /** Gives a network's failure our error's shape. */
+  async guard<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+    try {
+      return await work;
+    } catch (cause) {
+      signal?.throwIfAborted();
+      throw connectionFailed(`The connection to ${this.#url} failed`, cause);
+    }
+  }
+}
+
+export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const all: T[] = [];
+  for await (const item of items) all.push(item);
+  return all;
+}

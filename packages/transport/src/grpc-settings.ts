@@ -1,0 +1,16 @@
+import type { ChannelOptions } from "nice-grpc";
+
+export const CODE_TRAILER = "kilnbox-code";
+
+export const CHANNEL_OPTIONS: ChannelOptions = {
+  "grpc.max_receive_message_length": 8 * 1024 * 1024,
+  "grpc.enable_channelz": 0,
+  // Retries would buffer every upload, and nodes are never reached through the host's HTTP proxy.
+  "grpc.enable_retries": 0,
+  "grpc.enable_http_proxy": 0,
+  "grpc.initial_reconnect_backoff_ms": 100,
+  "grpc.max_reconnect_backoff_ms": 1000,
+  // A call may wait on a command for hours, so only pings can tell that its peer has gone.
+  "grpc.keepalive_time_ms": 15_000,
+  "grpc.keepalive_timeout_ms": 30_000,
+};

@@ -1,0 +1,4 @@
+export { Bus, type BusOptions } from "./bus.ts";
+export { callOptions, type NodeClient, NodeClients } from "./node-clients.ts";
+export { type NodeHandlers, type NodeServer, serveNode } from "./node-server.ts";
+export { sameSecret } from "./secret.ts";

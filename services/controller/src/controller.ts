@@ -1,0 +1,76 @@
+import { Directory } from "@kilnbox/directory";
+import { NodeReport, SandboxStatus } from "@kilnbox/model";
+import type { Logger } from "@kilnbox/telemetry";
+import { Bus, type BusOptions, NodeClients } from "@kilnbox/transport";
+import { reconcile } from "./reconcile.ts";
+
+const SILENCE_MS = 10_000;
+const RECONCILE_EVERY_MS = 5000;
+const SWEEP_EVERY_MS = 1000;
+
+export interface ControllerConfig {
+  redisUrl: string;
+  bus: BusOptions;
+  nodeToken: string;
+}
+
+interface Watch {
+  incarnation: string;
+  heardAtMs: number;
+  reconcileAtMs: number;
+  reconciling: boolean;
+}
+
+/** Keeps the directory true to the nodes. Creates and commands never wait for it. */
+export async function startController(config: ControllerConfig, log: Logger): Promise<{ close(): Promise<void> }> {
+  const directory = new Directory(config.redisUrl, log);
+  const bus = await Bus.connect(config.bus, log);
+  const clients = new NodeClients(config.nodeToken);
+  const watches = new Map<string, Watch>();
+  // A node can be called silent only for time in which we could have heard it.
+  let listeningSinceMs = performance.now();
+
+  bus.onHeartbeat(async (heartbeat) => {
+    const report = NodeReport.parse(heartbeat);
+    const { nodeId, incarnation, address } = report;
+    const watch = watches.get(nodeId) ?? { incarnation, heardAtMs: 0, reconcileAtMs: 0, reconciling: false };
+    watches.set(nodeId, watch);
+    watch.heardAtMs = performance.now();
+    if ((await directory.nodes.record(report)) || watch.incarnation !== incarnation) watch.reconcileAtMs = 0;
+    if (watch.reconciling || performance.now() < watch.reconcileAtMs) return;
+    Object.assign(watch, { incarnation, reconciling: true, reconcileAtMs: performance.now() + RECONCILE_EVERY_MS });
+    try {
+      await reconcile(directory, nodeId, clients.get(nodeId, address), log);
+    } finally {
+      watch.reconciling = false;
+    }
+  });
+
+  bus.onEvent(async ({ nodeId, spec, status }, { traceId }) => {
+    const parsed = SandboxStatus.parse(status);
+    if (!spec || (parsed.state !== "killed" && parsed.state !== "failed")) return;
+    if (await directory.sandboxes.end(spec.id, parsed, { ifNode: nodeId }))
+      log.info({ sandboxId: spec.id, ...parsed, traceId }, "sandbox ended");
+  });
+
+  async function sweep(): Promise<void> {
+    if (!bus.connected) listeningSinceMs = performance.now();
+    for (const { report, silent } of await directory.nodes.list()) {
+      const heardAtMs = Math.max(watches.get(report.nodeId)?.heardAtMs ?? 0, listeningSinceMs);
+      if (silent || performance.now() - heardAtMs < SILENCE_MS) continue;
+      log.warn({ nodeId: report.nodeId }, "node has gone silent");
+      await directory.nodes.markSilent(report.nodeId);
+    }
+  }
+  const timer = setInterval(() => sweep().catch((err: unknown) => log.warn({ err }, "sweep failed")), SWEEP_EVERY_MS);
+  log.info("controller started");
+
+  return {
+    async close() {
+      clearInterval(timer);
+      await bus.close();
+      clients.close();
+      directory.close();
+    },
+  };
+}

@@ -1,0 +1,1 @@
+export { type ControllerConfig, startController } from "./controller.ts";

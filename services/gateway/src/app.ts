@@ -1,0 +1,50 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import { ServiceError } from "@kilnbox/errors";
+import { newId, VERSION } from "@kilnbox/model";
+import { continueTrace } from "@kilnbox/telemetry";
+import { problemResponse } from "./http/problem.ts";
+import { type App, Routes } from "./http/routes.ts";
+import { adminRoutes } from "./routes/admin.ts";
+import { fileRoutes } from "./routes/files.ts";
+import { infoRoutes } from "./routes/info.ts";
+import { processRoutes } from "./routes/processes.ts";
+import { sandboxRoutes } from "./routes/sandboxes.ts";
+import type { Services } from "./services.ts";
+
+export function createApp(services: Services): App {
+  const app: App = new OpenAPIHono({ strict: false });
+  app.use((c, next) => {
+    const requestId = newId("r");
+    c.set("requestId", requestId);
+    c.set("trace", continueTrace(c.env.incoming.headers.traceparent?.toString()));
+    c.env.outgoing.setHeader("x-request-id", requestId);
+    return next();
+  });
+  app.onError((error, c) => problemResponse(error, c, services.log));
+  app.notFound((c) => {
+    const message = `There is no route ${c.req.method} ${c.req.path.slice(0, 200)}. See /openapi.json for those that there are.`;
+    return problemResponse(new ServiceError("not_found", message), c, services.log);
+  });
+
+  app.get("/healthz", (c) => c.json({ status: "ok" }));
+  app.get("/readyz", (c) => {
+    if (!services.directory.connected)
+      throw new ServiceError("unavailable", "Redis can't be reached. Check KILNBOX_REDIS_URL.");
+    return c.json({ status: "ready" });
+  });
+
+  const routes = new Routes(app, services.authenticator);
+  for (const add of [infoRoutes, sandboxRoutes, processRoutes, fileRoutes, adminRoutes]) add(routes, services);
+
+  app.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
+  let document: object | undefined;
+  app.get("/openapi.json", (c) => {
+    document ??= app.getOpenAPI31Document({
+      openapi: "3.1.0",
+      info: { title: "Kilnbox", version: VERSION },
+      security: [{ bearer: [] }],
+    });
+    return c.json(document);
+  });
+  return app;
+}

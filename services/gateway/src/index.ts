@@ -1,0 +1,1 @@
+export { type GatewayConfig, startGateway } from "./gateway.ts";

@@ -1,0 +1,40 @@
+import { ServiceError } from "@kilnbox/errors";
+import { derivedId, fingerprint, LIMITS, newId } from "@kilnbox/model";
+import type { Command } from "@kilnbox/proto";
+import type { Encoding, StartRequest } from "../schemas/process.ts";
+import type { Caller } from "../services.ts";
+
+/** The process id follows from the Idempotency-Key, so the guest itself joins a repeat to the first, through any gateway. */
+export function commandFrom({ idempotencyKey }: Caller, request: StartRequest): Command {
+  const { cmd = "", argv = [], cwd, user, env, timeoutMs, openStdin = false, backpressure = false } = request;
+  const identity = idempotencyKey
+    ? { processId: derivedId("p", idempotencyKey), fingerprint: fingerprint(request) }
+    : { processId: newId("p"), fingerprint: "" };
+  return {
+    ...identity,
+    cmd,
+    argv,
+    cwd,
+    user,
+    env,
+    timeoutMs,
+    openStdin,
+    backpressure,
+    stdin: stdinBytes(request.stdin, request.encoding),
+  };
+}
+
+export function stdinBytes(text: string, encoding: Encoding): Buffer {
+  const bytes = Buffer.from(text, encoding);
+  // Node skips what isn't base64, which would give the process other bytes than the caller meant.
+  if (encoding === "base64" && bytes.toString("base64") !== text.replace(/\s/g, "")) {
+    throw new ServiceError("invalid_request", "The input isn't base64. Use the standard alphabet, with padding.");
+  }
+  if (bytes.length > LIMITS.maxStdinBytes) {
+    throw new ServiceError(
+      "payload_too_large",
+      `One call may carry ${LIMITS.maxStdinBytes} bytes of stdin. Write it to a file, or to a process in parts.`,
+    );
+  }
+  return bytes;
+}

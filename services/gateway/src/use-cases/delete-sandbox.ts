@@ -1,0 +1,33 @@
+import type { Entry } from "@kilnbox/directory";
+import { hasCode } from "@kilnbox/errors";
+import { callOptions } from "@kilnbox/transport";
+import type { Filter } from "../schemas/sandbox.ts";
+import type { Caller, Services } from "../services.ts";
+import { listSandboxes } from "./list-sandboxes.ts";
+import { nodeOf } from "./locate.ts";
+
+const BULK_BATCH = 16;
+
+/** Works from any state. If the node can't be told now, the controller removes the sandbox when it is back. */
+export async function deleteSandbox(services: Services, { trace }: Caller, entry: Entry): Promise<void> {
+  const { spec, status, node } = entry;
+  if (status.state === "killed" || status.state === "failed") return;
+  // The node comes first, so that the quota isn't freed while the sandbox still holds its share of the host.
+  let orphaned = node.silent;
+  try {
+    if (!orphaned) await nodeOf(services, entry).deleteSandbox({ sandbox: spec }, callOptions(trace));
+  } catch (error) {
+    if (!hasCode(error, "unavailable")) throw error;
+    orphaned = true;
+  }
+  await services.directory.sandboxes.end(spec.id, { state: "killed", reason: "It was deleted." }, { orphaned });
+}
+
+export async function deleteMatching(services: Services, caller: Caller, filter: Filter): Promise<void> {
+  let cursor: string | undefined;
+  do {
+    const page = await listSandboxes(services, caller, { ...filter, limit: BULK_BATCH, cursor });
+    await Promise.all(page.entries.map((entry) => deleteSandbox(services, caller, entry)));
+    cursor = page.nextCursor;
+  } while (cursor);
+}
