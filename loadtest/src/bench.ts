@@ -63,7 +63,7 @@ async function timeStarts(
       );
     }
     await box.kill();
-    do await sleep(100, undefined, { signal });
+    do await sleep(200, undefined, { signal });
     while ((await admin.nodes()).some(({ pools }) => pools.some(({ ready, target }) => ready < target)));
   }
   const kept = taken.slice(WARM_UP_SAMPLES);

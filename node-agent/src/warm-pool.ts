@@ -62,6 +62,7 @@ export class WarmPool {
       if (this.#ready.size >= target) {
         await this.#changed.wait();
         await pause(REFILL_DELAY_MS);
+        onChange();
         continue;
       }
       try {
