@@ -38,7 +38,11 @@ export async function runcRunMs(assets: Assets, samples: number): Promise<number
   const { exited } = await work.launcher.launch({
     dir: work.dir,
     runtime: assets.dirs.runtimeDir,
-    binds: [{ source: join(work.dir, "out"), target: "/out", writable: true }, { source: join(assets.dirs.runtimeDir, "usr"), target: "/run/bundle/rootfs/usr" }, ...cgroupMounts()],
+    binds: [
+      { source: join(work.dir, "out"), target: "/out", writable: true },
+      { source: join(assets.dirs.runtimeDir, "usr"), target: "/run/bundle/rootfs/usr" },
+      ...cgroupMounts(),
+    ],
     devices: ["/dev/null"],
     sockets: [],
     argv: ["/usr/bin/bash", "-c", script],
@@ -69,7 +73,7 @@ export async function coldBootMs(assets: Assets, kvm: boolean): Promise<number> 
   await chmod(disk, 0o666);
   await work.launcher.run(assets.tool("mkfs.ext4", "-q", "-E", "lazy_journal_init=1", disk, "1G"));
   const qemu = `/usr/bin/qemu-system-x86_64 -machine microvm,rtc=on,pit=on,pic=on -smp 1 -m 1024 -nodefaults -display none -no-reboot -bios /usr/share/qemu/qboot.rom
-    ${kvm ? "-accel kvm -cpu host" : "-accel tcg -cpu max"} -serial null -kernel /kernel -initrd /initramfs
+    ${kvm ? "-accel kvm -cpu host" : "-accel tcg"} -serial null -kernel /kernel -initrd /initramfs
     -drive id=image,file=/image,format=raw,if=none,readonly=on -device virtio-blk-device,drive=image,serial=image
     -drive id=disk,file=/disk,format=raw,if=none -device virtio-blk-device,drive=disk,serial=disk
     -netdev tap,id=net,fd=4 -device virtio-net-device,netdev=net -chardev socket,id=channel,fd=3,server=on,wait=off

@@ -6,6 +6,7 @@ type agent struct {
 	cgroups    *cgroupTree
 	processes  *processTable
 	ownsKernel bool
+	identity   identityFiles
 	calls      map[string]func(*stream, []byte) error
 }
 

@@ -84,6 +84,9 @@ func writeAtomically(path string, content io.Reader) error {
 	if err == nil {
 		return nil
 	}
+	if err == syscall.EBUSY {
+		err = copyOver(temporary, path)
+	}
 	os.Remove(temporary)
 	// The caller has never heard of the temporary name.
 	var errno syscall.Errno
@@ -91,6 +94,21 @@ func writeAtomically(path string, content io.Reader) error {
 		return &fs.PathError{Op: "write", Path: path, Err: errno}
 	}
 	return err
+}
+
+// copyOver is for a file that is a mount point, such as /etc/hosts, which a rename can't replace.
+func copyOver(source, target string) error {
+	in, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(target, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
 }
 
 // requireWritable keeps a rename from replacing a file that its user could not have written to.

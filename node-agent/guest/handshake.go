@@ -45,16 +45,7 @@ func (a *agent) handshake(_ *stream, request handshakeRequest) error {
 			}
 		}
 	}
-	for path, text := range map[string]string{
-		"/etc/hostname":   request.Hostname + "\n",
-		"/etc/machine-id": request.MachineID + "\n",
-		"/etc/hosts":      "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 " + request.Hostname + "\n",
-	} {
-		if err := replaceFile(path, text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return a.identity.write(request.Hostname, request.MachineID)
 }
 
 func reseed(entropy []byte) error {

@@ -26,7 +26,7 @@ async function probeKvm(host: Host, plots: Plots): Promise<KvmVerdict> {
     .withBooted(machine, dir, PROBE_TIMEOUT_MS, async () => ({ works: true, detail: "a guest booted under it" }))
     .catch((err: unknown) => {
       if (!(err instanceof GuestFailure)) throw err;
-host.log.warn({ reason: messageOf(err) }, "KVM doesn't work");
+      host.log.warn({ reason: messageOf(err) }, "KVM doesn't work");
       return { works: false, detail: "/dev/kvm is there, but a guest didn't boot under it" };
     });
   await rm(dir, { recursive: true, force: true });

@@ -16,6 +16,9 @@ export const JAILED = {
 
 const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
 
+/** x86-64-v2, which current binary wheels need, and no more: emulated AVX is slower than the code that it replaces. */
+const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on";
+
 const file = (filename: string): object => ({ driver: "file", filename, locking: "off" });
 const qcow2 = (filename: string, backing: object | null): object => ({
   driver: "qcow2",
@@ -30,7 +33,7 @@ function machineArguments({ vcpus, memoryMb }: Machine, acceleration: Accelerati
     ["-machine", "microvm,rtc=on,pit=on,pic=on,ioapic2=off,suppress-vmdesc=on,mem-merge=off,memory-backend=ram"],
     // With less room for translated code, Python starts several times slower.
     ["-accel", acceleration === "kvm" ? "kvm" : "tcg,tb-size=64"],
-    ["-cpu", `${acceleration === "kvm" ? "host" : "max,la57=off"},svm=off,vmx=off`],
+    ["-cpu", `${acceleration === "kvm" ? "host" : EMULATED_CPU},svm=off,vmx=off`],
     // The default firmware probes the disks, which is of no use when the kernel is handed to it.
     ["-bios", "/usr/share/qemu/qboot.rom"],
     ["-smp", String(vcpus)],
@@ -63,6 +66,10 @@ const memory = ({ memoryMb }: Machine, mode: string): string[] => [
 
 export function bootArguments(machine: Machine, acceleration: Acceleration, tscKhz: number): string[] {
   const kernel = ["console=ttyS0", "quiet", "loglevel=3", "panic=-1", "reboot=t"];
+  // A huge page would make a clone copy 2 MiB for each byte that it touches.
+  kernel.push("transparent_hugepage=never");
+  // Book-keeping that no one reads, and that wakes an idle guest.
+  kernel.push("audit=0", "psi=0", "nowatchdog");
   // An emulated guest can hang while it calibrates its clock, and runs on no speculative hardware of its own.
   if (acceleration === "emulated") kernel.push(`tsc_early_khz=${tscKhz}`, "tsc=reliable", "mitigations=off");
   return [

@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# shellcheck disable=SC2016 # The inner shell expands what is quoted for it.
+# test.sh                 all that `npm test` runs
+# test.sh lint            the static checks alone
+# test.sh kvm [ARG...]    the microVM suite, under real KVM in an emulated host
+# test.sh PROJECT [ARG...]  one vitest project: unit, cluster, kvm-short or install
+set -euo pipefail
+top=$(cd "$(dirname "$0")/.." && pwd -P)
+cd "$top"
+. infra/setup/common.sh
+. infra/setup/assets.sh
+. infra/setup/build.sh
+
+require_supported_host
+provide_node
+provide_go
+provide_build
+export PATH=$top/node_modules/.bin:$PATH TURBO_TELEMETRY_DISABLED=1
+[[ -t 1 ]] || export NO_COLOR=1
+# Tests must never reach a cluster that the developer is using.
+for name in $(compgen -e KILNBOX_); do
+  [[ $name == KILNBOX_CACHE_DIR || $name == KILNBOX_DEBIAN_MIRROR ]] || unset "$name"
+done
+
+lint() {
+  type -P shellcheck >/dev/null || step "Installing shellcheck" apt_install shellcheck
+  biome ci --error-on-warnings .
+  turbo run typecheck --output-logs=errors-only
+  buf lint proto
+  buf format --diff --exit-code proto
+  local generated
+  generated=$(mktemp -d)
+  (cd proto && buf generate --output "$generated")
+  diff --recursive "$generated/src/gen" proto/src/gen || fail "proto/src/gen is out of date. Run: npm run generate"
+  rm -r "$generated"
+  [[ -z $(gofmt -l node-agent | tee /dev/stderr) ]] || fail "those files aren't formatted. Run: npm run format"
+  go vet -C node-agent ./...
+  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh tests/support/*.sh
+}
+
+# In a network namespace with no route out, so that even a broken firewall lets a test reach nothing but its mocks.
+offline() {
+  unshare --net bash -c '"$0" link set lo up && exec "$@"' "$(type -P ip)" "$@"
+}
+
+suite() {
+  type -P ip >/dev/null && type -P git >/dev/null && type -P curl >/dev/null && type -P pgrep >/dev/null ||
+    step "Installing the tests' tools" apt_install iproute2 git curl procps
+  KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
+  export KILNBOX_TEST_ASSETS
+  if [[ $1 == kvm* ]]; then
+    . tests/support/kvm-host.sh
+    asset kvm-host "Building a host for nested KVM" make_kvm_host tests/support/kvm-host.sh
+    export KILNBOX_TEST_KVM_HOST=$made
+  fi
+  # Installing needs the package registry. That suite makes a namespace of its own for what it then runs.
+  if [[ $1 == install ]]; then vitest run --project "$@"; else offline vitest run --project "$@"; fi
+}
+
+case ${1:-all} in
+  lint) lint ;;
+  all)
+    lint
+    CGO_ENABLED=0 go test -C node-agent ./...
+    for project in unit cluster install kvm-short; do suite "$project"; done
+    ;;
+  *) suite "$@" ;;
+esac

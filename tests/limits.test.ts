@@ -1,0 +1,79 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { TIERS } from "./support/cluster.ts";
+import { onHost } from "./support/host.ts";
+import { cluster, sh } from "./support/shared-cluster.ts";
+
+const SMALL = { memoryMb: 256, diskGb: 1 };
+
+describe.each(TIERS)("%s", (isolation) => {
+  let neighbour;
+  beforeAll(async () => {
+    neighbour = await cluster.create({ isolation, ...SMALL });
+  });
+  afterAll(() => neighbour.kill());
+  const neighbourWorks = async () =>
+    expect(await sh(neighbour, "head -c 20M /dev/zero >f && sync f && tail f | wc -c")).toBe("20971520");
+
+  test("a fork bomb is held to its command's share, and can be killed", async () => {
+    await using box = await cluster.create({ isolation });
+    // Each process forks for as long as it can, and stays. The parent says when the kernel first refused it.
+    const bomb = await box.commands.start([
+      "perl",
+      "-e",
+      '$| = 1; $first = $$; 1 while defined fork; print "refused\n" if $$ == $first; sleep 3 and fork while 1',
+    ]);
+    for await (const event of bomb.output()) if (event.type === "stdout") break;
+    const count = () => sh(box, "cat $(find /sys/fs/cgroup -path '*/work/pids.current')").then(Number);
+    expect(await count()).toBeGreaterThan(1000);
+    expect(await count()).toBeLessThan(1040);
+    await neighbourWorks();
+    await bomb.kill();
+    await expect.poll(count).toBeLessThan(10);
+  });
+
+  test("a memory hog is killed, and the result says why", async () => {
+    await using box = await cluster.create({ isolation, ...SMALL });
+    expect(await box.commands.run("head -c 2G /dev/zero | tail")).toMatchObject({ oomKilled: true, exitCode: 137 });
+    expect(await box.commands.run("echo ok")).toMatchObject({ stdout: "ok\n", oomKilled: false });
+    await neighbourWorks();
+  });
+
+  test("a full disk is an error in that sandbox alone, and room can be made again", async () => {
+    await using box = await cluster.create({ isolation, ...SMALL });
+    const filling = await box.commands.run("fallocate -l 900M most; cat /dev/zero >rest");
+    expect(filling.stderr).toContain("No space left on device");
+    await expect(box.files.write("more", new Uint8Array(5_000_000))).rejects.toMatchObject({
+      code: "ENOSPC",
+      status: 507,
+    });
+    await neighbourWorks();
+    await sh(box, "rm most rest");
+    await box.files.write("more", new Uint8Array(5_000_000));
+  });
+
+  test("busy loops get no more of the host than the sandbox's fraction of a CPU", async () => {
+    await using box = await cluster.create({ isolation, ...SMALL, cpu: 0.25 });
+    const loops = await box.commands.start("while :; do :; done & echo started; while :; do :; done");
+    for await (const _ of loops.output()) break;
+    const stats = (await cluster.plotOf(box)).pids.map((pid) => `/proc/${pid}/stat`).join(" ");
+    const sample = `cut -d' ' -f1 /proc/uptime; cat ${stats} | awk '{ ticks += $14 + $15 } END { print ticks / 100 }'`;
+    const [start, usedAtStart, , usedAtEnd, end] = (
+      await onHost(`${sample}; sleep 2; ${sample}; cut -d' ' -f1 /proc/uptime`)
+    )
+      .split("\n")
+      .map(Number);
+    expect(usedAtEnd - usedAtStart).toBeGreaterThan(0);
+    expect((usedAtEnd - usedAtStart) / (end - start)).toBeLessThan(0.35);
+  });
+});
+
+test("a microVM has the vCPUs that it asked for", async () => {
+  await using box = await cluster.create({ ...SMALL, cpu: 1.5 });
+  expect(await sh(box, "nproc")).toBe("2");
+});
+
+test("a guest that powers itself off fails alone, with a reason", async () => {
+  await using box = await cluster.create(SMALL);
+  await expect(box.commands.run("echo b >/proc/sysrq-trigger")).rejects.toMatchObject({ code: "sandbox_failed" });
+  await expect.poll(() => box.refresh()).toMatchObject({ state: "failed", reason: expect.stringContaining("stopped") });
+});

@@ -1,0 +1,141 @@
+import { Sandbox } from "@kilnbox/sdk";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Cluster, TIERS } from "./support/cluster.ts";
+import { NESTED, onHost } from "./support/host.ts";
+import { sh } from "./support/shared-cluster.ts";
+
+let cluster;
+let boxes;
+let counters;
+
+beforeAll(async () => {
+  cluster = await Cluster.start("--pool shared=1,dedicated=1,hardened=0");
+  boxes = [];
+  for (const isolation of TIERS)
+    boxes.push(await cluster.create({ isolation, name: isolation, env: { KEPT: "kept" } }));
+  counters = await Promise.all(
+    boxes.map((box) => box.commands.start("for ((n = 0; ; n++)); do echo $n; sleep 0.5; done")),
+  );
+  await Promise.all(boxes.map((box) => box.files.write("note", box.id)));
+});
+afterAll(() => cluster.purge());
+
+const names = async () => (await Sandbox.list(cluster.connection)).map(({ name, state }) => `${name} ${state}`).sort();
+
+async function expectAllIntact() {
+  await expect.poll(names).toEqual(["dedicated running", "hardened running", "shared running"]);
+  for (const [index, box] of boxes.entries()) {
+    await expect.poll(() => sh(box, "echo $KEPT $(cat note)")).toBe(`kept ${box.id}`);
+    expect((await counters[index].info()).exit).toBe(null);
+  }
+  await expect
+    .poll(async () => (await cluster.admin.nodes())[0].reserved)
+    .toEqual({ cpu: 3, memoryMb: 6144, diskGb: 60 });
+}
+
+test.each([
+  ["node-1", "KILL"],
+  ["node-1", "TERM"],
+  ["gateway", "KILL"],
+  ["redis", "KILL"],
+  ["nats", "KILL"],
+  ["controller", "KILL"],
+])("sandboxes and their processes outlive %s's death by SIG%s", async (service, signal) => {
+  const pid = () => onHost(`cat ${cluster.path(`run/${service}.pid`)}`);
+  const before = await pid();
+  await cluster.kill(service, signal);
+  await expect.poll(pid).not.toBe(before);
+  await expectAllIntact();
+});
+
+test("an agent killed in the middle of an upload leaves the old file, and a channel that works", async () => {
+  const endless = () => new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(65_000).fill(1)) });
+  const uploads = boxes.map((box) => box.files.write("note", endless()).catch((error) => error));
+  for (const box of boxes) await expect.poll(() => sh(box, "find . -name '.kilnbox-*' -size +100k | wc -l")).toBe("1");
+  await cluster.kill("node-1");
+  for (const outcome of await Promise.all(uploads)) expect(outcome.code).toMatch(/unavailable|connection_failed/);
+  await expectAllIntact();
+});
+
+// Nested, a service takes longer to restart than the SDK waits.
+test.runIf(!NESTED)("a command and a stream carry on across a restart of gateway and agent", async () => {
+  const [box] = boxes;
+  const running = box.commands.run("echo x >>runs; until [ -e go ]; do sleep 0.1; done; cat runs; exit 7");
+  await expect.poll(() => box.files.read("runs")).toBe("x\n");
+  let text = "";
+  let enough;
+  for await (const { data } of counters[1].output()) {
+    text += Buffer.from(data);
+    if (text.length > enough) break;
+    if (enough) continue;
+    enough = (await counters[1].info()).outputBytes + 30;
+    await Promise.all([cluster.kill("node-1"), cluster.kill("gateway")]);
+  }
+  const lines = text.trim().split("\n");
+  expect(lines).toEqual(lines.map((_, n) => String(n)));
+  await box.files.write("go", "");
+  expect(await running).toMatchObject({ exitCode: 7, stdout: "x\n" });
+});
+
+test("while a node is silent its sandboxes are unreachable, and what happened meanwhile is settled on its return", async () => {
+  const [deleted, crashed] = [await cluster.create({ isolation: "shared" }), await cluster.create()];
+  const [deletedPlot, crashedPlot] = [await cluster.plotOf(deleted), await cluster.plotOf(crashed)];
+  await cluster.kill("node-1", "STOP");
+  await expect.poll(async () => (await boxes[0].refresh()).state).toBe("unreachable");
+  await deleted.kill();
+  await onHost(`kill -KILL ${crashedPlot.pids[0]}`);
+  await cluster.kill("node-1");
+  await expectAllIntact();
+  expect((await deleted.refresh()).state).toBe("killed");
+  expect(await crashed.refresh()).toMatchObject({ state: "failed", reason: expect.stringContaining("stopped") });
+  for (const { id } of [deletedPlot, crashedPlot])
+    await expect.poll(async () => (await cluster.traces()).join()).not.toContain(id);
+});
+
+test("after the whole cluster is killed, `up` finds every sandbox again", async () => {
+  await onHost(`kill -KILL $(grep -oP '"pid":\\K\\d+' ${cluster.path("run/supervisor.json")})`);
+  await expect.poll(async () => (await cluster.traces()).filter((line) => line.startsWith("service"))).toEqual([]);
+  await cluster.up();
+  await expectAllIntact();
+});
+
+test("creates and deletes, some cut short by the agent's death, leave nothing behind", async () => {
+  await Promise.all(counters.map((counter) => counter.kill()));
+  const census = async () => {
+    const kinds = (await cluster.traces()).map((line) => line.split(" ")[0]).filter((kind) => kind !== "cgroup");
+    return kinds.sort().join();
+  };
+  await expect.poll(() => cluster.poolsAreFull()).toBe(true);
+  const before = await census();
+  const metadata = { batch: "churn" };
+  const churn = (count) =>
+    Promise.allSettled(Array.from({ length: count }, (_, n) => cluster.create({ isolation: TIERS[n % 3], metadata })));
+
+  // Deleting while they start, then killing the agent while they start.
+  await Promise.all([churn(6), Sandbox.killAll({ ...cluster.connection, metadata })]);
+  const interrupted = churn(6);
+  await expect
+    .poll(async () => (await Sandbox.list({ ...cluster.connection, metadata, state: "starting" })).length, {
+      interval: 5,
+    })
+    .toBeGreaterThan(0);
+  await cluster.kill("node-1");
+  await interrupted;
+  await Sandbox.killAll({ ...cluster.connection, metadata });
+
+  await expect.poll(census).toBe(before);
+  await expect.poll(async () => (await cluster.admin.nodes())[0].reserved.cpu).toBe(3);
+});
+
+test("the leak check sees every kind of thing that a running cluster has", async () => {
+  const kinds = new Set((await cluster.traces()).map((line) => line.split(" ")[0]));
+  expect([...kinds].sort()).toEqual(["cgroup", "folder", "link", "loop", "mount", "process", "service", "table"]);
+});
+
+test("`down` ends the sandboxes and keeps the keys", async () => {
+  expect(await cluster.kilnbox("down")).toContain("3 sandboxes were ended");
+  expect(await cluster.traces()).toEqual([`folder ${cluster.dir}`]);
+  await cluster.up();
+  expect(await names()).toEqual([]);
+  await cluster.create();
+});

@@ -1,0 +1,122 @@
+import { Admin, Sandbox } from "../../packages/sdk/src/index.ts";
+import { KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
+
+/** One for the cluster that suites share, and one for a suite's own. */
+export const PORTS = [7411, 7412];
+
+export const TIERS = ["shared", "dedicated", "hardened"];
+
+export class Cluster {
+  constructor(facts) {
+    Object.assign(this, facts);
+  }
+
+  static async start(flags, port = PORTS[1]) {
+    // A space, and more length than a socket's path may have.
+    const dir = await onHost(`mktemp -d ${quote(`${SCRATCH}/kilnbox test ${"x".repeat(80)}-XXXXXX`)}`);
+    const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16" : ""}`;
+    const cluster = new Cluster({ dir, flags: `${where} ${flags}`, url: `http://127.0.0.1:${port}` });
+    try {
+      await cluster.up();
+    } catch (error) {
+      await cluster.kilnbox("down --purge");
+      throw error;
+    }
+    const secrets = JSON.parse(await onHost(`cat ${cluster.path("cluster.json")}`)).secrets;
+    const nodeIds = (await new Admin({ url: cluster.url, apiKey: secrets.adminKey }).nodes()).map(({ id }) => id);
+    return new Cluster({ ...cluster, ...secrets, nodeIds });
+  }
+
+  path(name) {
+    return `${quote(this.dir)}/${name}`;
+  }
+
+  kilnbox(command) {
+    return onHost(`${KILNBOX} ${command} --data-dir ${quote(this.dir)}`);
+  }
+
+  up() {
+    return this.kilnbox(`up --detach ${this.flags}`);
+  }
+
+  get connection() {
+    return { url: this.url, apiKey: this.apiKey };
+  }
+
+  get admin() {
+    return new Admin({ url: this.url, apiKey: this.adminKey });
+  }
+
+  create(settings = {}) {
+    return Sandbox.create({ ...this.connection, ...settings });
+  }
+
+  /** A request as `curl` would make it. */
+  async api(method, path, { body, key = this.apiKey, headers } = {}) {
+    const sent = typeof body === "object" && !(body instanceof Uint8Array) ? JSON.stringify(body) : body;
+    const response = await fetch(`${this.url}${path}`, {
+      method,
+      body: sent,
+      headers: { authorization: `Bearer ${key}`, ...headers },
+    });
+    const text = await response.text();
+    const json = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : undefined;
+    return { status: response.status, headers: response.headers, text, json };
+  }
+
+  async poolsAreFull() {
+    const nodes = await this.admin.nodes();
+    return (
+      nodes.length === this.nodeIds.length &&
+      nodes.every(({ pools }) => pools.every(({ ready, target }) => ready === target))
+    );
+  }
+
+  kill(service, signal = "KILL") {
+    return onHost(`kill -${signal} $(cat ${this.path(`run/${service}.pid`)})`);
+  }
+
+  /** The id of a sandbox's plot, and the host's pids for what runs there, oldest first. */
+  async plotOf(box) {
+    const id = (await onHost(`grep -l ${box.id} ${this.path("nodes/*/plots/*/claim.json")}`)).split("/").at(-2);
+    const found = await onHost(`grep -l /${id} /proc/[0-9]*/cgroup 2>/dev/null; true`);
+    const listed = await onHost(`ps -o pid= --sort=start_time -p ${found.match(/\d+/g).join(",")}`);
+    return { id, pids: listed.split(/\s+/).map(Number) };
+  }
+
+  /** All that the host has of this cluster's, a line each. */
+  async traces() {
+    const ids = this.nodeIds.join("|");
+    const blocks =
+      this.blocks ??
+      (await onHost(`${tool("sbin/nft")} list ruleset | grep -A40 -E 'kilnbox_(${ids})' | grep -oE 'kiln[0-9]+v'`));
+    this.blocks = blocks;
+    const links = [...new Set(blocks.match(/kiln\d+/g))].join("|");
+    // By way of the environment, or the search would find itself.
+    const lines = await onHost(
+      `export dir=${quote(this.dir)} ids=${quote(ids)}; exec bash -c ${quote(`
+      grep -lE "$ids" /proc/[0-9]*/cgroup | sed 's/^/process /'
+      pgrep -f "$dir" | sed 's/^/service /'
+      grep -F "\${dir##* }" /proc/self/mountinfo | sed 's/^/mount /'
+      grep -lF "$dir" /sys/block/loop*/loop/backing_file | sed 's/^/loop /'
+      ip -brief link | grep -oE '^(${links})(v[0-9]+)?\\b' | sed 's/^/link /'
+      ${tool("sbin/nft")} list tables | grep -E "$ids"
+      find /sys/fs/cgroup -type d | grep -E "$ids" | sed 's/^/cgroup /'
+      ls -d "$dir"/nodes/*/plots/* "$dir" | sed 's/^/folder /'
+      true`)} 2>/dev/null`,
+    );
+    return lines.split("\n").filter(Boolean);
+  }
+
+  /** Fails if anything is left. */
+  async purge() {
+    await this.traces();
+    await this.kilnbox("down --purge");
+    const left = await this.traces();
+    if (left.length > 0) throw new Error(`down --purge left these behind:\n${left.join("\n")}`);
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.purge();
+  }
+}

@@ -1,0 +1,31 @@
+import { Cluster, PORTS } from "./cluster.ts";
+import { NESTED } from "./host.ts";
+import { bootNestedHost } from "./nested-host.ts";
+import { ALLOWED_PRIVATE, NAMESERVER, startWorld } from "./world.ts";
+
+export async function setup({ provide }) {
+  const undo = [];
+  const teardown = async () => {
+    for (const step of undo.reverse()) {
+      await step().catch((error) => {
+        console.error(error);
+        process.exitCode = 1;
+      });
+    }
+  };
+  try {
+    if (NESTED) undo.push(await bootNestedHost(PORTS));
+    undo.push(await startWorld());
+    const pools = "--pool shared=1,dedicated=1,hardened=1";
+    const cluster = await Cluster.start(
+      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a`,
+      PORTS[0],
+    );
+    undo.push(() => cluster.purge());
+    provide("cluster", { ...cluster });
+    return teardown;
+  } catch (error) {
+    await teardown();
+    throw error;
+  }
+}

@@ -1,0 +1,54 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { fileURLToPath } from "node:url";
+
+export const TOP = fileURLToPath(new URL("../..", import.meta.url));
+
+/** Whether the cluster under test is on an emulated host with real KVM, and not on this one. */
+export const NESTED = Boolean(process.env.KILNBOX_TEST_KVM_HOST);
+export const SCRIPT_PORT = 7000;
+
+export const CHECKOUT = NESTED ? "/srv/kilnbox" : TOP;
+export const SCRATCH = NESTED ? "/srv" : "/var/tmp";
+export const KILNBOX = `${NESTED ? "KILNBOX_CACHE_DIR=/srv/cache " : ""}${quote(join(CHECKOUT, "kilnbox"))}`;
+
+export function quote(word) {
+  return `'${String(word).replaceAll("'", "'\\''")}'`;
+}
+
+/** Runs a program on this machine. */
+export async function run(argv, { input, ...options } = {}) {
+  const child = spawn(argv[0], argv.slice(1), options);
+  child.stdin.on("error", () => {}).end(input);
+  const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
+  return { code, stdout, stderr };
+}
+
+/** Runs a script as root on the cluster's host. */
+export async function tryOnHost(script) {
+  if (!NESTED) {
+    const { code, stdout } = await run(["bash", "-c", `exec 2>&1\n${script}`]);
+    return { code, output: stdout.trim() };
+  }
+  const socket = connect(SCRIPT_PORT, "127.0.0.1");
+  socket.write(`${Buffer.from(script).toString("base64")}\n`);
+  const [code, ...lines] = (await text(socket)).split("\n");
+  return { code: Number.parseInt(code, 10), output: lines.join("\n").trim() };
+}
+
+export async function onHost(script) {
+  const { code, output } = await tryOnHost(script);
+  if (code !== 0) throw new Error(`Exit code ${code} from: ${script}\n${output}`);
+  return output;
+}
+
+/** A program of the runtime root, as a shell command on the cluster's host. */
+export function tool(path) {
+  const [cache, runtime] = process.env.KILNBOX_TEST_ASSETS.split("\n");
+  const usr = join(NESTED ? runtime.replace(cache, "/srv/cache") : runtime, "usr");
+  const libraries = `${usr}/lib/x86_64-linux-gnu`;
+  return [`${libraries}/ld-linux-x86-64.so.2`, "--library-path", libraries, `${usr}/${path}`].map(quote).join(" ");
+}

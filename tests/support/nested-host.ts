@@ -1,0 +1,84 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { quote, run, SCRIPT_PORT, TOP, tryOnHost } from "./host.ts";
+
+const BOOT_TIMEOUT_MS = 5 * 60_000;
+
+/** A disk with the built package and the assets that set-up made, so that the host needs no network. */
+async function makePayload(work, cache, assets) {
+  const script = `set -e
+    mkdir -p tree/kilnbox tree/cache
+    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,guest,jail} tests/support/mock-world.mjs \
+      node_modules/{libsql,@libsql,@neon-rs,detect-libc} ${quote(work)}/tree/kilnbox)
+    (cd ${quote(cache)} && cp -al --parents refs/{runtime,kernel,base-image,programs}-* \
+      ${assets.map((dir) => quote(dir.slice(cache.length + 1))).join(" ")} ${quote(work)}/tree/cache)
+    mkfs.ext4 -q -E lazy_journal_init=1 -d tree payload.ext4 40G
+    rm -r tree`;
+  const { code, stderr } = await run(["bash", "-c", script], { cwd: work });
+  if (code !== 0) throw new Error(stderr);
+}
+
+/** Boots the emulated host, whose only network is these ports, forwarded from loopback. Returns how to stop it. */
+export async function bootNestedHost(ports) {
+  const [cache, ...assets] = process.env.KILNBOX_TEST_ASSETS.split("\n");
+  const image = process.env.KILNBOX_TEST_KVM_HOST;
+  const work = mkdtempSync(join(cache, "nested-"));
+  await makePayload(work, cache, assets);
+
+  const usr = join(assets[0], "usr");
+  const libraries = `${usr}/lib/x86_64-linux-gnu`;
+  const forwards = [SCRIPT_PORT, ...ports].map((port) => `hostfwd=tcp:127.0.0.1:${port}-:${port}`).join(",");
+  const args = [
+    [
+      "--pdeathsig",
+      "KILL",
+      `${libraries}/ld-linux-x86-64.so.2`,
+      "--library-path",
+      libraries,
+      `${usr}/bin/qemu-system-x86_64`,
+    ],
+    [
+      "-L",
+      `${usr}/share/qemu`,
+      "-L",
+      `${usr}/share/seabios`,
+      "-machine",
+      "q35",
+      "-accel",
+      "tcg,thread=multi",
+      "-cpu",
+      "max,la57=off",
+    ],
+    ["-smp", "2", "-m", "6G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", `file:${work}/console`],
+    ["-kernel", `${image}/vmlinuz`, "-initrd", `${image}/initrd`],
+    ["-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off tsc=reliable"],
+    ["-drive", `file=${image}/root.ext4,format=raw,if=virtio,snapshot=on`],
+    ["-drive", `file=${work}/payload.ext4,format=raw,if=virtio,cache=unsafe`],
+    ["-netdev", `user,id=net,restrict=on,ipv6=off,${forwards}`, "-device", "virtio-net-pci,netdev=net,romfile="],
+  ];
+  const qemu = spawn("setpriv", args.flat(), {
+    stdio: "inherit",
+    env: { ...process.env, QEMU_MODULE_DIR: `${libraries}/qemu` },
+  });
+  const exited = once(qemu, "exit");
+  const stop = async () => {
+    qemu.kill("SIGKILL");
+    await exited;
+    rmSync(work, { recursive: true });
+  };
+
+  for (
+    const deadline = Date.now() + BOOT_TIMEOUT_MS;
+    Date.now() < deadline && qemu.exitCode === null;
+    await sleep(500)
+  ) {
+    const answer = tryOnHost("test -c /dev/kvm -a -d /srv/kilnbox").catch(() => undefined);
+    if ((await Promise.race([answer, sleep(3000)]))?.code === 0) return stop;
+  }
+  const printed = readFileSync(`${work}/console`, "utf8").slice(-3000);
+  await stop();
+  throw new Error(`The nested host didn't boot:\n${printed}`);
+}

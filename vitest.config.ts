@@ -1,0 +1,40 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const MINUTE = 60_000;
+const resolve = { alias: { "@kilnbox/sdk": fileURLToPath(new URL("packages/sdk/src/index.ts", import.meta.url)) } };
+
+/** The suites that every tier passes, on this host and under nested KVM. */
+const CONTRACT = ["isolation", "commands", "files", "limits", "network", "recovery"];
+
+function onCluster(name: string, suites: string[], timeoutMs: number) {
+  const include = suites.map((suite) => `tests/${suite}.test.ts`);
+  const patience = {
+    testTimeout: timeoutMs,
+    hookTimeout: timeoutMs,
+    expect: { poll: { timeout: timeoutMs / 3, interval: 200 } },
+  };
+  return { resolve, test: { name, include, globalSetup: "tests/support/global-setup.ts", ...patience } };
+}
+
+export default defineConfig({
+  test: {
+    // Suites count the host's processes and links, and emulated guests need whole cores.
+    fileParallelism: false,
+    teardownTimeout: 5 * MINUTE,
+    projects: [
+      {
+        resolve,
+        test: {
+          name: "unit",
+          include: ["{packages/*,services/*,node-agent,loadtest}/src/**/*.test.ts"],
+          testTimeout: MINUTE,
+        },
+      },
+      onCluster("cluster", ["*"], 3 * MINUTE),
+      onCluster("kvm", CONTRACT, 15 * MINUTE),
+      onCluster("kvm-short", ["isolation"], 6 * MINUTE),
+      { test: { name: "install", include: ["tests/install/*.test.ts"], testTimeout: 8 * MINUTE, hookTimeout: MINUTE } },
+    ],
+  },
+});
