@@ -101,7 +101,8 @@ provide_go() {
 
 # Prints the cache, the runtime root, the kernel, the base image and the programs.
 provide_assets() {
-  local runtime kernel image inputs=("$top"/node-agent/go.mod "$top"/node-agent/{guest,jail}/*.go)
+  local runtime kernel image inputs
+  mapfile -t inputs < <(find "$top"/node-agent/{go.mod,guest,jail} -type f ! -name '*_test.go' | LC_ALL=C sort)
   recipe runtime "Fetching QEMU, runc, nftables, Redis and NATS"
   runtime=$made
   recipe kernel "Fetching the guest kernel"

@@ -82,6 +82,9 @@ func readHello(in *bufio.Reader) ([]byte, error) {
 		}
 		buffered, _ := in.Peek(in.Buffered())
 		switch at := bytes.Index(buffered, []byte(helloMagic)); {
+		case at == 0 && buffered[len(helloMagic)]&0x80 == 0:
+			// A torn hello that padding completed. With a tag of zero, the rest of the padding would pass for frames.
+			in.Discard(len(helloMagic))
 		case at == 0:
 			hello := bytes.Clone(buffered[:size])
 			_, err := in.Discard(size)

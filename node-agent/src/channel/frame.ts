@@ -59,10 +59,6 @@ export class FrameReader {
     this.#tag = tagOf(hello);
   }
 
-  get synchronized(): boolean {
-    return this.#stale === undefined;
-  }
-
   *read(chunk: Buffer): Generator<Frame> {
     const bytes = this.#stale ? this.#skipStale(Buffer.concat([this.#stale, chunk]), chunk.length) : chunk;
     for (let at = 0; at < bytes.length; ) {

@@ -1,0 +1,162 @@
+import { spawn } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createLogger } from "@kilnbox/telemetry";
+import fc from "fast-check";
+import { Redis } from "ioredis";
+import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
+import { quote, tool } from "../../../tests/support/host.ts";
+import { Directory } from "./directory.ts";
+
+const dir = mkdtempSync(join(tmpdir(), "kilnbox-redis-"));
+const socket = join(dir, "socket");
+let server;
+let redis;
+let directory;
+
+beforeAll(async () => {
+  server = spawn("bash", [
+    "-c",
+    `exec ${tool("bin/redis-server")} --port 0 --unixsocket ${quote(socket)} --save '' --locale-collate C`,
+  ]);
+  directory = new Directory(socket, createLogger("test", "silent"));
+  await vi.waitUntil(() => directory.connected, 30_000);
+  redis = new Redis(socket);
+});
+beforeEach(() => redis.flushall());
+afterAll(() => {
+  directory.close();
+  redis.disconnect();
+  server.kill();
+  rmSync(dir, { recursive: true });
+});
+
+const SHAPE = { image: "base", isolation: "dedicated", cpu: 1, memoryMb: 256, diskGb: 1 };
+const RUNNING = { state: "running", start: "pool", acceleration: "kvm" };
+const KILLED = { state: "killed", reason: "test" };
+let made = 0;
+
+function addNode(nodeId, facts) {
+  const capacity = { cpu: 1000, memoryMb: 1e6, diskGb: 1e4 };
+  return directory.nodes.record({
+    nodeId,
+    incarnation: "i",
+    address: "a",
+    acceleration: "kvm",
+    labels: {},
+    capacity,
+    pools: [],
+    images: ["base"],
+    ...facts,
+  });
+}
+
+async function reserve({ orgId = "a", name, shape, ...request } = {}) {
+  const spec = {
+    id: `s${++made}`,
+    orgId,
+    name,
+    shape: { ...SHAPE, ...shape },
+    metadata: {},
+    lifecycle: {},
+    createdAtMs: 1e12 + made,
+  };
+  const outcome = await directory.sandboxes
+    .reserve({ spec, demands: {}, excluded: [], ...request })
+    .catch(({ code }) => ({ code }));
+  return { spec, ...outcome };
+}
+
+test("200 reservations at once against a quota of 50 give exactly 50", async () => {
+  await addNode("n1");
+  const outcomes = await Promise.all(Array.from({ length: 200 }, () => reserve({ maxSandboxes: 50 })));
+  expect(outcomes.filter(({ nodeId }) => nodeId)).toHaveLength(50);
+  expect(outcomes.filter(({ code }) => code === "quota_exceeded")).toHaveLength(150);
+});
+
+test("a container goes only to its organization's own node, and otherwise becomes a microVM", async () => {
+  await addNode("open");
+  await addNode("own", { orgId: "a", acceleration: "emulated" });
+  const shape = { isolation: "shared" };
+  expect(await reserve({ shape })).toMatchObject({ nodeId: "own", isolation: "shared" });
+  expect(await reserve({ shape, orgId: "b" })).toMatchObject({ nodeId: "open", isolation: "dedicated" });
+  expect(await reserve({ shape, demands: { requireKvm: true } })).toMatchObject({
+    nodeId: "open",
+    isolation: "dedicated",
+  });
+  expect(await reserve({ orgId: "b", excluded: ["open"] })).toMatchObject({ code: "no_capacity" });
+});
+
+test("a warm pool comes before an emptier node, and a silent node gets nothing", async () => {
+  await addNode("cold");
+  await addNode("warm", { pools: [{ shape: SHAPE, target: 2, ready: 2 }] });
+  expect([await reserve(), await reserve(), await reserve()].map(({ nodeId }) => nodeId)).toEqual([
+    "warm",
+    "warm",
+    "cold",
+  ]);
+  await directory.nodes.markSilent("cold");
+  expect((await reserve()).nodeId).toBe("warm");
+});
+
+test("a failed start frees its Idempotency-Key, and a delete doesn't", async () => {
+  await addNode("n1");
+  const repeat = { key: "k", fingerprint: "f" };
+  await directory.sandboxes.end((await reserve({ repeat })).spec.id, { state: "failed", reason: "test" });
+  const { spec, outcome } = await reserve({ repeat });
+  expect(outcome).toBe("reserved");
+  await directory.sandboxes.end(spec.id, KILLED);
+  expect(await reserve({ repeat })).toMatchObject({ outcome: "joined", id: spec.id });
+});
+
+test("a sandbox deleted while its node was away stays deleted after its record has expired", async () => {
+  await addNode("n1");
+  const { spec } = await reserve();
+  await directory.sandboxes.end(spec.id, KILLED, { orphaned: true });
+  await redis.del(`kb1:sandbox:${spec.id}`);
+  expect(await directory.sandboxes.confirm("n1", spec, RUNNING)).toBe(false);
+});
+
+test("after any run of operations, repeats included, the directory agrees with a model", async () => {
+  const operation = fc.oneof(
+    fc.record({ name: fc.constantFrom(undefined, "x", "y"), cpu: fc.constantFrom(0.1, 0.7, 1.5) }),
+    fc.record({ action: fc.constantFrom("confirm", "end"), index: fc.nat() }),
+  );
+  const property = fc.asyncProperty(fc.array(operation, { maxLength: 40, size: "max" }), async (operations) => {
+    await redis.flushall();
+    await addNode("n1", { capacity: { cpu: 3, memoryMb: 1e6, diskGb: 1e4 } });
+    const model = [];
+    const live = () => model.filter(({ state }) => state !== "killed");
+    const tenths = () => live().reduce((sum, { spec }) => sum + Math.round(spec.shape.cpu * 10), 0);
+    for (const { name, cpu, action, index } of operations) {
+      const chosen = model[index % model.length];
+      if (!action) {
+        const { spec, code } = await reserve({ name, shape: { cpu }, maxSandboxes: 5 });
+        const refusals = {
+          name_taken: name && live().some((each) => each.spec.name === name),
+          quota_exceeded: live().length >= 5,
+          no_capacity: tenths() + cpu * 10 > 30,
+        };
+        expect(code).toBe(Object.keys(refusals).find((key) => refusals[key]));
+        if (!code) model.push({ spec, state: "starting" });
+      } else if (chosen) {
+        const took = await (action === "end"
+          ? directory.sandboxes.end(chosen.spec.id, KILLED)
+          : directory.sandboxes.confirm("n1", chosen.spec, RUNNING));
+        expect(took).toBe(chosen.state !== "killed");
+        if (took) chosen.state = action === "end" ? "killed" : "running";
+      }
+    }
+    const listed = [];
+    for await (const { entry } of directory.sandboxes.scan("a", "live"))
+      listed.unshift([entry.spec.id, entry.status.state]);
+    expect(listed).toEqual(live().map(({ spec, state }) => [spec.id, state]));
+    expect((await directory.nodes.list())[0].reserved).toEqual({
+      cpu: tenths() / 10,
+      memoryMb: 256 * live().length,
+      diskGb: live().length,
+    });
+  });
+  await fc.assert(property, { seed: 7, numRuns: 100 });
+});

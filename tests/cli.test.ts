@@ -1,0 +1,225 @@
+import { spawn } from "node:child_process";
+import { createHash, randomBytes, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Sandbox } from "@kilnbox/sdk";
+import { afterAll, describe, expect, test } from "vitest";
+import { run, SCRATCH, TOP } from "./support/host.ts";
+import { cluster } from "./support/shared-cluster.ts";
+
+const BIN = join(TOP, "kilnbox");
+const work = mkdtempSync(join(SCRATCH, "kilnbox-cli-"));
+afterAll(() => rmSync(work, { recursive: true }));
+
+const env = {
+  ...process.env,
+  KILNBOX_URL: cluster.url,
+  KILNBOX_API_KEY: cluster.apiKey,
+  KILNBOX_ADMIN_KEY: cluster.adminKey,
+};
+const kilnbox = (args, options) => run([BIN, ...args], { env, cwd: work, ...options });
+const local = (args, options) => kilnbox(args, { env: process.env, ...options });
+const shell = (line) => run(["bash", "-c", line], { env: { ...env, PATH: `${TOP}:${env.PATH}` }, cwd: work });
+const RUN = ["run", "--isolation", "shared"];
+
+/** A `run` that has printed its first line. */
+async function started(script) {
+  const metadata = { run: randomUUID() };
+  const child = spawn(BIN, [...RUN, "--metadata", `run=${metadata.run}`, "bash", "-c", script], { env });
+  const exited = once(child, "exit");
+  await once(child.stdout, "data");
+  return { child, exited, live: () => Sandbox.list({ ...cluster.connection, metadata }) };
+}
+
+describe("run", () => {
+  test("prints 42 from a microVM, and says if that is emulated", async () => {
+    const { code, stdout, stderr } = await kilnbox(["run", "python3", "-c", "print(6 * 7)"]);
+    expect([code, stdout]).toEqual([0, "42\n"]);
+    expect(stderr.includes("not a security boundary")).toBe(
+      (await cluster.admin.nodes())[0].acceleration === "emulated",
+    );
+  });
+
+  test("passes streams, flags and the exit code through", async () => {
+    const script = 'cat; echo "$A $B $PWD $USER $*" >&2; exit 7';
+    const args = [
+      ...RUN,
+      "-e",
+      "A=1=2",
+      "-e",
+      "B",
+      "-w",
+      "/tmp",
+      "-u",
+      "user",
+      "bash",
+      "-c",
+      script,
+      "-",
+      "--help",
+      "-e",
+    ];
+    expect(await kilnbox(args, { input: "in", env: { ...env, B: "ours" } })).toEqual({
+      code: 7,
+      stdout: "in",
+      stderr: "1=2 ours /tmp user --help -e\n",
+    });
+  });
+
+  test("loses nothing of a large stream, even to a slow reader", async () => {
+    const bytes = randomBytes(12_000_000);
+    writeFileSync(join(work, "large"), bytes);
+    const { stdout } = await shell("kilnbox run --isolation shared cat <large | (sleep 2; sha256sum)");
+    expect(stdout).toContain(createHash("sha256").update(bytes).digest("hex"));
+  });
+
+  test("ends with its command while stdin stays open, and with its reader", async () => {
+    const { exited } = await started("echo hi");
+    expect(await exited).toEqual([0, null]);
+    expect((await shell("set -o pipefail; kilnbox run --isolation shared yes | head -1; echo $?")).stdout).toBe(
+      "y\n141\n",
+    );
+  });
+
+  test("forwards a signal, and deletes its sandbox", async () => {
+    const { child, exited, live } = await started("trap 'exit 9' INT; echo ready; sleep 600");
+    expect(await live()).toHaveLength(1);
+    child.kill("SIGINT");
+    expect(await exited).toEqual([9, null]);
+    expect(await live()).toEqual([]);
+  });
+
+  test("has its sandbox killed if it is killed itself", async () => {
+    const { child, live } = await started("echo ready; sleep 600");
+    child.kill("SIGKILL");
+    await expect.poll(live).toEqual([]);
+  });
+
+  test.each([
+    [[...RUN, "--timeout", "300ms", "sleep", "600"], 124, "timed out"],
+    [[...RUN, "no-such-program"], 127, "command not found"],
+    [["run", "--image", "nothing", "true"], 125, 'image named "nothing"'],
+    [["run", "--timeout", "5", "true"], 125, "with its unit"],
+    [["run", "--privileged", "true"], 125, "unknown option"],
+    [["exec", "nothing", "true"], 125, 'no sandbox "nothing"'],
+  ])("%j exits with %i", async (args, code, message) => {
+    expect(await kilnbox(args)).toMatchObject({ code, stderr: expect.stringContaining(message) });
+  });
+});
+
+test("create, ls, exec, cp and rm work by name", async () => {
+  const id = (await kilnbox(["create", "--isolation", "shared", "--name", "cli-box"])).stdout.trim();
+  expect((await kilnbox(["ls"])).stdout).toMatch(new RegExp(`^ID +NAME.*\n${id} +cli-box +running`));
+  expect(JSON.parse((await kilnbox(["ls", "--json", "--name", "cli-box"])).stdout)).toMatchObject([{ id }]);
+  writeFileSync(join(work, "a b.txt"), "text");
+  expect((await kilnbox(["cp", "a b.txt", "cli-box:/tmp"])).code).toBe(0);
+  await kilnbox(["exec", "cli-box", "--", "sh", "-c", "tr a-z A-Z <'/tmp/a b.txt' >loud"]);
+  await kilnbox(["cp", `${id}:loud`, "."]);
+  expect((await kilnbox(["cp", "cli-box:missing", "loud"])).code).toBe(125);
+  expect(readFileSync(join(work, "loud"), "utf8")).toBe("TEXT");
+  expect(await kilnbox(["rm", "nothing", "cli-box"])).toMatchObject({
+    code: 125,
+    stderr: expect.stringContaining("nothing"),
+  });
+  expect((await kilnbox(["ls", "--json", "--name", "cli-box"])).stdout).toBe("[]\n");
+});
+
+describe("a local cluster", () => {
+  const dataDir = ["--data-dir", cluster.dir];
+
+  test("`env` prints what a client needs, and `doctor` finds it healthy", async () => {
+    const { stdout } = await local(["env", ...dataDir]);
+    expect(stdout).toBe(
+      `export KILNBOX_URL=${cluster.url}\nexport KILNBOX_API_KEY=${cluster.apiKey}\nexport KILNBOX_ADMIN_KEY=${cluster.adminKey}\n`,
+    );
+    const doctor = await local(["doctor", "--json", ...dataDir]);
+    const findings = JSON.parse(doctor.stdout);
+    expect(doctor.code).toBe(0);
+    expect(findings).toContainEqual({ check: "cluster", level: "ok", detail: expect.stringContaining("1 of 1 nodes") });
+    expect(findings.filter(({ level, remedy }) => level !== "ok" && !remedy)).toEqual([]);
+  });
+
+  test("`up` can be repeated, but not with other settings", async () => {
+    expect(await cluster.up()).toContain(`is up at ${cluster.url}`);
+    expect(await local(["up", "--detach", "--nodes", "2", ...dataDir])).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining("Stop it first"),
+    });
+  });
+
+  test("a folder with someone's files is neither used nor purged", async () => {
+    const before = readdirSync(work);
+    expect((await local(["up", "--detach", "--data-dir", work])).stderr).toContain("new or empty folder");
+    await local(["down", "--purge", "--data-dir", work]);
+    expect(readdirSync(work)).toEqual(before);
+  });
+
+  test("a port that is taken is named", async () => {
+    const dir = join(work, "taken");
+    const { code, stderr } = await local(["up", "--detach", "--data-dir", dir, "--port", new URL(cluster.url).port]);
+    expect([code, stderr]).toEqual([125, expect.stringContaining("Choose another --port")]);
+    await local(["down", "--purge", "--data-dir", dir]);
+  });
+
+  test("two `run`s at once start one cluster, which stays up", async () => {
+    const dir = join(work, "automatic");
+    try {
+      const results = await Promise.all([1, 2].map((n) => local([...RUN, "--data-dir", dir, "echo", String(n)])));
+      expect(results.map(({ stdout }) => stdout)).toEqual(["1\n", "2\n"]);
+      expect(results.filter(({ stderr }) => stderr.includes(`kilnbox down --data-dir ${dir}`))).toHaveLength(1);
+      expect((await local(["node", "ls", "--data-dir", dir])).stdout).toContain("ready");
+    } finally {
+      await local(["down", "--purge", "--data-dir", dir]);
+    }
+    expect(existsSync(dir)).toBe(false);
+  });
+
+  test("in the foreground, Ctrl-C stops it and leaves nothing running", async () => {
+    const dir = join(work, "foreground");
+    const up = spawn(BIN, ["up", "--data-dir", dir, "--pool", "shared=1,dedicated=0,hardened=0"]);
+    for await (const line of up.stderr.iterator({ destroyOnReturn: false })) if (line.includes("Ctrl-C")) break;
+    const { nodeId } = JSON.parse(readFileSync(join(dir, "nodes/1/node.json"), "utf8"));
+    const cgroups = async () => (await run(["find", "/sys/fs/cgroup", "-name", `kilnbox-${nodeId}*`])).stdout;
+    expect(await cgroups()).not.toBe("");
+    up.kill("SIGINT");
+    expect(await once(up, "exit")).toEqual([0, null]);
+    expect(await cgroups()).toBe("");
+  });
+});
+
+describe("without root", () => {
+  // The checkout may be in root's home, so the user gets a copy of what an installed package has.
+  const asNobody = async (args, variables) => {
+    const copy = `mkdir -p copy && cp -a "${TOP}"/{kilnbox,package.json,dist,infra} "${process.execPath}" copy/ && chmod -R a+rX .`;
+    expect((await shell(copy)).code).toBe(0);
+    const user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
+    return run([...user, join(work, "copy/kilnbox"), ...args], {
+      env: { ...variables, PATH: `${process.env.PATH}:${work}/copy` },
+      cwd: "/",
+    });
+  };
+
+  test("the CLI is a client", async () => {
+    expect(await asNobody([...RUN, "echo", "hi"], env)).toEqual({ code: 0, stdout: "hi\n", stderr: "" });
+  });
+
+  test("one message says what a local cluster needs", async () => {
+    expect(await asNobody(["run", "true"], {})).toMatchObject({
+      code: 125,
+      stderr: expect.stringMatching(/^kilnbox: you are not root\..*sudo.*KILNBOX_URL.*\n$/),
+    });
+  });
+});
+
+test("on another distribution, one message says which are supported", async () => {
+  writeFileSync(join(work, "os-release"), "ID=fedora\nVERSION_ID=41\n");
+  const { code, stderr } = await run(
+    ["unshare", "--mount", "bash", "-c", `mount --bind os-release /etc/os-release && "${BIN}" up`],
+    { cwd: work },
+  );
+  expect([code, stderr]).toEqual([
+    125,
+    expect.stringMatching(/^kilnbox: this is fedora 41\..*Debian 12, Debian 13 or Ubuntu 24\.04.*\n$/),
+  ]);
+});

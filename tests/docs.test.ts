@@ -1,0 +1,91 @@
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ERROR_CODES } from "@kilnbox/errors";
+import { LIMITS } from "@kilnbox/model";
+import { Sandbox } from "@kilnbox/sdk";
+import { build } from "esbuild";
+import { afterAll, describe, expect, test } from "vitest";
+import { run, SCRATCH, TOP } from "./support/host.ts";
+import { cluster } from "./support/shared-cluster.ts";
+
+// An example is a block marked `ts` or `console`. In the first, `// => text` says what a line logs. In the second, what
+// follows a `$ ` line is its output. Blocks marked `sh` start or stop clusters, or install; other suites do the same.
+
+const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
+const read = (page) => readFileSync(join(TOP, page), "utf8");
+const examples = (kind) =>
+  pages.flatMap((page) =>
+    [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "gms"))].map(([, code], index) => ({
+      page,
+      index,
+      code,
+    })),
+  );
+
+const work = mkdtempSync(join(SCRATCH, "kilnbox-docs-"));
+const env = {
+  ...process.env,
+  PATH: `${TOP}:${process.env.PATH}`,
+  KILNBOX_URL: cluster.url,
+  KILNBOX_API_KEY: cluster.apiKey,
+  KILNBOX_ADMIN_KEY: cluster.adminKey,
+};
+afterAll(async () => {
+  rmSync(work, { recursive: true });
+  expect(await Sandbox.list(cluster.connection), "an example left a sandbox running").toEqual([]);
+});
+
+describe("examples", () => {
+  test.each(examples("ts"))("$page, TypeScript $index", async ({ code }) => {
+    const outfile = join(work, "example.mjs");
+    const stdin = { contents: code, loader: "ts", resolveDir: TOP };
+    await build({
+      stdin,
+      outfile,
+      bundle: true,
+      format: "esm",
+      platform: "node",
+      target: "node20",
+      conditions: ["kilnbox-source"],
+    });
+    const expected = [...code.matchAll(/\/\/ => (.*)/g)].map(([, line]) => line);
+    const { code: exitCode, stdout, stderr } = await run(["node", outfile], { env, cwd: work });
+    expect({ exitCode, stderr, lines: stdout.split("\n").filter(Boolean) }).toEqual({
+      exitCode: 0,
+      stderr: "",
+      lines: expected,
+    });
+  });
+
+  test.each(examples("console"))("$page, shell $index", async ({ code }) => {
+    const lines = code.trimEnd().split("\n");
+    const isCommand = (line, index) => line.startsWith("$ ") || lines[index - 1]?.endsWith("\\");
+    const script = lines.filter(isCommand).map((line) => line.replace(/^\$ /, ""));
+    const { code: exitCode, stdout, stderr } = await run(["bash", "-e", "-c", script.join("\n")], { env, cwd: work });
+    expect([exitCode, stdout.trimEnd()], stderr).toEqual([
+      0,
+      lines.filter((line, index) => !isCommand(line, index)).join("\n"),
+    ]);
+  });
+});
+
+test("every link to a file leads somewhere, and the README lists every page", () => {
+  for (const page of pages) {
+    const links = [...read(page).matchAll(/\]\(([^)#:]+)(#[^)]*)?\)/g)].map(([, target]) =>
+      join(TOP, dirname(page), target),
+    );
+    expect(
+      links.filter((path) => !existsSync(path)),
+      page,
+    ).toEqual([]);
+    if (page !== "README.md") expect(read("README.md")).toContain(`(${page})`);
+  }
+});
+
+test("the API's page has every route, error code and limit", async () => {
+  const page = read("docs/api.md");
+  const { paths } = (await cluster.api("GET", "/openapi.json")).json;
+  const routes = Object.keys(paths).map((path) => path.replace(/^\/v1\/sandboxes\/\{id\}(?=\/)/, "…"));
+  const names = [...routes, ...Object.keys(ERROR_CODES), ...Object.keys(LIMITS)];
+  expect(names.filter((name) => !page.includes(`${name}\``))).toEqual([]);
+});
