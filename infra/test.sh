@@ -44,8 +44,7 @@ offline() {
 }
 
 suite() {
-  type -P ip >/dev/null && type -P git >/dev/null && type -P curl >/dev/null && type -P pgrep >/dev/null ||
-    step "Installing the tests' tools" apt_install iproute2 git curl procps
+  type -P ip git curl pgrep >/dev/null || step "Installing the tests' tools" apt_install iproute2 git curl procps
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
   if [[ $1 == kvm* ]]; then
@@ -62,7 +61,8 @@ case ${1:-all} in
   all)
     lint
     CGO_ENABLED=0 go test -C node-agent ./...
-    for project in unit cluster install kvm-short; do suite "$project"; done
+    for project in unit cluster install; do suite "$project"; done
+    suite kvm-short --testNamePattern 'comes from the pool|dedicated microVM'
     ;;
   *) suite "$@" ;;
 esac

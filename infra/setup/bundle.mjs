@@ -12,6 +12,7 @@ writeFileSync(`${next}/stamp`, "");
 
 await build({
   entryPoints: ["packages/cli/src/main.ts"],
+  absWorkingDir: process.cwd(),
   outdir: next,
   bundle: true,
   // The CLI as a client then loads none of the services' code.

@@ -9,12 +9,12 @@ import type { Plots } from "../../plots.ts";
 import { GuestFailure, MicrovmDriver } from "./microvm-driver.ts";
 import { Qemu } from "./qemu.ts";
 
-/** A boot under KVM takes about a second. This leaves room for a host that is itself a slow virtual machine. */
-const PROBE_TIMEOUT_MS = 30_000;
+/** A boot under KVM takes about a second. With no emulation to fall back on, a very slow host is worth waiting for. */
+const PROBE_TIMEOUT_MS = { auto: 20_000, kvm: 180_000 };
 
 /** On some hosts /dev/kvm opens and makes VMs in which a kernel then hangs, so only a boot can tell. */
-async function probeKvm(host: Host, plots: Plots): Promise<KvmVerdict> {
-  await using _lock = await tryLock(`${verdictFile(host.assets)}.lock`, 4 * PROBE_TIMEOUT_MS);
+async function probeKvm(host: Host, plots: Plots, timeoutMs: number): Promise<KvmVerdict> {
+  await using _lock = await tryLock(`${verdictFile(host.assets)}.lock`, 2 * PROBE_TIMEOUT_MS.kvm);
   const known = await rememberedKvm(host.assets);
   if (known) return known;
 
@@ -23,7 +23,7 @@ async function probeKvm(host: Host, plots: Plots): Promise<KvmVerdict> {
   await mkdir(dir, { recursive: true });
   const machine = { vcpus: 1, memoryMb: 256, diskGb: 1, imageFile: host.assets.baseImage };
   const verdict = await new MicrovmDriver(host, plots, new Qemu(host, "kvm"))
-    .withBooted(machine, dir, PROBE_TIMEOUT_MS, async () => ({ works: true, detail: "a guest booted under it" }))
+    .withBooted(machine, dir, timeoutMs, async () => ({ works: true, detail: "a guest booted under it" }))
     .catch((err: unknown) => {
       if (!(err instanceof GuestFailure)) throw err;
       host.log.warn({ reason: messageOf(err) }, "KVM doesn't work");
@@ -39,7 +39,7 @@ export async function chooseMicrovmDriver(
   plots: Plots,
   wanted: NodeConfig["acceleration"],
 ): Promise<MicrovmDriver> {
-  const verdict = wanted === "emulated" ? undefined : await probeKvm(host, plots);
+  const verdict = wanted === "emulated" ? undefined : await probeKvm(host, plots, PROBE_TIMEOUT_MS[wanted]);
   if (wanted === "kvm" && !verdict?.works) {
     throw new Error(
       `KVM doesn't work here: ${verdict?.detail}. Run \`kilnbox doctor\`, or pass --acceleration emulated, which is no security boundary.`,

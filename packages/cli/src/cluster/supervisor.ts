@@ -27,9 +27,7 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
   await cluster.recordSupervisor(url, false);
 
   const probing = config.flags.acceleration !== "emulated" && !(await rememberedKvm(assets));
-  progress.say(
-    `Starting the services${probing ? ", and booting a guest to see whether KVM works (up to 30 s, once)" : ""}...`,
-  );
+  progress.say(`Starting the services${probing ? ", and booting a guest to see whether KVM works (once)" : ""}...`);
   const children = specs.map((spec) => new Child(spec));
   let ready = false;
   try {
