@@ -31,7 +31,7 @@ export default defineConfig({
           testTimeout: MINUTE,
         },
       },
-      onCluster("cluster", ["*"], 3 * MINUTE),
+      onCluster("cluster", ["*"], (process.env.FULL_SCALE ? 60 : 3) * MINUTE),
       onCluster("kvm", CONTRACT, 15 * MINUTE),
       onCluster("kvm-short", ["isolation"], 6 * MINUTE),
       { test: { name: "install", include: ["tests/install/*.test.ts"], testTimeout: 8 * MINUTE, hookTimeout: MINUTE } },

@@ -35,7 +35,7 @@ lint() {
   rm -r "$generated"
   [[ -z $(gofmt -l node-agent | tee /dev/stderr) ]] || fail "those files aren't formatted. Run: npm run format"
   go vet -C node-agent ./...
-  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh tests/support/*.sh
+  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh tests/support/*.sh loadtest/*.sh
 }
 
 # In a network namespace with no route out, so that even a broken firewall lets a test reach nothing but its mocks.
@@ -43,10 +43,16 @@ offline() {
   unshare --net bash -c '"$0" link set lo up && exec "$@"' "$(type -P ip)" "$@"
 }
 
+install_tools() {
+  apt_install iproute2 git curl procps tmux
+  type -P chromium || apt_install chromium
+}
+
 suite() {
-  type -P ip git curl pgrep >/dev/null || step "Installing the tests' tools" apt_install iproute2 git curl procps
+  type -P ip git curl pgrep tmux chromium >/dev/null || step "Installing the tests' tools" install_tools
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
+  if [[ $1 == cluster ]]; then infra/setup/provide code-interpreter >/dev/null; fi
   if [[ $1 == kvm* ]]; then
     . tests/support/kvm-host.sh
     asset kvm-host "Building a host for nested KVM" make_kvm_host tests/support/kvm-host.sh
@@ -56,13 +62,27 @@ suite() {
   if [[ $1 == install ]]; then vitest run --project "$@"; else offline vitest run --project "$@"; fi
 }
 
+# The emulated host takes one core and several minutes, mostly to boot, so it runs beside the others.
+all_suites() {
+  local log nested status=0
+  log=$(mktemp)
+  infra/test.sh kvm-short --testNamePattern 'comes from the pool|dedicated microVM' >"$log" 2>&1 &
+  nested=$!
+  infra/test.sh cluster || status=1
+  infra/test.sh install || status=1
+  wait "$nested" || status=1
+  cat "$log"
+  rm "$log"
+  return "$status"
+}
+
 case ${1:-all} in
   lint) lint ;;
   all)
     lint
     CGO_ENABLED=0 go test -C node-agent ./...
-    for project in unit cluster install; do suite "$project"; done
-    suite kvm-short --testNamePattern 'comes from the pool|dedicated microVM'
+    suite unit
+    all_suites
     ;;
   *) suite "$@" ;;
 esac

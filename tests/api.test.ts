@@ -27,21 +27,34 @@ describe("keys", () => {
     await using box = await cluster.create(shared);
     const process = await box.commands.start("sleep 600", { openStdin: true });
     const stranger = await newTenant(cluster);
-    const inputs = { exec: { cmd: "true" }, startProcess: { cmd: "true" }, signalProcess: { signal: "SIGKILL" } };
+    const inputs = {
+      exec: { cmd: "true" },
+      startProcess: { cmd: "true" },
+      signalProcess: { signal: "SIGKILL" },
+      resizeTerminal: { cols: 1, rows: 1 },
+      runCode: { code: "1" },
+      chmod: { path: "p", mode: "644" },
+      move: { path: "p", to: "q" },
+      symlink: { path: "p", to: "q" },
+      mkdir: { path: "p" },
+      gitClone: { path: "p", url: "u" },
+      gitCommit: { path: "p", message: "m" },
+      gitCheckout: { path: "p", ref: "r" },
+    };
     const { paths } = (await cluster.api("GET", "/openapi.json")).json;
     const routes = Object.entries(paths)
       .filter(([path]) => path.startsWith("/v1/sandboxes/{id}"))
       .flatMap(([path, methods]) =>
         Object.entries(methods).map(([method, { operationId }]) => ({ path, method, operationId })),
       );
-    expect(routes.length).toBeGreaterThanOrEqual(11);
+    expect(routes.length).toBeGreaterThanOrEqual(41);
     for (const { path, method, operationId } of routes) {
       const url =
         path.replace("{id}", box.id).replace("{processId}", process.id) +
-        (path.endsWith("files") ? "?path=/etc/passwd" : "");
+        (path.includes("files") && method !== "post" ? "?path=/etc/passwd" : "");
       const { status, json } = await cluster.api(method.toUpperCase(), url, {
         key: stranger.apiKey,
-        body: inputs[operationId],
+        body: inputs[operationId] ?? (path.includes("/git/") ? { path: "p" } : undefined),
       });
       expect([operationId, status, json.code]).toEqual([operationId, 404, "sandbox_not_found"]);
     }
@@ -165,7 +178,9 @@ describe("input", () => {
 
   test("the OpenAPI document describes what is really answered", async () => {
     const { json: document } = await cluster.api("GET", "/openapi.json");
-    const { json: box } = await post(shared);
+    const {
+      json: { controlUrl: _, ...box },
+    } = await post(shared);
     const { json: result } = await cluster.api("POST", `/v1/sandboxes/${box.id}/exec`, { body: { cmd: "true" } });
     await cluster.api("DELETE", `/v1/sandboxes/${box.id}`);
     expect(document.openapi).toBe("3.1.0");

@@ -125,6 +125,32 @@ test("create, ls, exec, cp and rm work by name", async () => {
   expect((await kilnbox(["ls", "--json", "--name", "cli-box"])).stdout).toBe("[]\n");
 });
 
+test("cp carries a folder both ways, and shows progress on a terminal", async () => {
+  await using box = await cluster.create({ isolation: "shared" });
+  const { stdout } = await shell(`set -e
+    mkdir -p tree/sub; head -c 3000000 /dev/urandom >tree/sub/data; install -m 755 /dev/null tree/run; ln -s /usr/bin/env tree/link
+    kilnbox cp tree ${box.id}:/srv; kilnbox cp ${box.id}:/srv/tree/. back; diff -r --no-dereference tree back; stat -c %a back/run
+    script -qec 'kilnbox cp ${box.id}:/srv/tree/sub/data .' /dev/null`);
+  expect(stdout).toMatch(/^755\n.*2\.9 MB of 2\.9 MB \(100%\)/s);
+});
+
+test("--env-file is read, under --env, and a line that can't be is named", async () => {
+  writeFileSync(join(work, ".env"), '\uFEFFexport A="1 2" # note\r\nB=file\r\n');
+  writeFileSync(join(work, "bad.env"), "A=1\nB: 2\n");
+  expect((await kilnbox([...RUN, "-e", "B=flag", "--env-file", ".env", "printenv", "A", "B"])).stdout).toBe(
+    "1 2\nflag\n",
+  );
+  for (const [file, message] of [
+    ["bad.env", "bad.env: line 2"],
+    ["none.env", "none.env"],
+  ]) {
+    expect(await kilnbox([...RUN, "--env-file", file, "true"])).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining(message),
+    });
+  }
+});
+
 describe("a local cluster", () => {
   const dataDir = ["--data-dir", cluster.dir];
 

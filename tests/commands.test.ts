@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { TIERS } from "./support/cluster.ts";
+import { CONTRACT_TIERS } from "./support/cluster.ts";
 import { NESTED } from "./support/host.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
@@ -16,7 +16,7 @@ async function collect(events) {
   return all;
 }
 
-describe.each(TIERS)("%s", (isolation) => {
+describe.each(CONTRACT_TIERS)("%s", (isolation) => {
   let box;
   beforeAll(async () => {
     box = await cluster.create({ isolation, env: { FROM_SANDBOX: "sandbox", SHADOWED: "sandbox" } });

@@ -82,10 +82,12 @@ test("every link to a file leads somewhere, and the README lists every page", ()
   }
 });
 
-test("the API's page has every route, error code and limit", async () => {
-  const page = read("docs/api.md");
+test("the docs have every route, error code and limit", async () => {
+  const page = pages.map(read).join("");
   const { paths } = (await cluster.api("GET", "/openapi.json")).json;
-  const routes = Object.keys(paths).map((path) => path.replace(/^\/v1\/sandboxes\/\{id\}(?=\/)/, "…"));
+  const routes = Object.keys(paths)
+    .filter((path) => !path.includes("{token}/"))
+    .map((path) => path.replace(/^\/v1\/sandboxes\/\{id\}(?=\/)/, "…"));
   const names = [...routes, ...Object.keys(ERROR_CODES), ...Object.keys(LIMITS)];
   expect(names.filter((name) => !page.includes(`${name}\``))).toEqual([]);
 });

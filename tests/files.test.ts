@@ -1,11 +1,11 @@
 import { createHash, randomBytes } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { TIERS } from "./support/cluster.ts";
+import { CONTRACT_TIERS } from "./support/cluster.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
-describe.each(TIERS)("%s", (isolation) => {
+describe.each(CONTRACT_TIERS)("%s", (isolation) => {
   let box;
   beforeAll(async () => {
     box = await cluster.create({ isolation });

@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { TIERS } from "./support/cluster.ts";
+import { CONTRACT_TIERS } from "./support/cluster.ts";
 import { onHost } from "./support/host.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
 const SMALL = { memoryMb: 256, diskGb: 1 };
 
-describe.each(TIERS)("%s", (isolation) => {
+describe.each(CONTRACT_TIERS)("%s", (isolation) => {
   let neighbour;
   beforeAll(async () => {
     neighbour = await cluster.create({ isolation, ...SMALL });
@@ -34,7 +34,7 @@ describe.each(TIERS)("%s", (isolation) => {
   test("a memory hog is killed, and the result says why", async () => {
     await using box = await cluster.create({ isolation, ...SMALL });
     expect(await box.commands.run("head -c 2G /dev/zero | tail")).toMatchObject({ oomKilled: true, exitCode: 137 });
-    expect(await box.commands.run("echo ok")).toMatchObject({ stdout: "ok\n", oomKilled: false });
+    expect(await box.commands.run("nproc")).toMatchObject({ stdout: "1\n", oomKilled: false });
     await neighbourWorks();
   });
 

@@ -2,9 +2,9 @@
 # The `base` image: a read-only ext4 file system, and the defaults for commands that run in it.
 
 make_base_image() {
-  local out=$1 root=$2/root size_mb
+  local out=$1 root=$2/root
   debian_root "$root" --include=apt,passwd,bash,ca-certificates,curl,git,sudo,procps,iproute2,less,netbase,xz-utils \
-    --include=python3,python3-pip,python3-venv,python-is-python3,nodejs,npm
+    --include=python3,python3-pip,python3-venv,python-is-python3,python3-ipykernel,nodejs,npm,vim-tiny,tmux
 
   chroot "$root" useradd --create-home --uid 1000 --shell /bin/bash user
   echo 'user ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/user"
@@ -15,11 +15,7 @@ make_base_image() {
   # mmdebstrap copies these from the host, which a sandbox must know nothing of.
   rm -f "$root"/etc/{hostname,resolv.conf,machine-id} "$root/etc/apt/apt.conf.d/99mmdebstrap"
 
-  size_mb=$(du --summarize --block-size=1M "$root" | cut -f1)
-  # The guest's kernel and the host's both mount this, so its features are named rather than left to the host's defaults.
-  mkfs.ext4 -q -b 4096 -m 0 -O none,extent,ext_attr,dir_index,filetype,flex_bg,sparse_super,large_file,huge_file,dir_nlink \
-    -I 256 -N $(($(find "$root" | wc -l) + 1024)) -d "$root" "$out/rootfs.ext4" "$((size_mb * 11 / 10 + 32))M"
-  chmod 444 "$out/rootfs.ext4"
+  pack_image "$root" "$out"
   cat >"$out/image.json" <<'JSON'
 {
   "format": 1,

@@ -37,7 +37,7 @@ debian_root() {
   local dir=$1
   shift
   unshare --mount --propagation private mmdebstrap --mode=root --variant=essential \
-    --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+    --dpkgopt=force-unsafe-io --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
     --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
     "$@" trixie "$dir" ${KILNBOX_DEBIAN_MIRROR:+"$KILNBOX_DEBIAN_MIRROR"}
@@ -114,4 +114,24 @@ provide_assets() {
   [[ -d $cache/refs/programs-$(hash_of "$top/infra/recipes/programs.sh" "${inputs[@]}") ]] || provide_go
   recipe programs "Compiling the guest agent and the jail" "${inputs[@]}"
   printf '%s\n' "$(readlink -f "$cache")" "$runtime" "$kernel" "$image" "$made"
+}
+
+# pack_image ROOT OUT
+pack_image() {
+  local root=$1 out=$2 size_mb
+  size_mb=$(du --summarize --block-size=1M "$root" | cut -f1)
+  rm -f "$root/etc/dpkg/dpkg.cfg.d/99mmdebstrap"
+  # The guest's kernel and the host's both mount this, so its features are named rather than left to the host's defaults.
+  mkfs.ext4 -q -b 4096 -m 0 -O none,extent,ext_attr,dir_index,filetype,flex_bg,sparse_super,large_file,huge_file,dir_nlink \
+    -I 256 -N $(($(find "$root" | wc -l) + 1024)) -d "$root" "$out/rootfs.ext4" "$((size_mb * 11 / 10 + 32))M"
+  chmod 444 "$out/rootfs.ext4"
+}
+
+# Prints the folder of the code-interpreter image, which is built on first use.
+provide_code_interpreter() {
+  local base
+  recipe base-image "Building the base image"
+  base=$made
+  recipe code-interpreter "Building the code-interpreter image" "$top/infra/recipes/base-image.sh"
+  echo "$made"
 }

@@ -1,5 +1,5 @@
 // Bundles the CLI and every service into dist/, which is all of the JavaScript that an installed package needs.
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -9,6 +9,16 @@ rmSync(next, { recursive: true, force: true });
 mkdirSync(next, { recursive: true });
 // Dated before the sources are read, so that an edit made meanwhile isn't missed.
 writeFileSync(`${next}/stamp`, "");
+
+/** Imports that end in ?raw give the file's text, as they do under vitest. */
+const rawText = {
+  name: "raw-text",
+  setup(bundler) {
+    bundler.onLoad({ filter: /interpreters/ }, ({ path, suffix }) =>
+      suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
+    );
+  },
+};
 
 await build({
   entryPoints: ["packages/cli/src/main.ts"],
@@ -25,6 +35,7 @@ await build({
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },
+  plugins: [rawText],
   logLevel: "warning",
 });
 rmSync("dist", { recursive: true, force: true });

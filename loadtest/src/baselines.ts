@@ -104,7 +104,7 @@ export async function coldBootMs(assets: Assets, kvm: boolean): Promise<number> 
     await once(socket, "connect");
     const guest = new Guest(new Channel(socket, { resume: false }));
     await guest.setup({ memoryMb: 1024 }, { timeoutMs: BOOT_TIMEOUT_MS });
-    await guest.warmUp(["/bin/true"], {});
+    await guest.processes.warmUp(["/bin/true"], {});
     return performance.now() - startedMs;
   } finally {
     if (running) process.kill(vmm.pid, "SIGKILL");

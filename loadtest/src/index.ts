@@ -1,1 +1,2 @@
-export { type BenchCluster, runBench } from "./bench.ts";
+export { runBench } from "./bench.ts";
+export type { BenchCluster } from "./bench-cluster.ts";

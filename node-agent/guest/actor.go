@@ -115,6 +115,11 @@ func (s scope) act(work func(actor) error) error {
 		}
 		syscall.RawSyscall(syscall.SYS_SETFSGID, uintptr(c.Gid), 0, 0)
 		syscall.RawSyscall(syscall.SYS_SETFSUID, uintptr(c.Uid), 0, 0)
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- faultf("internal", "the guest agent panicked: %v", cause)
+			}
+		}()
 		done <- work(a)
 	}()
 	return <-done

@@ -5,6 +5,7 @@ import "encoding/json"
 type agent struct {
 	cgroups    *cgroupTree
 	processes  *processTable
+	contexts   contextTable
 	ownsKernel bool
 	identity   identityFiles
 	calls      map[string]func(*stream, []byte) error
@@ -13,17 +14,28 @@ type agent struct {
 func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
 	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), ownsKernel: ownsKernel}
 	a.calls = map[string]func(*stream, []byte) error{
-		"setup":          call(a.setup),
-		"handshake":      call(a.handshake),
-		"exec":           call(a.exec),
-		"process.start":  call(a.startProcess),
-		"process.list":   call(a.listProcesses),
-		"process.get":    call(a.getProcess),
-		"process.output": call(a.streamOutput),
-		"process.stdin":  call(a.writeStdin),
-		"process.signal": call(a.signalProcess),
-		"file.read":      call(readFile),
-		"file.write":     call(writeFile),
+		"setup":           call(a.setup),
+		"handshake":       call(a.handshake),
+		"exec":            call(a.exec),
+		"process.start":   call(a.startProcess),
+		"process.list":    call(a.listProcesses),
+		"process.get":     call(a.getProcess),
+		"process.output":  call(a.streamOutput),
+		"process.stdin":   call(a.writeStdin),
+		"process.signal":  call(a.signalProcess),
+		"process.resize":  call(a.resizeProcess),
+		"code.run":        call(a.runCell),
+		"context.create":  call(a.createContext),
+		"context.list":    call(a.listContexts),
+		"context.control": call(a.controlContext),
+		"file.stat":       call(statFile),
+		"file.list":       call(listFiles),
+		"file.change":     call(changeFile),
+		"file.watch":      call(watchFiles),
+		"archive.read":    call(readArchive),
+		"archive.write":   call(writeArchive),
+		"file.read":       call(readFile),
+		"file.write":      call(writeFile),
 	}
 	return a
 }

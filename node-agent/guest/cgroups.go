@@ -128,9 +128,6 @@ func (g commandGroup) forkExec(program string, argv []string, attributes *syscal
 
 // killAll ends every process in the group, however it has detached itself.
 func (g commandGroup) killAll() {
-	if g.tree.unified && g.tree.write("pids", g.path+"/cgroup.kill", "1") == nil {
-		return
-	}
 	// With no room to fork, the list can only shrink.
 	g.limitTasks(0)
 	defer g.limitTasks(g.tree.maxTasksPerCommand)

@@ -20,6 +20,7 @@ type command struct {
 	Stdin       []byte
 	OpenStdin   bool
 	TimeoutMs   int64
+	Pty         *terminalSize
 	// Makes the process wait for a reader, rather than lose output that none has seen.
 	Backpressure bool
 }
@@ -39,10 +40,12 @@ func (c command) plan() (plan, error) {
 	if info, err := os.Stat(a.cwd); err != nil || !info.IsDir() {
 		return plan{}, faultf("invalid_request", "The working folder %q doesn't exist in the sandbox. Make it first, or choose another.", a.cwd)
 	}
-	env := map[string]string{"HOME": a.home, "USER": a.name, "LOGNAME": a.name, "PWD": a.cwd}
+	env := map[string]string{"HOME": a.home, "USER": a.name, "LOGNAME": a.name, "PWD": a.cwd, "SHELL": defaultShell()}
 	maps.Copy(env, c.Env)
 	p := plan{actor: a, argv: c.Argv}
-	if len(p.argv) == 0 {
+	if len(p.argv) == 0 && c.Cmd == "" {
+		p.argv = []string{defaultShell()}
+	} else if len(p.argv) == 0 {
 		p.argv = []string{defaultShell(), "-c", c.Cmd}
 	}
 	for name, value := range env {
@@ -50,6 +53,10 @@ func (c command) plan() (plan, error) {
 	}
 	p.program = findProgram(p.argv[0], env["PATH"], a)
 	return p, nil
+}
+
+func (p plan) attributes(files []uintptr) *syscall.ProcAttr {
+	return &syscall.ProcAttr{Dir: p.cwd, Env: p.env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Credential: &p.credential}}
 }
 
 func defaultShell() string {

@@ -16,13 +16,21 @@ const maxSymlinks = 40
 type fileRequest struct {
 	scope
 	Path string
+	Mode *uint32
+}
+
+type readRequest struct {
+	fileRequest
+	// A negative start counts from the end.
+	Start  int64
+	Length *int64
 }
 
 type fileHeader struct {
 	SizeBytes int64 `json:"sizeBytes"`
 }
 
-func readFile(st *stream, request fileRequest) error {
+func readFile(st *stream, request readRequest) error {
 	return request.act(func(a actor) error {
 		// Without O_NONBLOCK, opening a FIFO would wait for a writer.
 		file, err := os.OpenFile(a.path(request.Path), os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
@@ -40,7 +48,15 @@ func readFile(st *stream, request fileRequest) error {
 		if err := st.queueMessage(fileHeader{info.Size()}); err != nil {
 			return err
 		}
-		_, err = io.CopyBuffer(st, struct{ io.Reader }{file}, make([]byte, maxPayloadBytes))
+		var content io.Reader = struct{ io.Reader }{file}
+		if request.Start < 0 {
+			request.Start = max(0, info.Size()+request.Start)
+		}
+		if request.Length != nil {
+			// No further than the size that was just announced, even if the file grows.
+			content = io.NewSectionReader(file, request.Start, max(0, min(*request.Length, info.Size()-request.Start)))
+		}
+		_, err = io.CopyBuffer(st, content, make([]byte, maxPayloadBytes))
 		return err
 	})
 }
@@ -56,11 +72,11 @@ func requireRegular(path string, info fs.FileInfo) error {
 }
 
 func writeFile(st *stream, request fileRequest) error {
-	return request.act(func(a actor) error { return writeAtomically(a.path(request.Path), st) })
+	return request.act(func(a actor) error { return writeAtomically(a.path(request.Path), st, request.Mode) })
 }
 
 // writeAtomically leaves the old file whole unless all of the new one arrived.
-func writeAtomically(path string, content io.Reader) error {
+func writeAtomically(path string, content io.Reader, mode *uint32) error {
 	path, old, err := followLinks(path)
 	if err != nil {
 		return err
@@ -78,7 +94,7 @@ func writeAtomically(path string, content io.Reader) error {
 		return err
 	}
 	temporary := dir + ".kilnbox-" + strings.ToLower(rand.Text())
-	if err = fill(temporary, content, old); err == nil {
+	if err = fill(temporary, content, old, mode); err == nil {
 		err = syscall.Rename(temporary, path)
 	}
 	if err == nil {
@@ -123,9 +139,9 @@ func requireWritable(path string, info fs.FileInfo) error {
 	return nil
 }
 
-func fill(path string, content io.Reader, old fs.FileInfo) error {
+func fill(path string, content io.Reader, old fs.FileInfo, finalMode *uint32) error {
 	mode := fs.FileMode(0o666)
-	if old != nil {
+	if old != nil || finalMode != nil {
 		mode = 0o600
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -144,7 +160,7 @@ func fill(path string, content io.Reader, old fs.FileInfo) error {
 			return err
 		}
 	}
-	return file.Close()
+	return errors.Join(setMode(path, finalMode), file.Close())
 }
 
 // followLinks finds the file that opening path would write to, and describes it if it exists.

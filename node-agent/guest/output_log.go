@@ -14,6 +14,7 @@ const (
 	shortTailBytes = 64 << 10
 	chunkBytes     = 32 << 10
 	chunkOverhead  = 64
+	maxResultBytes = 8 << 20
 )
 
 // loggedBytes is what all logs hold.
@@ -38,6 +39,9 @@ type outputLog struct {
 	heads, tails [2]chunkList
 	headClosed   [2]bool
 	end          int64
+	// A cell's results, as lines of JSON.
+	results            []byte
+	omittedResultBytes int
 }
 
 func (l *chunkList) add(offset int64, data []byte) {
@@ -79,6 +83,20 @@ func (l *outputLog) append(source int, data []byte, keepFrom int64) {
 	}
 }
 
+// addResult keeps a line if it fits. A short one gets some room to spare, so that plots can't crowd out an error.
+func (l *outputLog) addResult(line []byte, size int) {
+	room := maxResultBytes
+	if size <= shortTailBytes {
+		room += 4 * shortTailBytes
+	}
+	if line == nil || len(l.results)+size > room {
+		l.omittedResultBytes += size
+		return
+	}
+	l.results = append(l.results, line...)
+	loggedBytes.Add(int64(size))
+}
+
 // from returns the first bytes still held at or after offset. They are never written to again.
 func (l *outputLog) from(offset int64) (source int, found chunk, ok bool) {
 	for i, list := range []*chunkList{&l.heads[0], &l.heads[1], &l.tails[0], &l.tails[1]} {
@@ -94,6 +112,8 @@ func (l *outputLog) from(offset int64) (source int, found chunk, ok bool) {
 }
 
 func (l *outputLog) discard() {
+	loggedBytes.Add(-int64(len(l.results)))
+	l.results = nil
 	for _, list := range []*chunkList{&l.heads[0], &l.heads[1], &l.tails[0], &l.tails[1]} {
 		list.charge(-list.cost)
 		list.chunks = nil

@@ -58,6 +58,7 @@ func (s *stdio) closeChildEnds() {
 	for _, fd := range s.child {
 		syscall.Close(int(fd))
 	}
+	s.child = nil
 }
 
 func (s *stdio) closeOwnEnds() {
@@ -99,7 +100,7 @@ func (p *stdinPipe) copyFrom(ctx context.Context, source io.Reader, thenClose bo
 	// A caller that gives up must not leave us stuck in a write to a process that doesn't read.
 	interrupted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
-		p.file.SetWriteDeadline(time.Unix(1, 0))
+		p.file.SetWriteDeadline(longAgo)
 		close(interrupted)
 	})
 	defer func() {

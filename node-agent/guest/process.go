@@ -4,22 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 )
 
 const (
 	timeoutExitCode = 124
-	// With backpressure, a process may run this far ahead of its furthest reader.
-	maxUnreadBytes  = 128 << 10
 	maxSummaryBytes = 256
 )
+
+// longAgo is a deadline that ends a wait at once.
+var longAgo = time.Unix(1, 0)
 
 type exitStatus struct {
 	ExitCode   int   `json:"exitCode"`
@@ -27,6 +26,7 @@ type exitStatus struct {
 	TimedOut   bool  `json:"timedOut"`
 	OomKilled  bool  `json:"oomKilled"`
 	DurationMs int64 `json:"durationMs"`
+	StateLost  bool  `json:"stateLost,omitempty"`
 }
 
 type processInfo struct {
@@ -35,6 +35,7 @@ type processInfo struct {
 	Command     string      `json:"command"`
 	StartedAtMs int64       `json:"startedAtMs"`
 	OutputBytes int64       `json:"outputBytes"`
+	Terminal    bool        `json:"pty"`
 	Exit        *exitStatus `json:"exit"`
 }
 
@@ -45,8 +46,12 @@ type process struct {
 	started      time.Time
 	group        commandGroup
 	backpressure bool
-	stdin        *stdinPipe   // nil unless it was asked for
-	users        atomic.Int32 // calls that are reading it
+	terminal     bool
+	// A cell has no process of its own, and may fail before it runs.
+	isCell  bool
+	failure error
+	stdin   *stdinPipe   // nil unless it was asked for
+	users   atomic.Int32 // calls that are reading it
 
 	// Held while signalling, so that the group can't pass to another command meanwhile.
 	signalling sync.Mutex
@@ -62,17 +67,24 @@ type process struct {
 	finished chan struct{}
 }
 
+func newProcess(id, summary string) *process {
+	summary = strings.Clone(summary[:min(len(summary), maxSummaryBytes)])
+	return &process{id: id, summary: summary, started: time.Now(), changed: make(chan struct{}), finished: make(chan struct{})}
+}
+
 func startProcess(c command, cgroups *cgroupTree, spawner *spawner) (*process, error) {
 	plan, err := c.plan()
 	if err != nil {
 		return nil, err
 	}
-	summary := c.Cmd + strings.Join(c.Argv, " ")
-	p := &process{
-		id: c.ID, summary: strings.Clone(summary[:min(len(summary), maxSummaryBytes)]), started: time.Now(),
-		backpressure: c.Backpressure, changed: make(chan struct{}), finished: make(chan struct{}),
+	p := newProcess(c.ID, c.Cmd+strings.Join(c.Argv, " "))
+	p.backpressure, p.terminal = c.Backpressure, c.Pty != nil
+	var stdio stdio
+	if p.terminal {
+		stdio, err = openTerminal(*c.Pty, plan.credential)
+	} else {
+		stdio, err = openPipes(c.OpenStdin || len(c.Stdin) > 0, plan.credential)
 	}
-	stdio, err := openPipes(c.OpenStdin || len(c.Stdin) > 0, plan.credential)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +94,9 @@ func startProcess(c command, cgroups *cgroupTree, spawner *spawner) (*process, e
 		return nil, err
 	}
 	oomKills := p.group.oomKills()
-	pid, exited, err := spawner.start(p.group, plan.program, plan.argv, &syscall.ProcAttr{
-		Dir: plan.cwd, Env: plan.env, Files: stdio.child,
-		Sys: &syscall.SysProcAttr{Setsid: true, Credential: &plan.credential},
-	})
+	attributes := plan.attributes(stdio.child)
+	attributes.Sys.Setctty = p.terminal
+	pid, exited, err := spawner.start(p.group, plan.program, plan.argv, attributes)
 	if err != nil {
 		stdio.closeOwnEnds()
 		p.group.release()
@@ -93,7 +104,7 @@ func startProcess(c command, cgroups *cgroupTree, spawner *spawner) (*process, e
 	}
 	p.pid = pid
 	if stdio.stdin != nil {
-		p.stdin = newStdinPipe(stdio.stdin, c.Stdin, c.OpenStdin)
+		p.stdin = newStdinPipe(stdio.stdin, c.Stdin, c.OpenStdin || p.terminal)
 	}
 	go p.supervise(exited, stdio.outputs, time.Duration(c.TimeoutMs)*time.Millisecond, oomKills)
 	return p, nil
@@ -144,64 +155,10 @@ func (p *process) supervise(exited <-chan syscall.WaitStatus, outputs []*os.File
 	// The command ends with its main process, even if children still hold its pipes.
 	p.update(func() { p.draining = true })
 	for _, pipe := range outputs {
-		pipe.SetReadDeadline(time.Unix(1, 0))
+		pipe.SetReadDeadline(longAgo)
 	}
 	drained.Wait()
 	p.finish(exit)
-}
-
-var pumpBuffers = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
-
-// pump copies a pipe into the log until the process has ended, and then what the pipe held at that moment.
-func (p *process) pump(source int, pipe *os.File, drained func()) {
-	defer pipe.Close()
-	buffer := pumpBuffers.Get().(*[chunkBytes]byte)
-	defer pumpBuffers.Put(buffer)
-	var err error
-	for err == nil {
-		p.await(context.Background(), func() bool { return !p.backpressure || p.draining || p.log.end-p.readUpTo < maxUnreadBytes })
-		var n int
-		n, err = pipe.Read(buffer[:])
-		p.record(source, buffer[:n])
-	}
-	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		drained()
-		return
-	}
-	pipe.SetReadDeadline(time.Time{})
-	for left := pendingBytes(pipe); left > 0; {
-		n, err := pipe.Read(buffer[:min(left, chunkBytes)])
-		p.record(source, buffer[:n])
-		if left -= n; err != nil {
-			break
-		}
-	}
-	drained()
-	// Children that live on would die of SIGPIPE if no one read.
-	for err = nil; err == nil; {
-		_, err = pipe.Read(buffer[:])
-	}
-}
-
-func pendingBytes(pipe *os.File) int {
-	var count int32
-	if raw, err := pipe.SyscallConn(); err == nil {
-		raw.Control(func(fd uintptr) { ioctl(fd, syscall.TIOCINQ, unsafe.Pointer(&count)) })
-	}
-	return int(count)
-}
-
-func (p *process) record(source int, data []byte) {
-	if len(data) == 0 {
-		return
-	}
-	p.update(func() {
-		keepFrom := int64(math.MaxInt64)
-		if p.backpressure {
-			keepFrom = p.readUpTo
-		}
-		p.log.append(source, data, keepFrom)
-	})
 }
 
 func (p *process) finish(exit exitStatus) {
@@ -260,5 +217,5 @@ func (p *process) signal(signal syscall.Signal, timedOut bool) {
 func (p *process) info() processInfo {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return processInfo{p.id, p.pid, p.summary, p.started.UnixMilli(), p.log.end, p.exit}
+	return processInfo{p.id, p.pid, p.summary, p.started.UnixMilli(), p.log.end, p.terminal, p.exit}
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/binary"
+	"io"
+	"strings"
 	"syscall"
 )
 
@@ -11,6 +13,7 @@ type processRequest struct {
 	Wait   bool
 	Close  bool
 	Signal syscall.Signal
+	Size   terminalSize
 }
 
 type execRequest struct {
@@ -66,7 +69,25 @@ func (a *agent) streamOutput(st *stream, request processRequest) error {
 }
 
 func (a *agent) writeStdin(st *stream, request processRequest) error {
-	return a.processes.with(request.ID, func(p *process) error { return p.stdin.copyFrom(st.ctx, st, request.Close) })
+	return a.processes.with(request.ID, func(p *process) error {
+		if p.terminal && request.Close {
+			// A terminal's input can't be closed alone. Ctrl-D is how one says that it has ended.
+			return p.stdin.copyFrom(st.ctx, io.MultiReader(st, strings.NewReader("\x04")), false)
+		}
+		return p.stdin.copyFrom(st.ctx, st, request.Close)
+	})
+}
+
+func (a *agent) resizeProcess(_ *stream, request processRequest) error {
+	return a.processes.with(request.ID, func(p *process) error {
+		if !p.terminal {
+			return faultf("invalid_request", "Process %s has no terminal. Start it with pty.", p.id)
+		}
+		if p.stdin == nil {
+			return errStdinClosed
+		}
+		return resizeTerminal(p.stdin.file, request.Size)
+	})
 }
 
 func (a *agent) signalProcess(_ *stream, request processRequest) error {

@@ -12,6 +12,8 @@ const (
 	maxRemembered = 10_000
 )
 
+var errKeyReused = faultf("idempotency_mismatch", "This Idempotency-Key was used for another request. Use a new key for each.")
+
 type processTable struct {
 	cgroups *cgroupTree
 	spawner *spawner
@@ -27,23 +29,23 @@ func newProcessTable(cgroups *cgroupTree) *processTable {
 }
 
 // start is safe to repeat: the same id gives the same process. Like find, it needs the lock held.
-func (t *processTable) start(c command) (*process, error) {
-	if fingerprint, seen := t.fingerprints[c.ID]; seen {
-		if fingerprint != c.Fingerprint {
-			return nil, faultf("idempotency_mismatch", "This Idempotency-Key was used for another command. Use a new key for each.")
+func (t *processTable) start(id, fingerprint string, begin func() (*process, error)) (*process, error) {
+	if first, seen := t.fingerprints[id]; seen {
+		if first != fingerprint {
+			return nil, errKeyReused
 		}
-		return t.find(c.ID)
+		return t.find(id)
 	}
 	if t.trim() >= maxRunning {
 		return nil, faultf("sandbox_busy", "The sandbox already runs %d commands. End some, or let them finish.", maxRunning)
 	}
-	p, err := startProcess(c, t.cgroups, t.spawner)
+	p, err := begin()
 	if err != nil {
 		return nil, err
 	}
 	t.kept = append(t.kept, p)
-	t.fingerprints[c.ID] = c.Fingerprint
-	if t.remembered = append(t.remembered, c.ID); len(t.remembered) > maxRemembered {
+	t.fingerprints[id] = fingerprint
+	if t.remembered = append(t.remembered, id); len(t.remembered) > maxRemembered {
 		t.forgetOldest()
 	}
 	return p, nil
@@ -103,7 +105,11 @@ func (t *processTable) use(get func() (*process, error), work func(*process) err
 }
 
 func (t *processTable) withStarted(c command, work func(*process) error) error {
-	return t.use(func() (*process, error) { return t.start(c) }, work)
+	return t.withBegun(c.ID, c.Fingerprint, func() (*process, error) { return startProcess(c, t.cgroups, t.spawner) }, work)
+}
+
+func (t *processTable) withBegun(id, fingerprint string, begin func() (*process, error), work func(*process) error) error {
+	return t.use(func() (*process, error) { return t.start(id, fingerprint, begin) }, work)
 }
 
 func (t *processTable) with(id string, work func(*process) error) error {
@@ -125,9 +131,11 @@ func (t *processTable) find(id string) (*process, error) {
 func (t *processTable) list() []processInfo {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	infos := make([]processInfo, len(t.kept))
-	for i, p := range t.kept {
-		infos[i] = p.info()
+	infos := []processInfo{}
+	for _, p := range t.kept {
+		if !p.isCell {
+			infos = append(infos, p.info())
+		}
 	}
 	return infos
 }

@@ -1,6 +1,7 @@
 import type { Isolation, Resources } from "@kilnbox/model";
 import type { BusOptions } from "@kilnbox/transport";
 import type { Assets } from "./host/assets.ts";
+import type { ImageSource } from "./images.ts";
 
 export interface NodeConfig {
   dataDir: string;
@@ -15,8 +16,9 @@ export interface NodeConfig {
   labels: Record<string, string>;
   /** `auto` emulates where KVM doesn't work; `kvm` refuses to start there. */
   acceleration: "auto" | "kvm" | "emulated";
-  /** How many of the default image and size to keep ready. */
-  pools: Partial<Record<Isolation, number>>;
+  images: Map<string, ImageSource>;
+  /** How many of the default size to keep ready. */
+  pools: { image: string; isolation: Isolation; target: number }[];
   /** How many times the host's own CPUs, memory and disk it hands out. */
   overcommit: Resources;
   /** Private IPv4 ranges that sandboxes may reach all the same. */

@@ -24,7 +24,13 @@ const ClaimRecord = z.object({
   spec: SandboxSpec,
   status: RunningStatus,
   /** The image's values with the sandbox's over them, fixed at creation so that a new image changes no old sandbox. */
-  context: z.object({ user: z.string(), workdir: z.string().optional(), env: z.record(z.string(), z.string()) }),
+  context: z.object({
+    user: z.string(),
+    workdir: z.string().optional(),
+    env: z.record(z.string(), z.string()),
+    /** The sandbox's variables rule out a kernel that was started ahead. */
+    ownKernel: z.boolean(),
+  }),
 });
 export type Claim = Omit<z.infer<typeof ClaimRecord>, "format">;
 

@@ -1,4 +1,4 @@
-import { DEFAULTS, Isolation, newId, shapeKey } from "@kilnbox/model";
+import { DEFAULTS, newId, shapeKey } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { Admission } from "./admission.ts";
@@ -6,10 +6,11 @@ import type { NodeConfig } from "./config.ts";
 import { ContainerDriver } from "./drivers/container/container-driver.ts";
 import { ImageMounts } from "./drivers/container/image-mounts.ts";
 import { chooseMicrovmDriver } from "./drivers/microvm/acceleration.ts";
-import { nodeHandlers } from "./handlers.ts";
+import { nodeHandlers } from "./handlers/index.ts";
 import { Cache } from "./host/cache.ts";
 import { makeCgroupRoot } from "./host/cgroup-root.ts";
 import { Launcher } from "./host/launcher.ts";
+import { Images } from "./images.ts";
 import { InstanceMaker } from "./instances.ts";
 import { Journal } from "./journal.ts";
 import { Slots } from "./network/addresses.ts";
@@ -47,11 +48,10 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   // Before anything new takes a slot.
   await recover({ journal, plots, sandboxes, block: hostNetwork.block, announce, log });
 
-  const images = await assets.images();
   const microvm = await chooseMicrovmDriver(host, plots, config.acceleration);
   // Two organizations never share a kernel, so a node that serves several has no way to start a container.
   const shared = orgId ? new ContainerDriver(host, new ImageMounts(journal.dir, launcher)) : undefined;
-  const maker = new InstanceMaker(plots, images, { dedicated: microvm, hardened: microvm, shared });
+  const maker = new InstanceMaker(plots, new Images(config.images), { dedicated: microvm, hardened: microvm, shared });
 
   const server = await serveNode(
     nodeHandlers(sandboxes),
@@ -68,20 +68,17 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
     region: config.region,
     labels: config.labels,
     capacity: admission.capacity,
-    images: [...images.keys()],
+    images: [...config.images.keys()],
   };
   const beat = (): void => bus.publishHeartbeat({ ...report, pools: [...pools.values()].map((pool) => pool.report()) });
-  for (const isolation of Isolation.options) {
-    const { image, cpu, memoryMb, diskGb } = DEFAULTS;
+  for (const { image, isolation, target } of config.pools) {
+    const { cpu, memoryMb, diskGb } = DEFAULTS;
     const shape = { isolation, image, cpu, memoryMb, diskGb };
     const make = async (): ReturnType<InstanceMaker["make"]> => {
       admission.requireHeadroom();
       return maker.make(shape, "pool");
     };
-    pools.set(
-      shapeKey(shape),
-      new WarmPool({ shape, target: config.pools[isolation] ?? 0, make, onChange: beat, log }),
-    );
+    pools.set(shapeKey(shape), new WarmPool({ shape, target, make, onChange: beat, log }));
   }
   const timer = setInterval(() => {
     admission.measure();

@@ -5,6 +5,7 @@ import type { Admission } from "./admission.ts";
 import type { Guest } from "./channel/guest.ts";
 import { Expiry } from "./expiry.ts";
 import type { Instance } from "./instances.ts";
+import { needsOwnKernel } from "./interpreters/interpreters.ts";
 import type { Claim, Journal } from "./journal.ts";
 import type { Plot } from "./plots.ts";
 
@@ -64,6 +65,7 @@ export class Sandboxes {
         user: image.user,
         workdir: image.workdir,
         env: { ...image.env, KILNBOX_SANDBOX_ID: spec.id, ...env },
+        ownKernel: needsOwnKernel(env),
       };
       const claim: Claim = { spec, status: { state: "running", start, acceleration }, context };
       await journal.recordClaim(plot.id, claim);

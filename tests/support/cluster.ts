@@ -6,6 +6,9 @@ export const PORTS = [7411, 7412];
 
 export const TIERS = ["shared", "dedicated", "hardened"];
 
+/** Nested, everything is slow, and `hardened` differs from `dedicated` only in what the network suite tests. */
+export const CONTRACT_TIERS = NESTED ? ["shared", "dedicated"] : TIERS;
+
 export class Cluster {
   constructor(facts) {
     Object.assign(this, facts);
@@ -14,7 +17,7 @@ export class Cluster {
   static async start(flags, port = PORTS[1]) {
     // A space, and more length than a socket's path may have.
     const dir = await onHost(`mktemp -d ${quote(`${SCRATCH}/kilnbox test ${"x".repeat(80)}-XXXXXX`)}`);
-    const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16" : ""}`;
+    const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16,cpu=64" : ""}`;
     const cluster = new Cluster({ dir, flags: `${where} ${flags}`, url: `http://127.0.0.1:${port}` });
     try {
       await cluster.up();

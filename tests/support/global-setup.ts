@@ -15,7 +15,9 @@ export async function setup({ provide }) {
   };
   try {
     if (NESTED) undo.push(await bootNestedHost(PORTS));
-    undo.push(await startWorld());
+    const world = await startWorld();
+    undo.push(world.stop);
+    provide("worldPid", world.pid);
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(
       `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a`,

@@ -8,7 +8,7 @@ export const NAMESERVER = "10.77.0.53";
 export const ALLOWED_PRIVATE = "192.168.77.7";
 export const PRIVATE_ADDRESSES = [NAMESERVER, "172.20.0.7", "192.168.0.7", "100.64.0.7", "169.254.77.7"];
 
-/** Gives the host a default route that ends in a namespace of mocks. Returns how to undo that. */
+/** Gives the host a default route that ends in a namespace of mocks. */
 export async function startWorld() {
   const links = await onHost("ip -brief link show up; ip route show default");
   if (/^default/m.test(links))
@@ -29,5 +29,5 @@ export async function startWorld() {
     ip route add default via ${PUBLIC_ADDRESS}
     timeout 60 bash -c 'until (: </dev/tcp/${PUBLIC_ADDRESS}/80) 2>/dev/null; do sleep 0.1; done'
     echo $!`);
-  return () => onHost(`kill ${Number(pid)}`);
+  return { pid, stop: () => onHost(`kill ${Number(pid)}`) };
 }

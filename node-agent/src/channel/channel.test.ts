@@ -61,6 +61,7 @@ test("whatever a guest sends, each call ends in an answer or in one of our error
     command: "",
     startedAtMs: 0,
     outputBytes: 0,
+    pty: false,
     exit: { exitCode: 0, signal: 0, timedOut: false, oomKilled: false, durationMs: 0 },
   };
   const fault = fc.record({
@@ -74,7 +75,7 @@ test("whatever a guest sends, each call ends in an answer or in one of our error
     bytes(40),
     fc.oneof(fc.jsonValue(), fault, mutated, fc.constant(info)).map((value) => JSON.stringify(value)),
   );
-  const frame = fc.tuple(kind, fc.integer({ min: 0, max: 7 }), payload);
+  const frame = fc.tuple(kind, fc.integer({ min: 0, max: 10 }), payload);
   await fc.assert(
     fc.asyncProperty(
       fc.array(fc.oneof({ weight: 20, arbitrary: frame }, { weight: 1, arbitrary: bytes(40) }), { maxLength: 30 }),
@@ -86,12 +87,15 @@ test("whatever a guest sends, each call ends in an answer or in one of our error
           for await (const _ of items);
         };
         const outcomes = Promise.allSettled([
-          guest.exec({ argv: ["true"] }, {}),
-          guest.listProcesses(signal),
-          guest.getProcess("p", true, signal),
-          drain(guest.streamOutput("p", 0, true, signal)),
-          drain(guest.readFile({ path: "f" }, signal)),
-          guest.writeStdin("p", Buffer.alloc(2 * WINDOW_BYTES), false, signal),
+          guest.processes.exec({ argv: ["true"] }, {}),
+          guest.processes.list(signal),
+          guest.processes.get("p", true, signal),
+          drain(guest.processes.output("p", 0, true, signal)),
+          drain(guest.files.read({ path: "f" }, signal)),
+          guest.files.list({ path: "f", depth: 1, limit: 5, after: Buffer.alloc(0) }, signal),
+          drain(guest.files.watch({ path: "f" }, signal)),
+          drain(guest.code.run({ id: "c", contextId: "x", code: "", timeoutMs: 1 }, signal)),
+          guest.processes.writeStdin("p", Buffer.alloc(2 * WINDOW_BYTES), false, signal),
         ]);
         await turn();
         for (const item of script) Array.isArray(item) ? send(...item) : socket.push(item);
@@ -125,7 +129,7 @@ test("a message, or an exec's output, can't go on for ever", async () => {
   for (const kind of ["part", "data"]) {
     const { channel, send } = connected();
     let failure;
-    new Guest(channel).exec({ argv: ["true"] }, {}).catch((error) => {
+    new Guest(channel).processes.exec({ argv: ["true"] }, {}).catch((error) => {
       failure = error;
     });
     for (let frames = 0; frames < 300 && !failure; frames++, await turn())

@@ -11,6 +11,7 @@ const GUEST_CODES = [
   "sandbox_busy",
   "stdin_closed",
   "process_not_found",
+  "context_not_found",
   "process_expired",
   "idempotency_mismatch",
 ];

@@ -12,6 +12,8 @@ export interface Blueprint {
   start: Exclude<Start, "pool">;
   /** For the plot's cgroup: the sandbox's own, plus what the driver needs around it. */
   limits: { memoryMb: number; tasks: number };
+  /** Variables for every command, under the image's. */
+  env: Record<string, string>;
   /** Starts a guest that is set up, and has its network if the plot has one. */
   launch(plot: Plot): Promise<Guest>;
 }

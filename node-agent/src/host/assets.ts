@@ -9,6 +9,8 @@ const ImageConfig = z.object({
   env: z.record(z.string(), z.string()),
   /** A shell line that a template runs before it is saved, so that its clones share what that loads. */
   warmUp: z.string().optional(),
+  /** If given, Python's default context is started ahead and runs this, which should leave no name behind. */
+  kernel: z.string().optional(),
 });
 
 export interface Image extends z.infer<typeof ImageConfig> {
@@ -74,11 +76,10 @@ export class Assets {
       ...args,
     ];
   }
+}
 
-  async images(): Promise<Map<string, Image>> {
-    const dir = this.dirs.baseImageDir;
-    const config = await readJson(join(dir, "image.json"), ImageConfig);
-    if (!config) throw new Error(`The base image is missing from ${dir}. Run \`kilnbox doctor\` to make it again.`);
-    return new Map([["base", { ...config, digest: basename(dir), file: this.baseImage }]]);
-  }
+export async function loadImage(dir: string): Promise<Image> {
+  const config = await readJson(join(dir, "image.json"), ImageConfig);
+  if (!config) throw new Error(`There is no image in ${dir}. Delete that folder, and set-up will make it again.`);
+  return { ...config, digest: basename(dir), file: join(dir, "rootfs.ext4") };
 }

@@ -12,8 +12,9 @@ export class SignalRelay {
   #target: Process | undefined;
   #early: Forwarded | undefined;
 
-  constructor() {
+  listen(): this {
     for (const name of FORWARDED) process.on(name, () => this.#forward(name));
+    return this;
   }
 
   /** The exit code to give, if a signal came before there was a process. */
@@ -35,7 +36,7 @@ export class SignalRelay {
   }
 }
 
-const write = (stream: Writable, data: Uint8Array): Promise<Error | null | undefined> =>
+export const write = (stream: Writable, data: Uint8Array): Promise<Error | null | undefined> =>
   new Promise((done) => stream.write(data, done));
 
 async function pumpStdin(target: Process, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,4 @@
-import { mkdtemp } from "node:fs/promises";
+import { mkdtemp, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type BenchCluster, runBench } from "@kilnbox/loadtest";
 import { down } from "./cluster/down.ts";
@@ -9,25 +9,42 @@ import type { Pools } from "./flags.ts";
 import { provideAssets } from "./setup.ts";
 import { print, printJson, printTable, say } from "./terminal.ts";
 
-async function startCluster(pool: Pools): Promise<BenchCluster> {
+export interface BenchFlags {
+  samples: number;
+  only?: "start" | "work";
+  json?: boolean;
+}
+
+const times = (ratio: number): string =>
+  ratio < 1 ? `1/${Number((1 / ratio).toFixed(1))}` : `${Number(ratio.toFixed(1))}x`;
+
+async function startCluster(wanted: Pools): Promise<BenchCluster> {
+  const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
   const dir = await mkdtemp(join("/var/tmp", "kilnbox-bench-"));
   const stop = (): Promise<void> => down(dir, true);
   try {
     // What is measured is what idle sandboxes really cost, so admission must not stop a small host from making them.
     await up(dir, UpFlags.parse({ port: 0, pool, overcommit: { cpu: 100, memory: 100, disk: 100 } }), true);
-    return { ...(await new LocalCluster(dir).access()), [Symbol.asyncDispose]: stop };
+    const cluster = new LocalCluster(dir);
+    const pid = async (name: string): Promise<number> =>
+      Number(await readFile(cluster.path(`run/${name}.pid`), "utf8"));
+    return {
+      ...(await cluster.access()),
+      pids: { gateway: await pid("gateway"), agent: await pid("node-1") },
+      [Symbol.asyncDispose]: stop,
+    };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
-export async function bench(samples: number, json: boolean): Promise<void> {
+export async function bench({ samples, only, json }: BenchFlags): Promise<void> {
   const assets = await provideAssets();
   const interrupt = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"])
     process.on(name, () => interrupt.abort(new Error("The benchmark was interrupted.")));
-  const report = await runBench({ assets, samples, startCluster, say, signal: interrupt.signal });
+  const report = await runBench({ assets, samples, startCluster, say, signal: interrupt.signal }, only);
   if (json) return printJson(report);
   const { cpu, cores, memoryGb, kernel, acceleration } = report.host;
   print(`${cpu}, ${cores} cores, ${memoryGb} GB, Linux ${kernel}; microVMs: ${acceleration}\n`);
@@ -35,8 +52,8 @@ export async function bench(samples: number, json: boolean): Promise<void> {
     MEASURE: (row) => row.name,
     MEDIAN: (row) => `${row.value.toFixed(1)} ${row.unit}`,
     BASELINE: (row) => row.baseline,
-    RATIO: (row) => row.ratio && `1/${(1 / row.ratio).toFixed(1)}`,
-    "AT MOST": (row) => row.target,
+    RATIO: (row) => row.ratio && times(row.ratio),
+    "AT MOST": (row) => row.target && (row.baseline ? times(row.target) : `${row.target} ${row.unit}`),
     MET: (row) => (row.met === undefined ? undefined : row.met ? "yes" : "NO"),
   });
 }

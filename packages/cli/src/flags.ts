@@ -49,14 +49,34 @@ export function commaSeparated<T>(parse: (text: string, earlier?: T) => T): (tex
   };
 }
 
-export type Pools = Partial<Record<Isolation, number>>;
+export const IMAGES = ["base", "code-interpreter"];
+
+/** By TIER for the base image, and by IMAGE/TIER for another. */
+export type Pools = Record<string, number>;
 
 export function poolSize(text: string, earlier: Pools = {}): Pools {
-  const [name, count = ""] = text.split("=");
-  const tier = TIERS.find((each) => each === name);
-  if (!tier || text !== `${name}=${count}`)
-    throw new InvalidArgumentError(`Give it as TIER=N, where TIER is ${TIERS.join(", ")}.`);
-  return { ...earlier, [tier]: wholeNumber(0, 1000)(count) };
+  const [, image = "base", tier, count = ""] = /^(?:([^/]*)\/)?([^=]*)=(.*)$/.exec(text) ?? [];
+  if (!IMAGES.includes(image) || !TIERS.some((each) => each === tier)) {
+    throw new InvalidArgumentError(
+      `Give it as TIER=N or IMAGE/TIER=N. The tiers are ${TIERS.join(", ")}, and the images ${IMAGES.join(", ")}.`,
+    );
+  }
+  return { ...earlier, [image === "base" ? `${tier}` : `${image}/${tier}`]: wholeNumber(0, 1000)(count) };
+}
+
+export function poolList(pools: Pools = {}): { image: string; isolation: Isolation; target: number }[] {
+  return Object.entries(pools).flatMap(([name, target]) => {
+    const [tier, image = "base"] = name.split("/").reverse();
+    return TIERS.filter((each) => each === tier).map((isolation) => ({ image, isolation, target }));
+  });
+}
+
+export const wantsContainers = (pools: Pools | undefined): boolean =>
+  poolList(pools).some(({ isolation, target }) => isolation === "shared" && target > 0);
+
+export function httpOrigin(text: string): string {
+  if (/^https?:\/\/[^\s?#@]+$/.test(text) && URL.canParse(text)) return text.replace(/\/+$/, "");
+  throw new InvalidArgumentError("Give an http or https URL, such as https://sandboxes.example.com.");
 }
 
 export function overcommit(text: string, earlier: Record<string, number> = {}): Record<string, number> {

@@ -3,10 +3,16 @@ import { VERSION } from "@kilnbox/model/limits";
 import { Command, CommanderError } from "commander";
 import { addAdminCommands } from "./commands/admin.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
+import { addCodeCommands } from "./commands/code.ts";
 import { addCopyCommand } from "./commands/cp.ts";
+import { addFileCommands } from "./commands/files.ts";
+import { addGitCommands } from "./commands/git.ts";
+import { addProcessCommands } from "./commands/processes.ts";
 import { addRunCommands } from "./commands/run.ts";
 import { addSandboxCommands } from "./commands/sandboxes.ts";
 import { addServeCommands } from "./commands/serve.ts";
+import { addShellCommand } from "./commands/shell.ts";
+import { addUrlCommands } from "./commands/url.ts";
 import { AlreadyReported, KILNBOX_FAILED, say } from "./terminal.ts";
 
 const program = new Command("kilnbox")
@@ -18,7 +24,13 @@ const program = new Command("kilnbox")
 for (const add of [
   addRunCommands,
   addSandboxCommands,
+  addProcessCommands,
+  addShellCommand,
   addCopyCommand,
+  addFileCommands,
+  addCodeCommands,
+  addGitCommands,
+  addUrlCommands,
   addClusterCommands,
   addAdminCommands,
   addServeCommands,

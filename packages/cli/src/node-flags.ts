@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { InvalidArgumentError, Option } from "commander";
-import { commaSeparated, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
+import { commaSeparated, httpOrigin, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
 
 export const DEFAULT_OVERCOMMIT = { cpu: 16, memory: 4, disk: 10 };
 
@@ -26,12 +26,17 @@ export function setting(flags: string, description: string): Option {
   return option.env(`KILNBOX_${option.name().toUpperCase().replaceAll("-", "_")}`);
 }
 
+export const publicUrlOption = (): Option =>
+  setting("--public-url <url>", "the start of signed URLs (default: the address that each request came to)").argParser(
+    httpOrigin,
+  );
+
 export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
   const factors = Object.entries(DEFAULT_OVERCOMMIT)
     .map((pair) => pair.join("="))
     .join(",");
   return [
-    setting("--pool <tier=n>", "sandboxes of the default size to keep ready, on each node").argParser(
+    setting("--pool <[image/]tier=n>", "sandboxes of the default size to keep ready, on each node").argParser(
       commaSeparated(poolSize),
     ),
     setting("--acceleration <kind>", "auto emulates where KVM doesn't work; kvm refuses to")

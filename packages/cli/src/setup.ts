@@ -5,12 +5,21 @@ import { Assets } from "@kilnbox/node-agent/host";
 import { SETUP_SCRIPT } from "./installation.ts";
 import { AlreadyReported } from "./terminal.ts";
 
-/** Sets the host up if it isn't, with progress on stderr. */
-export async function provideAssets(): Promise<Assets> {
-  const setup = spawn("bash", [SETUP_SCRIPT, "assets"], { stdio: ["ignore", "pipe", "inherit"] });
+/** Runs a part of set-up, with progress on stderr, and gives the folders that it printed. */
+async function provide(what: string): Promise<string[]> {
+  const setup = spawn("bash", [SETUP_SCRIPT, what], { stdio: ["ignore", "pipe", "inherit"] });
   const [output, [code]] = await Promise.all([text(setup.stdout), once(setup, "exit")]);
-  const [cacheDir, runtimeDir, kernelDir, baseImageDir, programsDir] = output.split("\n");
-  if (code !== 0 || !cacheDir || !runtimeDir || !kernelDir || !baseImageDir || !programsDir)
-    throw new AlreadyReported();
+  if (code !== 0) throw new AlreadyReported(`Set-up couldn't provide the ${what}.`);
+  return output.split("\n");
+}
+
+export async function provideAssets(): Promise<Assets> {
+  const [cacheDir = "", runtimeDir = "", kernelDir = "", baseImageDir = "", programsDir = ""] = await provide("assets");
   return new Assets({ cacheDir, runtimeDir, kernelDir, baseImageDir, programsDir });
+}
+
+/** Built only when it is first wanted, so that it costs nothing to those who never use it. */
+export async function provideCodeInterpreter(): Promise<string> {
+  const [dir = ""] = await provide("code-interpreter");
+  return dir;
 }

@@ -1,2 +1,3 @@
 export { Accounts, type Organization } from "./accounts.ts";
 export { type Database, openDatabase } from "./database.ts";
+export { type SigningKey, UrlRecords } from "./url-records.ts";

@@ -23,7 +23,10 @@ export function refusal(outcome: string, { spec, demands, maxSandboxes }: Reserv
       "placement_unmet",
       "Every node is reserved for another organization. The operator can serve several with `kilnbox up --multi-tenant`.",
     ],
-    image_not_found: ["image_not_found", `No node has an image named "${image}". Leave image out to get "base".`],
+    image_not_found: [
+      "image_not_found",
+      `No node has an image named "${image}". Leave image out to get "base", or name "code-interpreter".`,
+    ],
     placement_unmet: [
       "placement_unmet",
       `No node meets the placement ${JSON.stringify(demands)}. Demand less, or add such a node.`,

@@ -26,6 +26,9 @@ export const LIMITS = {
   maxJsonBodyBytes: 4 * MIB,
   maxExecTimeoutMs: 24 * HOUR_MS,
   maxTimerMs: 365 * 24 * HOUR_MS,
+  maxCodeBytes: MIB,
+  maxListDepth: 128,
+  maxUrlTtlMs: 30 * 24 * HOUR_MS,
   maxPageSize: 1000,
   /** How long an ended sandbox can still be read, and a create's Idempotency-Key is remembered. */
   retentionMs: HOUR_MS,
@@ -38,4 +41,5 @@ export const DEFAULTS = {
   memoryMb: 2048,
   diskGb: 20,
   execTimeoutMs: 600_000,
+  urlTtlMs: HOUR_MS,
 } as const;

@@ -11,6 +11,9 @@ export type Acceleration = z.infer<typeof Acceleration>;
 export const Start = z.enum(["pool", "snapshot", "boot"]);
 export type Start = z.infer<typeof Start>;
 
+export const Language = z.enum(["python", "javascript", "bash"]);
+export type Language = z.infer<typeof Language>;
+
 export const Shape = z.object({
   image: z.string().min(1).max(255),
   isolation: Isolation,

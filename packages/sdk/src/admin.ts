@@ -1,4 +1,4 @@
-import { type CallOptions, type ConnectionOptions, collect, Http, newIdempotencyKey } from "./http.ts";
+import { type CallOptions, type ConnectionOptions, collect, Http, newIdempotencyKey, segment } from "./http.ts";
 import type { NewKey, NodeInfo, Organization } from "./types.ts";
 
 /** The operator's calls. Their key defaults to KILNBOX_ADMIN_KEY. */
@@ -6,7 +6,7 @@ export class Admin {
   readonly #http: Http;
 
   constructor(options: ConnectionOptions = {}) {
-    this.#http = new Http(options, "KILNBOX_ADMIN_KEY");
+    this.#http = Http.withKey(options, "KILNBOX_ADMIN_KEY");
   }
 
   /** @example const acme = await admin.createOrganization({ name: "acme", maxSandboxes: 50 }); */
@@ -28,8 +28,22 @@ export class Admin {
    * @example const { secret } = await admin.createKey(acme.id, { name: "ci" });
    */
   createKey(orgId: string, { signal, ...json }: { name?: string } & CallOptions = {}): Promise<NewKey> {
-    const path = `/admin/orgs/${encodeURIComponent(orgId)}/keys`;
+    const path = `/admin/orgs/${segment(orgId)}/keys`;
     return this.#http.json({ method: "POST", path, json, idempotencyKey: newIdempotencyKey(), signal });
+  }
+
+  /**
+   * URLs that the old key signed stay valid.
+   *
+   * @example await admin.rotateSigningKey();
+   */
+  rotateSigningKey({ signal }: CallOptions = {}): Promise<{ id: string; createdAt: string }> {
+    return this.#http.json({
+      method: "POST",
+      path: "/admin/signing-keys",
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    });
   }
 
   /** @example const silent = (await admin.nodes()).filter(({ state }) => state === "silent"); */

@@ -1,6 +1,8 @@
 import { fromBase64, newDecoder, toBase64 } from "./base64.ts";
+import { connectionFailed, KilnboxError } from "./error.ts";
 import { type CallOptions, collect, type Http, newIdempotencyKey } from "./http.ts";
-import { Process } from "./process.ts";
+import { Process, processOutput } from "./process.ts";
+import { type OutputCallbacks, transcribe } from "./transcript.ts";
 import type { Exit, ProcessInfo } from "./types.ts";
 
 export interface CommandOptions extends CallOptions {
@@ -13,7 +15,14 @@ export interface CommandOptions extends CallOptions {
   idempotencyKey?: string;
 }
 
+export interface TerminalSize {
+  cols: number;
+  rows: number;
+}
+
 export interface StartOptions extends CommandOptions {
+  /** Give it a terminal of this size. */
+  pty?: TerminalSize;
   /** Keep stdin open, for `write`. */
   openStdin?: boolean;
   /** Make the process wait for a reader of its output, rather than drop what none has seen. */
@@ -33,6 +42,19 @@ export interface CommandResult extends Exit {
 /** A string is a line for bash. An array is a program and its arguments, which no shell sees. */
 type Command = string | readonly string[];
 
+type RawResult = Omit<CommandResult, "stdout" | "stderr">;
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+
+/** The id that the server gives a command which has this Idempotency-Key. */
+async function processIdOf(idempotencyKey: string): Promise<string> {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify([idempotencyKey])));
+  return `p${[...new Uint8Array(digest)]
+    .map((byte) => byte.toString(16).padStart(2, "0"))
+    .join("")
+    .slice(0, 19)}`;
+}
+
 export class Commands {
   readonly #http: Http;
   readonly #path: string;
@@ -44,20 +66,49 @@ export class Commands {
 
   /**
    * Runs a command to its end, for 10 minutes at most unless told otherwise. A non-zero exit is a result, not an error.
-   * Aborting stops the waiting and not the command.
+   * Callbacks get all of the output, live. Aborting stops the waiting and not the command.
    *
    * @example const { exitCode, stdout } = await box.commands.run("python3 solve.py", { timeoutMs: 30_000 });
    */
-  async run(command: Command, options: CommandOptions = {}): Promise<CommandResult> {
-    const result = await this.#post<Omit<CommandResult, "stdoutBytes" | "stderrBytes">>("exec", command, options);
-    const [stdoutBytes, stderrBytes] = [fromBase64(result.stdout), fromBase64(result.stderr)];
+  async run(command: Command, options: CommandOptions & OutputCallbacks = {}): Promise<CommandResult> {
+    const { onStdout, onStderr, ...rest } = options;
+    const result = await (onStdout || onStderr ? this.#runLive(command, rest, options) : this.#exec(command, rest));
     return {
       ...result,
-      stdout: newDecoder().decode(stdoutBytes),
-      stderr: newDecoder().decode(stderrBytes),
-      stdoutBytes,
-      stderrBytes,
+      stdout: newDecoder().decode(result.stdoutBytes),
+      stderr: newDecoder().decode(result.stderrBytes),
     };
+  }
+
+  async #exec(
+    command: Command,
+    { idempotencyKey = newIdempotencyKey(), ...options }: CommandOptions,
+  ): Promise<RawResult> {
+    try {
+      const result = await this.#post<Omit<CommandResult, "stdoutBytes" | "stderrBytes">>("exec", command, {
+        ...options,
+        idempotencyKey,
+      });
+      return { ...result, stdoutBytes: fromBase64(result.stdout), stderrBytes: fromBase64(result.stderr) };
+    } catch (error) {
+      if (!(error instanceof KilnboxError && error.code === "connection_failed" && crypto.subtle)) throw error;
+      const detail = `${error.message} If the command had started, it runs on as process ${await processIdOf(idempotencyKey)}.`;
+      throw new KilnboxError({ ...error, detail }, { cause: error });
+    }
+  }
+
+  async #runLive(command: Command, options: CommandOptions, callbacks: OutputCallbacks): Promise<RawResult> {
+    const { id } = await this.start(command, {
+      ...options,
+      timeoutMs: options.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+      backpressure: true,
+    });
+    const { end, ...output } = await transcribe(
+      processOutput(this.#http, this.#path, id, { signal: options.signal }),
+      callbacks,
+    );
+    if (!end.exit) throw connectionFailed(`The output of process ${id} ended before it did`);
+    return { processId: id, ...end.exit, ...output };
   }
 
   /**
@@ -65,7 +116,7 @@ export class Commands {
    *
    * @example const server = await box.commands.start("npm run dev");
    */
-  async start(command: Command, options: StartOptions = {}): Promise<Process> {
+  async start(command: Command | undefined, options: StartOptions = {}): Promise<Process> {
     return this.attach((await this.#post<ProcessInfo>("processes", command, options)).id);
   }
 
@@ -81,7 +132,7 @@ export class Commands {
 
   #post<T>(
     route: string,
-    command: Command,
+    command: Command | undefined,
     { signal, idempotencyKey = newIdempotencyKey(), stdin, ...rest }: StartOptions,
   ): Promise<T> {
     const what = typeof command === "string" ? { cmd: command } : { argv: command };

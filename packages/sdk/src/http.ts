@@ -18,6 +18,7 @@ export interface Call extends CallOptions {
   method: "GET" | "POST" | "PUT" | "DELETE";
   path: string;
   query?: Record<string, string | number | boolean | undefined>;
+  headers?: Record<string, string>;
   json?: object;
   body?: RequestInit["body"];
   /** Makes a POST safe to repeat. */
@@ -31,20 +32,27 @@ function setting(given: string | undefined, option: string, variable: string): s
   throw new KilnboxError({ code: "not_configured", detail });
 }
 
+/** An id as part of a path. One that is empty, "." or ".." would lead to another route, so it becomes one that names nothing. */
+export const segment = (id: string): string => (/^\.{0,2}$/.test(id) ? "-" : encodeURIComponent(id));
+
 export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+function httpUrl(text: string): string {
+  if (/^https?:\/\/./.test(text)) return text.replace(/\/+$/, "");
+  throw new KilnboxError({ code: "not_configured", detail: "The URL must start with http:// or https://." });
+}
+
 export class Http {
-  readonly #url: string;
+  readonly #base: string;
   readonly #headers: Record<string, string>;
 
-  constructor({ url, apiKey, headers }: ConnectionOptions, keyVariable = "KILNBOX_API_KEY") {
-    this.#url = setting(url, "url", "KILNBOX_URL").replace(/\/+$/, "");
-    if (!/^https?:\/\/./.test(this.#url)) {
-      throw new KilnboxError({
-        code: "not_configured",
-        detail: `The URL "${this.#url}" must start with http:// or https://.`,
-      });
-    }
+  private constructor(base: string, headers: Record<string, string> = {}) {
+    this.#base = base;
+    this.#headers = headers;
+  }
+
+  static withKey({ url, apiKey, headers }: ConnectionOptions, keyVariable = "KILNBOX_API_KEY"): Http {
+    const base = `${httpUrl(setting(url, "url", "KILNBOX_URL"))}/v1`;
     const key = setting(apiKey, "apiKey", keyVariable);
     // fetch would refuse it too, but with the key in its message.
     if (!/^[!-~]+$/.test(key))
@@ -52,11 +60,28 @@ export class Http {
         code: "not_configured",
         detail: `The key has spaces or other stray characters. Check ${keyVariable}.`,
       });
-    this.#headers = { ...headers, authorization: `Bearer ${key}` };
+    return new Http(base, { ...headers, authorization: `Bearer ${key}` });
+  }
+
+  static withControlUrl(url: string, headers?: Record<string, string>): Http {
+    return new Http(httpUrl(url.trim()), headers);
+  }
+
+  socket(path: string): { url: string; headers: Record<string, string> } {
+    return { url: `${this.#base.replace(/^http/, "ws")}${path}`, headers: { ...this.#headers } };
   }
 
   /** One attempt. */
-  async send({ method, path, query = {}, json, body, idempotencyKey, signal }: Call): Promise<Response> {
+  async send({
+    method,
+    path,
+    query = {},
+    json,
+    body,
+    idempotencyKey,
+    signal,
+    headers: extra,
+  }: Call): Promise<Response> {
     const search = new URLSearchParams(
       Object.entries(query).flatMap(([name, value]): [string, string][] =>
         value === undefined ? [] : [[name, String(value)]],
@@ -64,6 +89,7 @@ export class Http {
     ).toString();
     const headers = {
       ...this.#headers,
+      ...extra,
       ...(json && { "content-type": "application/json" }),
       ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
     };
@@ -71,7 +97,7 @@ export class Http {
     const streamed =
       body instanceof ReadableStream ? ({ duplex: "half", redirect: "error", window: null } as const) : {};
     const init = { method, headers, body: json ? JSON.stringify(json) : body, signal, ...streamed };
-    const response = await this.guard(fetch(`${this.#url}/v1${path}${search && "?"}${search}`, init), signal);
+    const response = await this.guard(fetch(`${this.#base}${path}${search && "?"}${search}`, init), signal);
     if (!response.ok) throw await this.guard(errorFrom(response), signal);
     return response;
   }
@@ -116,7 +142,8 @@ export class Http {
       return await work;
     } catch (cause) {
       signal?.throwIfAborted();
-      throw connectionFailed(`The connection to ${this.#url} failed`, cause);
+      // The origin alone, since a control URL's path is a secret.
+      throw connectionFailed(`The connection to ${this.#base.split("/", 3).join("/")} failed`, cause);
     }
   }
 }

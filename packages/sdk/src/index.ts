@@ -1,8 +1,13 @@
 export { Admin } from "./admin.ts";
-export type { CommandOptions, CommandResult, Commands, StartOptions } from "./commands.ts";
+export type { CodeContext, CodeOptions, CodeResult, ContextOptions, Contexts, Language, RichResult } from "./code.ts";
+export type * from "./commands.ts";
 export { KilnboxError } from "./error.ts";
-export type { FileContent, FileOptions, Files } from "./files.ts";
+export type * from "./files.ts";
+export type * from "./git.ts";
 export type { CallOptions, ConnectionOptions } from "./http.ts";
-export type { OutputEvent, Process } from "./process.ts";
+export type { OutputEvent, OutputOptions, Process } from "./process.ts";
 export { Sandbox } from "./sandbox.ts";
+export type { Terminals } from "./terminals.ts";
+export type { OutputCallbacks } from "./transcript.ts";
 export type * from "./types.ts";
+export type { Workspace } from "./workspace.ts";

@@ -1,28 +1,44 @@
-import { fromBase64, toBase64 } from "./base64.ts";
-import { connectionFailed, KilnboxError } from "./error.ts";
-import type { CallOptions, Http } from "./http.ts";
-import { Retry } from "./retry.ts";
-import { serverEvents } from "./server-events.ts";
+import { toBase64 } from "./base64.ts";
+import { type CallOptions, type Http, segment } from "./http.ts";
+import { type Chunk, outputStream } from "./output-stream.ts";
 import type { Exit, ProcessInfo } from "./types.ts";
 
 const STDIN_PIECE_BYTES = 512 * 1024;
 
-/** `offset` is where to carry on from after this event. */
-export type OutputEvent =
-  | { type: "stdout" | "stderr"; data: Uint8Array; offset: number }
-  | { type: "gap"; omittedBytes: number; offset: number }
-  | { type: "exit"; exit: Exit; offset: number };
+export type OutputEvent = Chunk | { type: "exit"; exit: Exit; offset: number };
+
+export function processOutput(
+  http: Http,
+  sandboxPath: string,
+  id: string,
+  { offset = 0, follow = true, signal }: OutputOptions,
+): ReturnType<typeof outputStream<ProcessInfo>> {
+  return outputStream(
+    http,
+    { method: "GET", path: `${sandboxPath}/processes/${segment(id)}/output`, query: { follow }, signal },
+    offset,
+    `process ${id}`,
+  );
+}
+
+export interface OutputOptions extends CallOptions {
+  offset?: number;
+  /** False for only what there is so far. */
+  follow?: boolean;
+}
 
 /** A command in a sandbox. It runs on whether or not anyone holds this. */
 export class Process {
   readonly id: string;
   readonly #http: Http;
+  readonly #sandboxPath: string;
   readonly #path: string;
 
   constructor(http: Http, sandboxPath: string, id: string) {
     this.id = id;
     this.#http = http;
-    this.#path = `${sandboxPath}/processes/${encodeURIComponent(id)}`;
+    this.#sandboxPath = sandboxPath;
+    this.#path = `${sandboxPath}/processes/${segment(id)}`;
   }
 
   /**
@@ -31,52 +47,23 @@ export class Process {
    * @example
    * for await (const event of server.output()) if (event.type === "stdout") process.stdout.write(event.data);
    */
-  async *output({
-    offset = 0,
-    follow = true,
-    signal,
-  }: CallOptions & { offset?: number; follow?: boolean } = {}): AsyncGenerator<OutputEvent> {
-    for (const retry = new Retry(signal); ; ) {
-      try {
-        for await (const { event, id, data } of this.#events(offset, follow, signal)) {
-          const body = JSON.parse(data);
-          if (event === "problem") throw new KilnboxError(body);
-          if (Number(id) > offset) retry.progressed();
-          offset = Number(id);
-          if (event === "stdout" || event === "stderr") yield { type: event, data: fromBase64(body.data), offset };
-          if (event === "gap") yield { type: event, omittedBytes: body.omittedBytes, offset };
-          if (event === "end" && body.exit) yield { type: "exit", exit: body.exit, offset };
-          if (event === "end") return;
-        }
-        throw connectionFailed("The stream ended early");
-      } catch (error) {
-        await retry.after(error).catch((cause: unknown) => {
-          const lost = cause instanceof KilnboxError && cause.code === "connection_failed";
-          throw lost
-            ? connectionFailed(
-                `The output of process ${this.id}, which may still be running, was lost at offset ${offset}`,
-                cause,
-              )
-            : cause;
-        });
-      }
-    }
+  async *output(options: OutputOptions = {}): AsyncGenerator<OutputEvent> {
+    const { end, offset } = yield* processOutput(this.#http, this.#sandboxPath, this.id, options);
+    if (end.exit) yield { type: "exit", exit: end.exit, offset };
   }
 
-  async *#events(offset: number, follow: boolean, signal: AbortSignal | undefined): ReturnType<typeof serverEvents> {
-    const response = await this.#http.send({
-      method: "GET",
-      path: `${this.#path}/output`,
-      query: { offset, follow },
-      signal,
-    });
-    const reader = response.body?.getReader();
-    if (!reader) return;
-    try {
-      yield* serverEvents(async () => (await this.#http.guard(reader.read(), signal)).value);
-    } finally {
-      await reader.cancel().catch(() => {});
-    }
+  /**
+   * Where to open a WebSocket to it. From a control URL there are no headers, so a browser's WebSocket will do.
+   *
+   * @example const socket = new WebSocket(terminal.socket().url);
+   */
+  socket({ offset = 0 } = {}): { url: string; headers: Record<string, string> } {
+    return this.#http.socket(`${this.#path}/socket?offset=${offset}`);
+  }
+
+  /** @example await terminal.resize({ cols: 120, rows: 40 }); */
+  resize({ signal, ...json }: CallOptions & { cols: number; rows: number }): Promise<void> {
+    return this.#http.empty({ method: "POST", path: `${this.#path}/resize`, json, signal });
   }
 
   /** @example const { exit } = await server.info(); // null while it runs */

@@ -1,11 +1,18 @@
-import { Commands } from "./commands.ts";
-import { Files } from "./files.ts";
-import { type Call, type CallOptions, type ConnectionOptions, collect, Http, newIdempotencyKey } from "./http.ts";
-import type { ClusterInfo, SandboxFilter, SandboxInfo, SandboxSettings } from "./types.ts";
+import {
+  type Call,
+  type CallOptions,
+  type ConnectionOptions,
+  collect,
+  Http,
+  newIdempotencyKey,
+  segment,
+} from "./http.ts";
+import type { ClusterInfo, SandboxFilter, SandboxInfo, SandboxSettings, SignedUrl } from "./types.ts";
+import { Workspace } from "./workspace.ts";
 
 type Options = ConnectionOptions & CallOptions;
 
-const pathOf = (id: string): string => `/sandboxes/${encodeURIComponent(id)}`;
+const pathOf = (id: string): string => `/sandboxes/${segment(id)}`;
 
 function filtered(
   method: Call["method"],
@@ -13,22 +20,23 @@ function filtered(
 ): [Http, Call] {
   // Spelled out even if undefined, since dropping a label would widen a bulk delete.
   const labels = Object.fromEntries(Object.entries(metadata).map(([key, value]) => [`metadata.${key}`, String(value)]));
-  return [new Http({ url, apiKey, headers }), { method, path: "/sandboxes", query: { ...rest, ...labels }, signal }];
+  return [
+    Http.withKey({ url, apiKey, headers }),
+    { method, path: "/sandboxes", query: { ...rest, ...labels }, signal },
+  ];
 }
 
-export class Sandbox implements AsyncDisposable {
-  readonly id: string;
+export class Sandbox extends Workspace implements AsyncDisposable {
   /** As of its creation, or the last `refresh`. */
   info: SandboxInfo;
-  readonly commands: Commands;
-  readonly files: Files;
+  /** Lasts an hour from its creation, and is known only to the handle that `create` gave. */
+  readonly controlUrl: string | undefined;
   readonly #http: Http;
 
-  private constructor(http: Http, info: SandboxInfo) {
-    this.id = info.id;
+  private constructor(http: Http, { controlUrl, ...info }: SandboxInfo & { controlUrl?: string }) {
+    super(http, pathOf(info.id), info.id);
     this.info = info;
-    this.commands = new Commands(http, pathOf(info.id));
-    this.files = new Files(http, pathOf(info.id));
+    this.controlUrl = controlUrl;
     this.#http = http;
   }
 
@@ -39,18 +47,14 @@ export class Sandbox implements AsyncDisposable {
    */
   static async create(options: SandboxSettings & Options & { idempotencyKey?: string } = {}): Promise<Sandbox> {
     const { url, apiKey, headers, signal, idempotencyKey = newIdempotencyKey(), ...json } = options;
-    const http = new Http({ url, apiKey, headers });
+    const http = Http.withKey({ url, apiKey, headers });
     return new Sandbox(http, await http.json({ method: "POST", path: "/sandboxes", json, idempotencyKey, signal }));
   }
 
   /** @example const box = await Sandbox.connect(id); */
   static async connect(id: string, options: Options = {}): Promise<Sandbox> {
-    const http = new Http(options);
-    // With no id, the path would be that of the list.
-    return new Sandbox(
-      http,
-      await http.json({ method: "GET", path: pathOf(/\w/.test(id) ? id : "-"), signal: options.signal }),
-    );
+    const http = Http.withKey(options);
+    return new Sandbox(http, await http.json({ method: "GET", path: pathOf(id), signal: options.signal }));
   }
 
   /**
@@ -79,7 +83,44 @@ export class Sandbox implements AsyncDisposable {
    * @example const { authority } = await Sandbox.clusterInfo();
    */
   static async clusterInfo(options: Options = {}): Promise<ClusterInfo> {
-    return new Http(options).json({ method: "GET", path: "/info", signal: options.signal });
+    return Http.withKey(options).json({ method: "GET", path: "/info", signal: options.signal });
+  }
+
+  /**
+   * Needs no API key, so it suits a browser.
+   *
+   * @example const box = await Sandbox.fromControlUrl(url);
+   */
+  static async fromControlUrl(
+    url: string,
+    { headers, signal }: Pick<Options, "headers" | "signal"> = {},
+  ): Promise<Workspace> {
+    const http = Http.withControlUrl(url, headers);
+    return new Workspace(
+      http,
+      "",
+      (await http.json<{ sandboxId: string }>({ method: "GET", path: "", signal })).sandboxId,
+    );
+  }
+
+  /**
+   * Its holder can work in this sandbox and do nothing else, for an hour unless told otherwise.
+   *
+   * @example const { id, url } = await box.createControlUrl({ ttlMs: 600_000 });
+   */
+  createControlUrl({ signal, ...json }: CallOptions & { ttlMs?: number } = {}): Promise<SignedUrl> {
+    return this.#http.json({
+      method: "POST",
+      path: `${pathOf(this.id)}/control-url`,
+      json,
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    });
+  }
+
+  /** @example await box.revokeUrl(id); // "first" for the one that came with the sandbox */
+  revokeUrl(urlId: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `${pathOf(this.id)}/urls/${segment(urlId)}`, signal });
   }
 
   /** @example const { state, reason } = await box.refresh(); */

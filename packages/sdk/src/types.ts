@@ -73,7 +73,14 @@ export interface ProcessInfo {
   command: string;
   startedAt: string;
   outputBytes: number;
+  pty: boolean;
   exit: Exit | null;
+}
+
+export interface SignedUrl {
+  id: string;
+  url: string;
+  expiresAt: string;
 }
 
 export interface Organization {

@@ -3,7 +3,7 @@ import type { ChannelOptions } from "nice-grpc";
 export const CODE_TRAILER = "kilnbox-code";
 
 export const CHANNEL_OPTIONS: ChannelOptions = {
-  "grpc.max_receive_message_length": 8 * 1024 * 1024,
+  "grpc.max_receive_message_length": 32 * 1024 * 1024,
   "grpc.enable_channelz": 0,
   // Retries would buffer every upload, and nodes are never reached through the host's HTTP proxy.
   "grpc.enable_retries": 0,

@@ -2,13 +2,19 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
 import { newId, VERSION } from "@kilnbox/model";
 import { continueTrace } from "@kilnbox/telemetry";
+import { allowAnyOrigin } from "./http/cors.ts";
 import { problemResponse } from "./http/problem.ts";
 import { type App, Routes } from "./http/routes.ts";
 import { adminRoutes } from "./routes/admin.ts";
+import { codeRoutes } from "./routes/code.ts";
+import { fileTreeRoutes } from "./routes/file-tree.ts";
 import { fileRoutes } from "./routes/files.ts";
+import { gitRoutes } from "./routes/git.ts";
 import { infoRoutes } from "./routes/info.ts";
 import { processRoutes } from "./routes/processes.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
+import { terminalRoutes } from "./routes/terminal.ts";
+import { urlRoutes } from "./routes/urls.ts";
 import type { Services } from "./services.ts";
 
 export function createApp(services: Services): App {
@@ -20,6 +26,7 @@ export function createApp(services: Services): App {
     c.env.outgoing.setHeader("x-request-id", requestId);
     return next();
   });
+  app.use("/v1/control/*", allowAnyOrigin);
   app.onError((error, c) => problemResponse(error, c, services.log));
   app.notFound((c) => {
     const message = `There is no route ${c.req.method} ${c.req.path.slice(0, 200)}. See /openapi.json for those that there are.`;
@@ -33,8 +40,20 @@ export function createApp(services: Services): App {
     return c.json({ status: "ready" });
   });
 
-  const routes = new Routes(app, services.authenticator);
-  for (const add of [infoRoutes, sandboxRoutes, processRoutes, fileRoutes, adminRoutes]) add(routes, services);
+  const routes = new Routes(app, services);
+  for (const add of [
+    infoRoutes,
+    sandboxRoutes,
+    urlRoutes,
+    processRoutes,
+    terminalRoutes,
+    fileRoutes,
+    fileTreeRoutes,
+    codeRoutes,
+    gitRoutes,
+    adminRoutes,
+  ])
+    add(routes, services);
 
   app.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
   let document: object | undefined;

@@ -2,11 +2,15 @@ import type { Accounts, Organization } from "@kilnbox/database";
 import type { Directory } from "@kilnbox/directory";
 import type { Logger, Trace } from "@kilnbox/telemetry";
 import type { NodeClients } from "@kilnbox/transport";
+import type { ControlUrls } from "./control-urls.ts";
 import type { Authenticator } from "./http/authenticator.ts";
 
 export interface Services {
   accounts: Accounts;
   authenticator: Authenticator;
+  controlUrls: ControlUrls;
+  /** Where clients reach the gateway, if the operator said. */
+  publicUrl: string | undefined;
   directory: Directory;
   nodes: NodeClients;
   log: Logger;
@@ -14,9 +18,14 @@ export interface Services {
 
 /** Who asks, and in which request. Use cases take this and know nothing of HTTP. */
 export interface Caller {
-  org: Organization;
+  org: Pick<Organization, "id">;
   trace: Trace;
   /** Aborts when the caller has gone. */
   signal: AbortSignal;
   idempotencyKey: string | undefined;
+}
+
+/** A caller with an API key, and not merely a signed URL. */
+export interface Tenant extends Caller {
+  org: Organization;
 }

@@ -16,6 +16,7 @@ import { loadSeccompProfile } from "./seccomp.ts";
 /** On top of what commands may use, so that they can't starve the guest agent. */
 const AGENT_MEMORY_MB = 96;
 const AGENT_TASKS = 512;
+const CPU_COUNT_VARIABLES = ["OMP_NUM_THREADS", "PYTHON_CPU_COUNT", "GOMAXPROCS"];
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);
 
 /**
@@ -39,6 +40,9 @@ export class ContainerDriver implements Driver {
     return {
       start: "boot",
       limits: { memoryMb: shape.memoryMb + AGENT_MEMORY_MB, tasks: LIMITS.maxTasks + AGENT_TASKS },
+      // A container sees all the host's CPUs, and pinning it to some would strand the others. `nproc`, Python, Go and
+      // the numeric libraries go by these instead.
+      env: Object.fromEntries(CPU_COUNT_VARIABLES.map((name) => [name, String(Math.ceil(shape.cpu))])),
       launch: (plot) => this.#launch(plot, shape, imageDir, blank),
     };
   }

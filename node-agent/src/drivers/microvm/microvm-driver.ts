@@ -5,6 +5,7 @@ import { Channel } from "../../channel/channel.ts";
 import { Guest } from "../../channel/guest.ts";
 import type { Image } from "../../host/assets.ts";
 import type { Host } from "../../host/host.ts";
+import { INTERPRETERS } from "../../interpreters/interpreters.ts";
 import { GUEST, NAMESERVER } from "../../network/addresses.ts";
 import type { Plot, Plots } from "../../plots.ts";
 import type { Blueprint, Driver } from "../driver.ts";
@@ -12,7 +13,7 @@ import type { BootedVm, Hypervisor, Machine, Vm } from "./hypervisor.ts";
 
 const TEMPLATE_FORMAT = 1;
 /** An emulated boot now and then hangs, and a second try costs less than waiting. A busy host needs the longer one. */
-const BOOT_TIMEOUTS_MS = [45_000, 180_000];
+const BOOT_TIMEOUTS_MS = [90_000, 240_000];
 
 /** The VMM's heap and translated code, and the page tables of the guest's memory. Its threads are mostly for disk I/O. */
 const limitsFor = ({ memoryMb, vcpus }: Machine): Blueprint["limits"] => ({
@@ -38,7 +39,7 @@ export class MicrovmDriver implements Driver {
     const machine = { vcpus: Math.ceil(cpu), memoryMb, diskGb, imageFile: image.file };
     const { kernelDir, programsDir } = this.#host.assets.dirs;
     const guestSettings = [GUEST, NAMESERVER, LIMITS.maxTasks, LIMITS.maxTasksPerCommand];
-    const software = [image.digest, basename(kernelDir), basename(programsDir)];
+    const software = [image.digest, basename(kernelDir), basename(programsDir), image.kernel && INTERPRETERS.python];
     const key = fingerprint([
       TEMPLATE_FORMAT,
       diskGb,
@@ -52,6 +53,7 @@ export class MicrovmDriver implements Driver {
     return {
       start: made ? "boot" : "snapshot",
       limits: limitsFor(machine),
+      env: {},
       launch: (plot) => this.#clone(plot, machine, dir),
     };
   }
@@ -84,7 +86,8 @@ export class MicrovmDriver implements Driver {
       return await this.withBooted(machine, dir, BOOT_TIMEOUTS_MS[attempt] ?? 0, async (guest, vm) => {
         // Whatever is loaded or written now, no clone has to load or write for itself.
         await guest.handshake({ hostname: "template", offline: false });
-        await guest.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
+        await guest.code.warmUp(image);
+        await guest.processes.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
         return vm.save();
       });
     } catch (err) {

@@ -71,6 +71,7 @@ export async function planServices(
     `--port=${port}`,
     `--database-url=sqlite:${cluster.path("database/kilnbox.db")}`,
   ];
+  if (flags.publicUrl) gateway.push(`--public-url=${flags.publicUrl}`);
   const node = (number: number): ChildSpec =>
     child(
       `node-${number}`,

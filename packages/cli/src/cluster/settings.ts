@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { TIERS } from "../flags.ts";
+import { wantsContainers } from "../flags.ts";
 
 const DEFAULT_POOLS = { shared: 2, dedicated: 2, hardened: 1 };
 
 export const UpFlags = z.object({
   port: z.int().optional(),
   listen: z.string().default("127.0.0.1"),
+  publicUrl: z.string().optional(),
   nodes: z.int().default(1),
   multiTenant: z.boolean().optional(),
-  pool: z.partialRecord(z.enum(TIERS), z.int()).optional(),
+  pool: z.record(z.string(), z.int()).optional(),
   acceleration: z.enum(["auto", "kvm", "emulated"]).default("auto"),
   overcommit: z.partialRecord(z.enum(["cpu", "memory", "disk"]), z.number()).optional(),
   allowPrivate: z.array(z.string()).optional(),
@@ -20,7 +21,7 @@ export type UpFlags = z.infer<typeof UpFlags>;
 
 /** Fills in the pools that weren't named. */
 export function settle(flags: UpFlags): UpFlags {
-  if (flags.multiTenant && flags.pool?.shared) {
+  if (flags.multiTenant && wantsContainers(flags.pool)) {
     throw new Error(
       "A multi-tenant cluster runs no containers, since organizations never share a kernel. Drop --pool shared.",
     );

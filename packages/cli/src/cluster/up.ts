@@ -4,8 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "@kilnbox/errors";
 import { z } from "zod";
+import { poolList } from "../flags.ts";
 import { SELF } from "../installation.ts";
-import { provideAssets } from "../setup.ts";
+import { provideAssets, provideCodeInterpreter } from "../setup.ts";
 import { say } from "../terminal.ts";
 import { LocalCluster, type Supervisor } from "./local-cluster.ts";
 import { settle, UpFlags } from "./settings.ts";
@@ -26,6 +27,8 @@ export async function up(dataDir: string, given: UpFlags, detach: boolean): Prom
   const flags = settle(given);
   const cluster = new LocalCluster(dataDir);
   const assets = await provideAssets();
+  // Here and not in the node, where its progress would go to a log.
+  if (poolList(flags.pool).some(({ image }) => image === "code-interpreter")) await provideCodeInterpreter();
   await using lock = await cluster.lock();
   const announce = (url: string, stop: string): void =>
     say(`The cluster is up at ${url}. Use it with eval "$(${cluster.command("env")})", and stop it with ${stop}.`);

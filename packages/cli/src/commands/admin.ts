@@ -49,6 +49,14 @@ export function addAdminCommands(program: Command): void {
       else print(created.secret);
     });
 
+  subcommand(key, "rotate-signing", "sign URLs with a new key; those that the old one signed stay valid").action(
+    async (flags: Flags) => {
+      const created = await (await adminFor(flags)).rotateSigningKey();
+      if (flags.json) printJson(created);
+      else print(created.id);
+    },
+  );
+
   const node = program.command("node").description("see the nodes, with the admin key");
   subcommand(node, "ls", "list nodes, their load and their pools").action(async (flags: Flags) => {
     const nodes = await (await adminFor(flags)).nodes();

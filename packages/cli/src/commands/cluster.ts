@@ -1,7 +1,8 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { BenchFlags } from "../bench.ts";
 import type { UpFlags } from "../cluster/settings.ts";
 import { dataDirOption, jsonOption, wholeNumber } from "../flags.ts";
-import { nodeOptions, setting } from "../node-flags.ts";
+import { nodeOptions, publicUrlOption, setting } from "../node-flags.ts";
 import { print, shellQuote } from "../terminal.ts";
 
 // What these commands do is loaded when one is used, so that the CLI as a client starts quickly.
@@ -17,6 +18,7 @@ export function addClusterCommands(program: Command): void {
     )
     .addOption(setting("--listen <address>", "the API's address").default("127.0.0.1"))
     .addOption(setting("--nodes <n>", "how many node agents").argParser(wholeNumber(1, 16)).default(1))
+    .addOption(publicUrlOption())
     .option("--multi-tenant", "serve every organization, with microVMs only")
     .option("-d, --detach", "return once the pools are full, and leave it running");
   for (const option of nodeOptions("auto")) up.addOption(option);
@@ -62,10 +64,9 @@ export function addClusterCommands(program: Command): void {
     .command("loadtest")
     .description("measure Kilnbox")
     .command("bench")
-    .description("measure start times and memory against their baselines, on a cluster of its own")
+    .description("measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(jsonOption())
-    .action(async ({ samples, json }: { samples: number; json?: boolean }) =>
-      (await import("../bench.ts")).bench(samples, json === true),
-    );
+    .addOption(new Option("--only <part>", "only starts, or only work inside a sandbox").choices(["start", "work"]))
+    .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
 }

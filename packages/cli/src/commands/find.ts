@@ -1,5 +1,17 @@
-import { hasCode } from "@kilnbox/errors";
+import { hasCode, messageOf } from "@kilnbox/errors";
 import { type ConnectionOptions, Sandbox } from "@kilnbox/sdk";
+import type { Command } from "commander";
+import { connection } from "../connection.ts";
+import { dataDirOption } from "../flags.ts";
+import { EMULATION_NOTICE, say } from "../terminal.ts";
+import { type SandboxFlags, settingsFrom } from "./sandbox-flags.ts";
+
+/** Reading output counts as activity, so this runs out only once the CLI has died. It is longer than the SDK keeps retrying. */
+const ABANDONED_AFTER_MS = 15_000;
+
+export interface Where {
+  dataDir: string;
+}
 
 /** By id, or else by name. */
 export async function findSandbox(idOrName: string, options: ConnectionOptions): Promise<Sandbox> {
@@ -10,5 +22,43 @@ export async function findSandbox(idOrName: string, options: ConnectionOptions):
     const [named] = await Sandbox.list({ ...options, name: idOrName }).catch(() => []);
     if (!named) throw error;
     return Sandbox.connect(named.id, options);
+  }
+}
+
+export async function sandboxFrom(idOrName: string, { dataDir }: Where): Promise<Sandbox> {
+  return findSandbox(idOrName, await connection(dataDir));
+}
+
+/** A command whose first argument is a sandbox. */
+export function onSandbox(parent: Command, name: string, description: string): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .argument("<sandbox>", "its id or name")
+    .addOption(dataDirOption());
+}
+
+/** A sandbox for one piece of work, on a local cluster that is started if there is no other. */
+export async function withThrowaway(
+  flags: SandboxFlags & Where,
+  work: (box: Sandbox) => Promise<void>,
+  beforeCreate = (): unknown => undefined,
+): Promise<void> {
+  const startedCluster =
+    !process.env.KILNBOX_URL && (await (await import("../cluster/up.ts")).startIfDown(flags.dataDir));
+  const options = await connection(flags.dataDir);
+  beforeCreate();
+  const box = await Sandbox.create({
+    ...options,
+    ...settingsFrom(flags),
+    lifecycle: { idleTimeoutMs: ABANDONED_AFTER_MS, onTimeout: "kill" },
+  });
+  try {
+    if (box.info.authority.acceleration === "emulated" && !startedCluster) say(EMULATION_NOTICE);
+    await work(box);
+  } finally {
+    await box
+      .kill()
+      .catch((error: unknown) => say(`sandbox ${box.id} will be killed once it is idle. ${messageOf(error)}`));
   }
 }

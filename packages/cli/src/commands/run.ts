@@ -1,22 +1,16 @@
-import { messageOf } from "@kilnbox/errors";
-import { Sandbox } from "@kilnbox/sdk";
+import type { Sandbox, StartOptions } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { attach, SignalRelay } from "../attach.ts";
-import { connection } from "../connection.ts";
 import { dataDirOption, durationMs } from "../flags.ts";
-import { EMULATION_NOTICE, say } from "../terminal.ts";
-import { findSandbox } from "./find.ts";
-import { envOption, type SandboxFlags, settingsFrom, withSandboxFlags } from "./sandbox-flags.ts";
+import { print } from "../terminal.ts";
+import { sandboxFrom, withThrowaway } from "./find.ts";
+import { envFileOption, envOption, type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";
 
-/** Reading output counts as activity, so this runs out only once `run` has died. It is longer than the SDK keeps retrying. */
-const ABANDONED_AFTER_MS = 15_000;
-
-interface CommandFlags {
+interface CommandFlags extends Pick<SandboxFlags, "env" | "envFile"> {
   dataDir: string;
   workdir?: string;
   user?: string;
   timeout?: number;
-  env?: Record<string, string>;
 }
 
 function withCommandFlags(command: Command): Command {
@@ -29,45 +23,43 @@ function withCommandFlags(command: Command): Command {
     .passThroughOptions();
 }
 
-async function runIn(box: Sandbox, argv: string[], flags: CommandFlags, signals: SignalRelay): Promise<number> {
-  if (signals.interruption) return signals.interruption;
-  const { workdir: cwd, user, timeout: timeoutMs, env } = flags;
-  const started = await box.commands.start(argv, { cwd, user, timeoutMs, env, openStdin: true, backpressure: true });
+function startOptions({ workdir, user, timeout, env, envFile }: CommandFlags): StartOptions {
+  return { cwd: workdir, user, timeoutMs: timeout, env: { ...envFile, ...env } };
+}
+
+async function runIn(box: Sandbox, argv: string[], flags: CommandFlags, signals: SignalRelay): Promise<void> {
+  process.exitCode = signals.interruption;
+  if (signals.interruption) return;
+  const started = await box.commands.start(argv, { ...startOptions(flags), openStdin: true, backpressure: true });
   signals.connect(started);
-  return attach(started);
+  process.exitCode = await attach(started);
 }
 
 export function addRunCommands(program: Command): void {
   const run = program
     .command("run")
     .description("run a command in a new sandbox, starting a local cluster if none is set");
-  withCommandFlags(withSandboxFlags(run)).action(async (argv: string[], flags: CommandFlags & SandboxFlags) => {
-    const startedCluster =
-      !process.env.KILNBOX_URL && (await (await import("../cluster/up.ts")).startIfDown(flags.dataDir));
-    const options = await connection(flags.dataDir);
+  withCommandFlags(withSandboxFlags(run)).action((argv: string[], flags: CommandFlags & SandboxFlags) => {
     const signals = new SignalRelay();
-    const lifecycle = { idleTimeoutMs: ABANDONED_AFTER_MS, onTimeout: "kill" };
-    const box = await Sandbox.create({ ...options, ...settingsFrom(flags), lifecycle });
-    try {
-      if (box.info.authority.acceleration === "emulated" && !startedCluster) say(EMULATION_NOTICE);
-      process.exitCode = await runIn(box, argv, flags, signals);
-    } finally {
-      await box
-        .kill()
-        .catch((error: unknown) => say(`sandbox ${box.id} will be killed once it is idle. ${messageOf(error)}`));
-    }
+    return withThrowaway(
+      flags,
+      (box) => runIn(box, argv, flags, signals),
+      () => signals.listen(),
+    );
   });
 
   const exec = program
     .command("exec")
     .description("run a command in a sandbox")
-    .argument("<sandbox>", "its id or name")
-    .addOption(envOption());
-  withCommandFlags(exec).action(async (sandbox: string, words: string[], flags: CommandFlags) => {
-    const argv = words[0] === "--" ? words.slice(1) : words;
-    if (words[0] !== "--" && words[0]?.startsWith("-"))
-      throw new Error(`Put ${words[0]} before the sandbox: kilnbox exec [options] SANDBOX COMMAND`);
-    const box = await findSandbox(sandbox, await connection(flags.dataDir));
-    process.exitCode = await runIn(box, argv, flags, new SignalRelay());
-  });
+    .argument("<sandbox>", "its id or name");
+  withCommandFlags(exec.addOption(envOption()).addOption(envFileOption()))
+    .option("-d, --detach", "leave it running, and print its process id")
+    .action(async (sandbox: string, words: string[], flags: CommandFlags & { detach?: boolean }) => {
+      const argv = words[0] === "--" ? words.slice(1) : words;
+      if (words[0] !== "--" && words[0]?.startsWith("-"))
+        throw new Error(`Put ${words[0]} before the sandbox: kilnbox exec [options] SANDBOX COMMAND`);
+      const box = await sandboxFrom(sandbox, flags);
+      if (flags.detach) print((await box.commands.start(argv, startOptions(flags))).id);
+      else await runIn(box, argv, flags, new SignalRelay().listen());
+    });
 }

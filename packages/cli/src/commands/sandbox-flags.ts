@@ -1,5 +1,6 @@
 import type { Isolation, SandboxSettings } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
+import { readEnvFile } from "../env-file.ts";
 import { keyValue, positive, TIERS, variable } from "../flags.ts";
 
 export interface SandboxFlags {
@@ -10,24 +11,30 @@ export interface SandboxFlags {
   memoryMb?: number;
   diskGb?: number;
   env?: Record<string, string>;
+  envFile?: Record<string, string>;
   metadata?: Record<string, string>;
   requireKvm?: boolean;
 }
 
 export const envOption = (): Option =>
   new Option("-e, --env <name=value>", "set a variable; a name alone passes ours on").argParser(variable);
+export const envFileOption = (): Option =>
+  new Option("--env-file <file>", "set the variables in a .env file; --env goes over them").argParser(
+    (file, earlier: object = {}) => ({ ...earlier, ...readEnvFile(file) }),
+  );
 export const metadataOption = (description: string): Option =>
   new Option("--metadata <key=value>", description).argParser(keyValue);
 
 export function withSandboxFlags(command: Command): Command {
   return command
     .option("--name <name>", "a name for the sandbox")
-    .option("--image <image>", "its image (default: base)")
+    .option("--image <image>", "base (the default) or code-interpreter")
     .addOption(new Option("--isolation <tier>", "its tier (default: dedicated)").choices(TIERS))
     .option("--cpu <n>", "vCPUs, which may be a fraction (default: 1)", positive)
     .option("--memory-mb <n>", "memory (default: 2048)", positive)
     .option("--disk-gb <n>", "writable disk (default: 20)", positive)
     .addOption(envOption())
+    .addOption(envFileOption())
     .addOption(metadataOption("a label, by which to find it"))
     .option("--require-kvm", "fail rather than be emulated");
 }
@@ -40,8 +47,19 @@ export function settingsFrom({
   memoryMb,
   diskGb,
   env,
+  envFile,
   metadata,
   requireKvm,
 }: SandboxFlags): SandboxSettings {
-  return { name, image, isolation, cpu, memoryMb, diskGb, env, metadata, placement: { requireKvm } };
+  return {
+    name,
+    image,
+    isolation,
+    cpu,
+    memoryMb,
+    diskGb,
+    env: { ...envFile, ...env },
+    metadata,
+    placement: { requireKvm },
+  };
 }

@@ -2,8 +2,8 @@ import { getServers } from "node:dns";
 import { isIP } from "node:net";
 import type { Logger } from "@kilnbox/telemetry";
 import { type Command, InvalidArgumentError, type Option } from "commander";
-import { dataDirOption, wholeNumber } from "../flags.ts";
-import { DEFAULT_OVERCOMMIT, type NodeFlags, nodeOptions, setting } from "../node-flags.ts";
+import { dataDirOption, poolList, wantsContainers, wholeNumber } from "../flags.ts";
+import { DEFAULT_OVERCOMMIT, type NodeFlags, nodeOptions, publicUrlOption, setting } from "../node-flags.ts";
 
 interface Flags {
   logLevel: string;
@@ -78,12 +78,13 @@ export function addServeCommands(program: Command): void {
 
   const gatewayOptions = [
     ...listen("the address to listen on", 7410),
+    publicUrlOption(),
     redis(),
     required("--database-url <url>", "sqlite:PATH"),
     required("--admin-key <key>", "the key for /v1/admin"),
     setting("--bootstrap-key <key>", "make the organization `default`, with this as a key"),
   ];
-  service<{ databaseUrl: string; adminKey: string; bootstrapKey: string | undefined }>(
+  service<{ databaseUrl: string; adminKey: string; bootstrapKey: string | undefined; publicUrl: string | undefined }>(
     serve,
     "gateway",
     gatewayOptions,
@@ -106,16 +107,21 @@ export function addServeCommands(program: Command): void {
     ...nodeOptions("kvm"),
   ];
   service<NodeFlags & { dataDir: string; org?: string }>(serve, "node", ownOptions, async (flags, log) => {
-    if (flags.pool?.shared && !flags.org)
+    if (wantsContainers(flags.pool) && !flags.org)
       throw new Error("A node that serves every organization runs no containers. Drop the shared pool, or give --org.");
-    const [{ startNode }, { provideAssets }] = await Promise.all([
+    const [{ startNode }, { provideAssets, provideCodeInterpreter }] = await Promise.all([
       import("@kilnbox/node-agent"),
       import("../setup.ts"),
     ]);
     const { cpu, memory, disk } = { ...DEFAULT_OVERCOMMIT, ...flags.overcommit };
+    const assets = await provideAssets();
     const config = {
       dataDir: flags.dataDir,
-      assets: await provideAssets(),
+      assets,
+      images: new Map([
+        ["base", async () => assets.dirs.baseImageDir],
+        ["code-interpreter", provideCodeInterpreter],
+      ]),
       bus: { url: flags.natsUrl, token: flags.natsToken },
       token: flags.nodeToken,
       listen: { host: flags.listen, port: flags.port },
@@ -123,7 +129,7 @@ export function addServeCommands(program: Command): void {
       region: flags.region,
       labels: flags.label ?? {},
       acceleration: flags.acceleration,
-      pools: flags.pool ?? {},
+      pools: poolList(flags.pool),
       overcommit: { cpu, memoryMb: memory, diskGb: disk },
       allowPrivate: flags.allowPrivate ?? [],
       nameservers: flags.nameserver ?? getServers().filter((server) => isIP(server)),

@@ -2,8 +2,8 @@ import type { HttpBindings } from "@hono/node-server";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Trace } from "@kilnbox/telemetry";
 import type { Context } from "hono";
-import type { Caller } from "../services.ts";
-import type { Authenticator } from "./authenticator.ts";
+import type { Grant } from "../control-urls.ts";
+import type { Caller, Services, Tenant } from "../services.ts";
 import { parse, readJsonBody, readQuery } from "./input.ts";
 import { Problem } from "./problem.ts";
 
@@ -36,7 +36,7 @@ interface Route<Query, Body, Answer> {
   /** The handler reads the body for itself. */
   upload?: true;
   idempotent?: true;
-  status: 200 | 201 | 204;
+  status: 101 | 200 | 201 | 204;
   answer?: z.ZodType<Answer>;
   /** The handler writes the answer for itself, in this media type. */
   streams?: string;
@@ -54,24 +54,61 @@ type Result<Answer> = Promise<NoInfer<Answer> | Response>;
 
 export class Routes {
   readonly #app: App;
-  readonly #authenticator: Authenticator;
+  readonly #services: Services;
 
-  constructor(app: App, authenticator: Authenticator) {
+  constructor(app: App, services: Services) {
     this.#app = app;
-    this.#authenticator = authenticator;
+    this.#services = services;
   }
 
   /** A route for an organization's key. */
   tenant<Query, Body, Answer = void>(
     route: Route<Query, Body, Answer>,
-    handle: (caller: Caller, input: Input<Query, Body>) => Result<Answer>,
+    handle: (caller: Tenant, input: Input<Query, Body>) => Result<Answer>,
   ): void {
     this.#add(route, async (c) => {
-      const org = await this.#authenticator.organization(c.env.incoming.headers.authorization);
-      const signal = departure(c);
+      const org = await this.#services.authenticator.organization(c.env.incoming.headers.authorization);
+      const { signal } = departure(c);
       const input = await inputOf(route, c);
       return handle({ org, trace: c.get("trace"), signal, idempotencyKey: input.idempotencyKey }, input);
     });
+  }
+
+  /** A route for a control URL. Its sandbox is the token's, and calls under way end when the token does. */
+  control<Query, Body, Answer = void>(
+    route: Route<Query, Body, Answer>,
+    handle: (caller: Caller, input: Input<Query, Body>, grant: Grant) => Result<Answer>,
+  ): void {
+    const { controlUrls } = this.#services;
+    this.#add({ ...route, path: `/v1/control/{token}${route.path}` }, async (c) => {
+      const grant = await controlUrls.verify(c.req.param("token") ?? "");
+      const gone = departure(c);
+      using _watch = controlUrls.watch(grant, (error) => {
+        gone.abort(error);
+        c.env.incoming.socket.destroy();
+      });
+      const input = await inputOf(route, c);
+      const caller = {
+        org: { id: grant.orgId },
+        trace: c.get("trace"),
+        signal: gone.signal,
+        idempotencyKey: input.idempotencyKey,
+      };
+      return await handle(
+        caller,
+        { ...input, param: (name) => (name === "id" ? grant.sandboxId : input.param(name)) },
+        grant,
+      );
+    });
+  }
+
+  /** Work inside a sandbox, which either a key or a control URL may do. The path is what follows the sandbox's. */
+  inside<Query, Body, Answer = void>(
+    route: Route<Query, Body, Answer>,
+    handle: (caller: Caller, input: Input<Query, Body>) => Result<Answer>,
+  ): void {
+    this.tenant({ ...route, path: `/v1/sandboxes/{id}${route.path}` }, handle);
+    this.control({ ...route, id: `${route.id}ByControlUrl` }, handle);
   }
 
   admin<Query, Body, Answer = void>(
@@ -79,7 +116,7 @@ export class Routes {
     handle: (input: Input<Query, Body>) => Result<Answer>,
   ): void {
     this.#add(route, async (c) => {
-      await this.#authenticator.admin(c.env.incoming.headers.authorization);
+      await this.#services.authenticator.admin(c.env.incoming.headers.authorization);
       return handle(await inputOf(route, c));
     });
   }
@@ -95,6 +132,7 @@ export class Routes {
       method,
       path,
       summary,
+      ...(path.includes("{token}") && { security: [] }),
       request: { params, query, headers: idempotent && IdempotencyHeader, body: sent && { content: sent } },
       responses: {
         [status]: { description: "Success", content: streams ? { [streams]: BYTES } : json(answer) },
@@ -104,8 +142,8 @@ export class Routes {
     this.#app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
       const result = await handle(c);
       if (result instanceof Response) return result;
-      return status === 204
-        ? c.body(null, status)
+      return status === 204 || status === 101
+        ? c.body(null, 204)
         : c.body(JSON.stringify(result), status, { "content-type": "application/json" });
     });
   }
@@ -125,9 +163,9 @@ async function inputOf<Query, Body>(route: Route<Query, Body, unknown>, c: HttpC
   };
 }
 
-function departure({ env: { outgoing } }: HttpContext): AbortSignal {
+function departure({ env: { outgoing } }: HttpContext): AbortController {
   const gone = new AbortController();
   if (outgoing.destroyed) gone.abort();
   outgoing.once("close", () => outgoing.writableFinished || gone.abort());
-  return gone.signal;
+  return gone;
 }

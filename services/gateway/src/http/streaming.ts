@@ -1,6 +1,10 @@
 import { pipeline } from "node:stream/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import type { Logger } from "@kilnbox/telemetry";
+import { problemFor } from "./problem.ts";
 import type { HttpContext } from "./routes.ts";
+
+export const EVENT_STREAM = "text/event-stream";
 
 /** Proxies drop connections that stay quiet, usually after a minute. */
 const KEEP_ALIVE_MS = 15_000;
@@ -13,16 +17,16 @@ export async function stream(
   c: HttpContext,
   type: string,
   chunks: AsyncGenerator<Buffer | string>,
-  keepAlive?: string,
+  { keepAlive, status = 200 }: { keepAlive?: string; status?: 200 | 206 } = {},
 ): Promise<Response> {
   const { outgoing } = c.env;
   const first = await chunks.next();
   if (c.req.method === "HEAD") {
     await chunks.return(undefined);
-    return c.body(null, 200, { "content-type": type });
+    return c.body(null, status, { "content-type": type });
   }
   // What a sandbox wrote must never be run by a browser as the gateway's own page.
-  outgoing.writeHead(200, {
+  outgoing.writeHead(status, {
     "content-type": type,
     "x-content-type-options": "nosniff",
     "cache-control": "no-store",
@@ -35,4 +39,25 @@ export async function stream(
   await pipeline(chunks, outgoing).catch(() => outgoing.destroy());
   clearInterval(timer);
   return RESPONSE_ALREADY_SENT;
+}
+
+export function serverEvent(name: string, data: object, id?: number): string {
+  return `event: ${name}\n${id === undefined ? "" : `id: ${id}\n`}data: ${JSON.stringify(data)}\n\n`;
+}
+
+/** Server-sent events. A failure after the first becomes a last one, `problem`. */
+export function streamEvents(c: HttpContext, log: Logger, events: AsyncIterable<string>): Promise<Response> {
+  async function* guarded(): AsyncGenerator<string> {
+    let begun = false;
+    try {
+      for await (const event of events) {
+        begun = true;
+        yield event;
+      }
+    } catch (error) {
+      if (!begun) throw error;
+      yield serverEvent("problem", problemFor(error, c, log));
+    }
+  }
+  return stream(c, EVENT_STREAM, guarded(), { keepAlive: ":\n\n" });
 }

@@ -1,33 +1,36 @@
-import type { StreamOutputResponse } from "@kilnbox/proto";
+import type { Output, StreamOutputResponse } from "@kilnbox/proto";
+import { serverEvent } from "../http/streaming.ts";
 import { processView } from "../schemas/process.ts";
 
-const event = (name: string, id: number, data: object): string =>
-  `event: ${name}\nid: ${id}\ndata: ${JSON.stringify(data)}\n\n`;
+/** Turns output into server-sent events. Each event's id is the offset from which to carry on after it. */
+export class OutputCursor {
+  offset: number;
 
-/** A process's output as server-sent events. Each event's id is the offset from which to carry on after it. */
-export async function* outputEvents(
-  items: AsyncIterable<StreamOutputResponse>,
-  from: number,
-  describe: (error: unknown) => object,
-): AsyncGenerator<string> {
-  let offset = from;
+  constructor(offset: number) {
+    this.offset = offset;
+  }
+
+  *skipTo(offset: number): Generator<string> {
+    if (offset > this.offset) yield serverEvent("gap", { omittedBytes: offset - this.offset }, offset);
+    this.offset = offset;
+  }
+
+  *pass({ stderr, offset, data }: Output): Generator<string> {
+    yield* this.skipTo(offset);
+    this.offset += data.length;
+    yield serverEvent(stderr ? "stderr" : "stdout", { data: data.toString("base64") }, this.offset);
+  }
+}
+
+export async function* outputEvents(items: AsyncIterable<StreamOutputResponse>, from: number): AsyncGenerator<string> {
+  const cursor = new OutputCursor(from);
   let attached = false;
-  try {
-    for await (const { output, process } of items) {
-      if (process && !attached) {
-        attached = true;
-        yield event("attached", offset, processView(process));
-        continue;
-      }
-      // A process that still runs may have written more since the last output, which isn't a gap.
-      const next = output?.offset ?? (process?.exit ? process.outputBytes : offset);
-      if (next > offset) yield event("gap", next, { omittedBytes: next - offset });
-      offset = next + (output?.data.length ?? 0);
-      if (output) yield event(output.stderr ? "stderr" : "stdout", offset, { data: output.data.toString("base64") });
-      if (process) yield event("end", offset, processView(process));
-    }
-  } catch (error) {
-    if (!attached) throw error;
-    yield event("problem", offset, describe(error));
+  for await (const { output, process } of items) {
+    if (output) yield* cursor.pass(output);
+    if (!process) continue;
+    // A process that still runs may have written more since the last output, which isn't a gap.
+    if (attached && process.exit) yield* cursor.skipTo(process.outputBytes);
+    yield serverEvent(attached ? "end" : "attached", processView(process), cursor.offset);
+    attached = true;
   }
 }

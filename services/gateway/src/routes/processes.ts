@@ -1,10 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { ServiceError } from "@kilnbox/errors";
-import { Id } from "@kilnbox/model";
-import { problemFor } from "../http/problem.ts";
 import type { Routes } from "../http/routes.ts";
-import { stream } from "../http/streaming.ts";
-import { Flag, page } from "../schemas/common.ts";
+import { EVENT_STREAM, streamEvents } from "../http/streaming.ts";
+import { Flag, Offset, page } from "../schemas/common.ts";
 import {
   ExecRequest,
   ExecResult,
@@ -16,38 +13,23 @@ import {
   StartRequest,
   StdinRequest,
 } from "../schemas/process.ts";
-import type { Caller, Services } from "../services.ts";
+import type { Services } from "../services.ts";
 import { commandFrom, stdinBytes } from "../use-cases/commands.ts";
-import { answered, reach, type Target } from "../use-cases/locate.ts";
+import { answered, reach, reachProcess } from "../use-cases/locate.ts";
 import { outputEvents } from "./output-events.ts";
 
-const Offset = z.coerce.number().int().min(0);
 const OutputQuery = z.strictObject({ offset: Offset.default(0), follow: Flag.default(true) });
 const GetQuery = z.strictObject({ wait: Flag.default(false).meta({ description: "Answer only once it has ended." }) });
 
 export function processRoutes(routes: Routes, services: Services): void {
-  const all = "/v1/sandboxes/{id}/processes";
+  const all = "/processes";
   const one = `${all}/{processId}`;
 
-  async function reachProcess(
-    caller: Caller,
-    param: (name: string) => string,
-  ): Promise<Target & { processId: string }> {
-    const target = await reach(services, caller, param("id"));
-    const processId = Id.safeParse(param("processId")).data;
-    if (!processId)
-      throw new ServiceError(
-        "process_not_found",
-        "That isn't a process id. Use the id that starting the process gave.",
-      );
-    return { ...target, processId };
-  }
-
-  routes.tenant(
+  routes.inside(
     {
       id: "exec",
       method: "post",
-      path: "/v1/sandboxes/{id}/exec",
+      path: "/exec",
       summary: "Run a command and wait for it",
       body: ExecRequest,
       idempotent: true,
@@ -63,7 +45,7 @@ export function processRoutes(routes: Routes, services: Services): void {
     },
   );
 
-  routes.tenant(
+  routes.inside(
     {
       id: "startProcess",
       method: "post",
@@ -82,7 +64,7 @@ export function processRoutes(routes: Routes, services: Services): void {
     },
   );
 
-  routes.tenant(
+  routes.inside(
     {
       id: "listProcesses",
       method: "get",
@@ -97,7 +79,7 @@ export function processRoutes(routes: Routes, services: Services): void {
     },
   );
 
-  routes.tenant(
+  routes.inside(
     {
       id: "getProcess",
       method: "get",
@@ -108,12 +90,12 @@ export function processRoutes(routes: Routes, services: Services): void {
       answer: Process,
     },
     async (caller, { param, query }) => {
-      const { node, options, ...process } = await reachProcess(caller, param);
+      const { node, options, ...process } = await reachProcess(services, caller, param("id"), param("processId"));
       return processView(answered((await node.getProcess({ ...process, ...query }, options)).process));
     },
   );
 
-  routes.tenant(
+  routes.inside(
     {
       id: "streamOutput",
       method: "get",
@@ -121,18 +103,17 @@ export function processRoutes(routes: Routes, services: Services): void {
       summary: "Stream a process's output from an offset",
       query: OutputQuery,
       status: 200,
-      streams: "text/event-stream",
+      streams: EVENT_STREAM,
     },
     async (caller, { param, query, http }) => {
-      const { node, options, ...process } = await reachProcess(caller, param);
+      const { node, options, ...process } = await reachProcess(services, caller, param("id"), param("processId"));
       const offset = Offset.safeParse(http.req.header("last-event-id")).data ?? query.offset;
       const items = node.streamOutput({ ...process, offset, follow: query.follow }, options);
-      const events = outputEvents(items, offset, (error) => problemFor(error, http, services.log));
-      return stream(http, "text/event-stream", events, ":\n\n");
+      return streamEvents(http, services.log, outputEvents(items, offset));
     },
   );
 
-  routes.tenant(
+  routes.inside(
     {
       id: "writeStdin",
       method: "post",
@@ -142,12 +123,12 @@ export function processRoutes(routes: Routes, services: Services): void {
       status: 204,
     },
     async (caller, { param, body }) => {
-      const { node, options, ...process } = await reachProcess(caller, param);
+      const { node, options, ...process } = await reachProcess(services, caller, param("id"), param("processId"));
       await node.writeStdin({ ...process, data: stdinBytes(body.data, body.encoding), close: body.close }, options);
     },
   );
 
-  routes.tenant(
+  routes.inside(
     {
       id: "signalProcess",
       method: "post",
@@ -157,7 +138,7 @@ export function processRoutes(routes: Routes, services: Services): void {
       status: 204,
     },
     async (caller, { param, body }) => {
-      const { node, options, ...process } = await reachProcess(caller, param);
+      const { node, options, ...process } = await reachProcess(services, caller, param("id"), param("processId"));
       await node.signalProcess({ ...process, signal: SIGNALS.get(body.signal) }, options);
     },
   );

@@ -1,4 +1,6 @@
+import { z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
+import { DEFAULTS } from "@kilnbox/model";
 import type { Routes } from "../http/routes.ts";
 import { page } from "../schemas/common.ts";
 import { CreateRequest, Filter, ListQuery, Sandbox, sandboxView } from "../schemas/sandbox.ts";
@@ -7,6 +9,12 @@ import { createSandbox } from "../use-cases/create-sandbox.ts";
 import { deleteMatching, deleteSandbox } from "../use-cases/delete-sandbox.ts";
 import { listSandboxes } from "../use-cases/list-sandboxes.ts";
 import { findSandbox } from "../use-cases/locate.ts";
+import { controlUrlFor } from "./urls.ts";
+
+const FIRST_URL_ID = "first";
+const NewSandbox = Sandbox.extend({
+  controlUrl: z.string().meta({ description: `Lasts an hour. Revoke it by the id \`${FIRST_URL_ID}\`.` }),
+}).meta({ id: "NewSandbox" });
 
 export function sandboxRoutes(routes: Routes, services: Services): void {
   const [all, one] = ["/v1/sandboxes", "/v1/sandboxes/{id}"];
@@ -20,9 +28,14 @@ export function sandboxRoutes(routes: Routes, services: Services): void {
       body: CreateRequest,
       idempotent: true,
       status: 201,
-      answer: Sandbox,
+      answer: NewSandbox,
     },
-    async (caller, { body }) => sandboxView(await createSandbox(services, caller, body)),
+    async (caller, { body, http }) => {
+      const entry = await createSandbox(services, caller, body);
+      const { id: sandboxId, orgId, createdAtMs } = entry.spec;
+      const grant = { sandboxId, orgId, urlId: FIRST_URL_ID, expiresAtMs: createdAtMs + DEFAULTS.urlTtlMs };
+      return { ...sandboxView(entry), controlUrl: controlUrlFor(services, http, grant) };
+    },
   );
 
   routes.tenant(

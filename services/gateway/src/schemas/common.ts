@@ -47,6 +47,8 @@ export const Env = z
 
 export const Time = z.iso.datetime();
 
+export const Offset = z.coerce.number().int().min(0);
+
 export const Flag = z.stringbool({ truthy: ["true"], falsy: ["false"] });
 
 export const PageQuery = {

@@ -41,17 +41,23 @@ export const ExecRequest = z
   .refine(hasOneCommand, ONE_COMMAND)
   .meta({ id: "Exec" });
 
+const Cells = z.int().min(1).max(1000);
+export const TerminalSize = z.strictObject({ cols: Cells, rows: Cells });
+
 export const StartRequest = z
   .strictObject({
     ...commandFields,
     timeoutMs: z.int().min(1).max(LIMITS.maxTimerMs).optional(),
+    pty: TerminalSize.optional().meta({
+      description: "Give it a terminal. With no command, it is an interactive shell.",
+    }),
     openStdin: z.boolean().optional().meta({ description: "Keep stdin open for later writes." }),
     backpressure: z
       .boolean()
       .optional()
       .meta({ description: "Make the process wait for a reader, rather than drop output that none has seen." }),
   })
-  .refine(hasOneCommand, ONE_COMMAND)
+  .refine((request) => hasOneCommand(request) || (request.pty && !request.cmd), ONE_COMMAND)
   .meta({ id: "StartProcess" });
 export type StartRequest = z.infer<typeof StartRequest>;
 
@@ -87,6 +93,7 @@ export const Process = z
     command: z.string(),
     startedAt: Time,
     outputBytes: z.int(),
+    pty: z.boolean(),
     exit: Exit.nullable(),
   })
   .meta({ id: "Process" });

@@ -4,20 +4,31 @@ import type { Command } from "@kilnbox/proto";
 import type { Encoding, StartRequest } from "../schemas/process.ts";
 import type { Caller } from "../services.ts";
 
-/** The process id follows from the Idempotency-Key, so the guest itself joins a repeat to the first, through any gateway. */
-export function commandFrom({ idempotencyKey }: Caller, request: StartRequest): Command {
-  const { cmd = "", argv = [], cwd, user, env, timeoutMs, openStdin = false, backpressure = false } = request;
-  const identity = idempotencyKey
-    ? { processId: derivedId("p", idempotencyKey), fingerprint: fingerprint(request) }
-    : { processId: newId("p"), fingerprint: "" };
+/** The id follows from the Idempotency-Key, so the guest itself joins a repeat to the first, through any gateway. */
+export function identityOf(
+  { idempotencyKey }: Caller,
+  prefix: string,
+  request: object,
+): { id: string; fingerprint: string } {
+  return idempotencyKey
+    ? { id: derivedId(prefix, idempotencyKey), fingerprint: fingerprint(request) }
+    : { id: newId(prefix), fingerprint: "" };
+}
+
+export function commandFrom(caller: Caller, request: StartRequest): Command {
+  const { cmd = "", argv = [], cwd, user, timeoutMs, pty, openStdin = false, backpressure = false } = request;
+  const { id: processId, fingerprint } = identityOf(caller, "p", request);
+  const env = pty ? { TERM: "xterm-256color", ...request.env } : request.env;
   return {
-    ...identity,
+    processId,
+    fingerprint,
     cmd,
     argv,
     cwd,
     user,
     env,
     timeoutMs,
+    pty,
     openStdin,
     backpressure,
     stdin: stdinBytes(request.stdin, request.encoding),

@@ -4,13 +4,13 @@ import { hasCode, ServiceError } from "@kilnbox/errors";
 import { fingerprint, newId, RunningStatus, type SandboxSpec } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import type { CreateRequest } from "../schemas/sandbox.ts";
-import type { Caller, Services } from "../services.ts";
+import type { Caller, Services, Tenant } from "../services.ts";
 
 const MAX_ATTEMPTS = 4;
 const JOIN_POLL_MS = 25;
 
 /** One script reserves a node, and one call has the node hand over a sandbox. If that node refuses, the next is tried. */
-export async function createSandbox(services: Services, caller: Caller, request: CreateRequest): Promise<Entry> {
+export async function createSandbox(services: Services, caller: Tenant, request: CreateRequest): Promise<Entry> {
   const { org, idempotencyKey } = caller;
   const repeat = idempotencyKey ? { key: fingerprint(idempotencyKey), fingerprint: fingerprint(request) } : undefined;
   const excluded: string[] = [];

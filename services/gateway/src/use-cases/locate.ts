@@ -45,6 +45,17 @@ export async function reach(services: Services, caller: Caller, id: string): Pro
   }
 }
 
+export async function reachProcess(
+  services: Services,
+  caller: Caller,
+  id: string,
+  processId: string,
+): Promise<Target & { processId: string }> {
+  const target = await reach(services, caller, id);
+  if (Id.safeParse(processId).success) return { ...target, processId };
+  throw new ServiceError("process_not_found", "That isn't a process id. Use the id that starting the process gave.");
+}
+
 /** Protobuf makes every message field optional, even those that a node always sets. */
 export function answered<T>(value: T | undefined): T {
   if (value === undefined) throw new Error("A node's answer lacks a required field");

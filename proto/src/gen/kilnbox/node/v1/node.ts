@@ -4,13 +4,49 @@
 /* eslint-disable */
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import type { CallContext, CallOptions } from "nice-grpc-common";
-import { SandboxSpec, SandboxStatus } from "./sandbox.ts";
-
-/** The node checks the organization again, so that a wrong directory entry can't hand a sandbox to another. */
-export interface SandboxRef {
-  id: string;
-  orgId: string;
-}
+import {
+  ControlContextRequest,
+  ControlContextResponse,
+  CreateContextRequest,
+  CreateContextResponse,
+  ListContextsRequest,
+  ListContextsResponse,
+  RunCodeRequest,
+  RunCodeResponse,
+} from "./code.ts";
+import {
+  ChangeFileRequest,
+  ChangeFileResponse,
+  ListFilesRequest,
+  ListFilesResponse,
+  ReadFileRequest,
+  ReadFileResponse,
+  StatFileRequest,
+  StatFileResponse,
+  WatchFilesRequest,
+  WatchFilesResponse,
+  WriteFileRequest,
+  WriteFileResponse,
+} from "./files.ts";
+import {
+  ExecRequest,
+  ExecResponse,
+  GetProcessRequest,
+  GetProcessResponse,
+  ListProcessesRequest,
+  ListProcessesResponse,
+  ResizeTerminalRequest,
+  ResizeTerminalResponse,
+  SignalProcessRequest,
+  SignalProcessResponse,
+  StartProcessRequest,
+  StartProcessResponse,
+  StreamOutputRequest,
+  StreamOutputResponse,
+  WriteStdinRequest,
+  WriteStdinResponse,
+} from "./processes.ts";
+import { SandboxRef, SandboxSpec, SandboxStatus } from "./sandbox.ts";
 
 export interface CreateSandboxRequest {
   spec: SandboxSpec | undefined;
@@ -40,216 +76,6 @@ export interface ListSandboxesResponse {
   spec: SandboxSpec | undefined;
   status: SandboxStatus | undefined;
 }
-
-export interface Command {
-  /** Chosen by the caller. Starting an id again joins the first start, if the fingerprints match. */
-  processId: string;
-  fingerprint: string;
-  /** A shell line, used if argv is empty. */
-  cmd: string;
-  argv: string[];
-  cwd?: string | undefined;
-  user?: string | undefined;
-  env: { [key: string]: string };
-  stdin: Buffer;
-  openStdin: boolean;
-  timeoutMs?: number | undefined;
-  backpressure: boolean;
-}
-
-export interface Command_EnvEntry {
-  key: string;
-  value: string;
-}
-
-export interface Process {
-  id: string;
-  pid: number;
-  command: string;
-  startedAtMs: number;
-  outputBytes: number;
-  /** Absent while it runs. */
-  exit: Exit | undefined;
-}
-
-export interface Exit {
-  exitCode: number;
-  /** 0 unless a signal ended it. */
-  signal: number;
-  timedOut: boolean;
-  oomKilled: boolean;
-  durationMs: number;
-}
-
-export interface ExecRequest {
-  sandbox: SandboxRef | undefined;
-  command: Command | undefined;
-}
-
-export interface ExecResponse {
-  exit: Exit | undefined;
-  stdout: Buffer;
-  stderr: Buffer;
-  omittedBytes: number;
-}
-
-export interface StartProcessRequest {
-  sandbox: SandboxRef | undefined;
-  command: Command | undefined;
-}
-
-export interface StartProcessResponse {
-  process: Process | undefined;
-}
-
-export interface ListProcessesRequest {
-  sandbox: SandboxRef | undefined;
-}
-
-export interface ListProcessesResponse {
-  processes: Process[];
-}
-
-export interface GetProcessRequest {
-  sandbox: SandboxRef | undefined;
-  processId: string;
-  /** Answer only once it has ended. */
-  wait: boolean;
-}
-
-export interface GetProcessResponse {
-  process: Process | undefined;
-}
-
-export interface StreamOutputRequest {
-  sandbox: SandboxRef | undefined;
-  processId: string;
-  offset: number;
-  follow: boolean;
-}
-
-/** The stream begins and ends with the process's state. Offsets count stdout and stderr together, and skip what was dropped. */
-export interface StreamOutputResponse {
-  process?: Process | undefined;
-  output?: Output | undefined;
-}
-
-export interface Output {
-  stderr: boolean;
-  offset: number;
-  data: Buffer;
-}
-
-export interface WriteStdinRequest {
-  sandbox: SandboxRef | undefined;
-  processId: string;
-  data: Buffer;
-  close: boolean;
-}
-
-export interface WriteStdinResponse {
-}
-
-export interface SignalProcessRequest {
-  sandbox: SandboxRef | undefined;
-  processId: string;
-  signal: number;
-}
-
-export interface SignalProcessResponse {
-}
-
-export interface FileRef {
-  sandbox: SandboxRef | undefined;
-  path: string;
-  user?: string | undefined;
-}
-
-export interface ReadFileRequest {
-  file: FileRef | undefined;
-}
-
-/** The first is empty, and says that the file is open. */
-export interface ReadFileResponse {
-  data: Buffer;
-}
-
-/** The file, any number of data, then commit. A stream that ends without commit changes nothing. */
-export interface WriteFileRequest {
-  file?: FileRef | undefined;
-  data?: Buffer | undefined;
-  commit?: boolean | undefined;
-}
-
-export interface WriteFileResponse {
-}
-
-function createBaseSandboxRef(): SandboxRef {
-  return { id: "", orgId: "" };
-}
-
-export const SandboxRef: MessageFns<SandboxRef> = {
-  encode(message: SandboxRef, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.id !== "") {
-      writer.uint32(10).string(message.id);
-    }
-    if (message.orgId !== "") {
-      writer.uint32(18).string(message.orgId);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): SandboxRef {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseSandboxRef();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.id = reader.string();
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.orgId = reader.string();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<SandboxRef>): SandboxRef {
-    return SandboxRef.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<SandboxRef>): SandboxRef {
-    const message = createBaseSandboxRef();
-    message.id = object.id ?? "";
-    message.orgId = object.orgId ?? "";
-    return message;
-  },
-};
 
 function createBaseCreateSandboxRequest(): CreateSandboxRequest {
   return { spec: undefined, env: {} };
@@ -669,1845 +495,6 @@ export const ListSandboxesResponse: MessageFns<ListSandboxesResponse> = {
   },
 };
 
-function createBaseCommand(): Command {
-  return {
-    processId: "",
-    fingerprint: "",
-    cmd: "",
-    argv: [],
-    cwd: undefined,
-    user: undefined,
-    env: {},
-    stdin: Buffer.alloc(0),
-    openStdin: false,
-    timeoutMs: undefined,
-    backpressure: false,
-  };
-}
-
-export const Command: MessageFns<Command> = {
-  encode(message: Command, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.processId !== "") {
-      writer.uint32(10).string(message.processId);
-    }
-    if (message.fingerprint !== "") {
-      writer.uint32(18).string(message.fingerprint);
-    }
-    if (message.cmd !== "") {
-      writer.uint32(26).string(message.cmd);
-    }
-    for (const v of message.argv) {
-      writer.uint32(34).string(v!);
-    }
-    if (message.cwd !== undefined) {
-      writer.uint32(42).string(message.cwd);
-    }
-    if (message.user !== undefined) {
-      writer.uint32(50).string(message.user);
-    }
-    globalThis.Object.entries(message.env).forEach(([key, value]: [string, string]) => {
-      Command_EnvEntry.encode({ key: key as any, value }, writer.uint32(58).fork()).join();
-    });
-    if (message.stdin.length !== 0) {
-      writer.uint32(66).bytes(message.stdin);
-    }
-    if (message.openStdin !== false) {
-      writer.uint32(72).bool(message.openStdin);
-    }
-    if (message.timeoutMs !== undefined) {
-      writer.uint32(80).uint64(message.timeoutMs);
-    }
-    if (message.backpressure !== false) {
-      writer.uint32(88).bool(message.backpressure);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): Command {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseCommand();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.processId = reader.string();
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.fingerprint = reader.string();
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.cmd = reader.string();
-            continue;
-          }
-          case 4: {
-            if (tag !== 34) {
-              break;
-            }
-
-            message.argv.push(reader.string());
-            continue;
-          }
-          case 5: {
-            if (tag !== 42) {
-              break;
-            }
-
-            message.cwd = reader.string();
-            continue;
-          }
-          case 6: {
-            if (tag !== 50) {
-              break;
-            }
-
-            message.user = reader.string();
-            continue;
-          }
-          case 7: {
-            if (tag !== 58) {
-              break;
-            }
-
-            const entry7 = Command_EnvEntry.decode(reader, reader.uint32());
-            if (entry7.value !== undefined) {
-              message.env[entry7.key] = entry7.value;
-            }
-            continue;
-          }
-          case 8: {
-            if (tag !== 66) {
-              break;
-            }
-
-            message.stdin = Buffer.from(reader.bytes());
-            continue;
-          }
-          case 9: {
-            if (tag !== 72) {
-              break;
-            }
-
-            message.openStdin = reader.bool();
-            continue;
-          }
-          case 10: {
-            if (tag !== 80) {
-              break;
-            }
-
-            message.timeoutMs = longToNumber(reader.uint64());
-            continue;
-          }
-          case 11: {
-            if (tag !== 88) {
-              break;
-            }
-
-            message.backpressure = reader.bool();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<Command>): Command {
-    return Command.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<Command>): Command {
-    const message = createBaseCommand();
-    message.processId = object.processId ?? "";
-    message.fingerprint = object.fingerprint ?? "";
-    message.cmd = object.cmd ?? "";
-    message.argv = object.argv?.map((e) => e) || [];
-    message.cwd = object.cwd ?? undefined;
-    message.user = object.user ?? undefined;
-    message.env = (globalThis.Object.entries(object.env ?? {}) as [string, string][]).reduce(
-      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
-        if (value !== undefined) {
-          acc[key] = globalThis.String(value);
-        }
-        return acc;
-      },
-      {},
-    );
-    message.stdin = object.stdin ?? Buffer.alloc(0);
-    message.openStdin = object.openStdin ?? false;
-    message.timeoutMs = object.timeoutMs ?? undefined;
-    message.backpressure = object.backpressure ?? false;
-    return message;
-  },
-};
-
-function createBaseCommand_EnvEntry(): Command_EnvEntry {
-  return { key: "", value: "" };
-}
-
-export const Command_EnvEntry: MessageFns<Command_EnvEntry> = {
-  encode(message: Command_EnvEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.key !== "") {
-      writer.uint32(10).string(message.key);
-    }
-    if (message.value !== "") {
-      writer.uint32(18).string(message.value);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): Command_EnvEntry {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseCommand_EnvEntry();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.key = reader.string();
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.value = reader.string();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<Command_EnvEntry>): Command_EnvEntry {
-    return Command_EnvEntry.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<Command_EnvEntry>): Command_EnvEntry {
-    const message = createBaseCommand_EnvEntry();
-    message.key = object.key ?? "";
-    message.value = object.value ?? "";
-    return message;
-  },
-};
-
-function createBaseProcess(): Process {
-  return { id: "", pid: 0, command: "", startedAtMs: 0, outputBytes: 0, exit: undefined };
-}
-
-export const Process: MessageFns<Process> = {
-  encode(message: Process, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.id !== "") {
-      writer.uint32(10).string(message.id);
-    }
-    if (message.pid !== 0) {
-      writer.uint32(16).uint32(message.pid);
-    }
-    if (message.command !== "") {
-      writer.uint32(26).string(message.command);
-    }
-    if (message.startedAtMs !== 0) {
-      writer.uint32(32).uint64(message.startedAtMs);
-    }
-    if (message.outputBytes !== 0) {
-      writer.uint32(40).uint64(message.outputBytes);
-    }
-    if (message.exit !== undefined) {
-      Exit.encode(message.exit, writer.uint32(50).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): Process {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseProcess();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.id = reader.string();
-            continue;
-          }
-          case 2: {
-            if (tag !== 16) {
-              break;
-            }
-
-            message.pid = reader.uint32();
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.command = reader.string();
-            continue;
-          }
-          case 4: {
-            if (tag !== 32) {
-              break;
-            }
-
-            message.startedAtMs = longToNumber(reader.uint64());
-            continue;
-          }
-          case 5: {
-            if (tag !== 40) {
-              break;
-            }
-
-            message.outputBytes = longToNumber(reader.uint64());
-            continue;
-          }
-          case 6: {
-            if (tag !== 50) {
-              break;
-            }
-
-            message.exit = Exit.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<Process>): Process {
-    return Process.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<Process>): Process {
-    const message = createBaseProcess();
-    message.id = object.id ?? "";
-    message.pid = object.pid ?? 0;
-    message.command = object.command ?? "";
-    message.startedAtMs = object.startedAtMs ?? 0;
-    message.outputBytes = object.outputBytes ?? 0;
-    message.exit = (object.exit !== undefined && object.exit !== null) ? Exit.fromPartial(object.exit) : undefined;
-    return message;
-  },
-};
-
-function createBaseExit(): Exit {
-  return { exitCode: 0, signal: 0, timedOut: false, oomKilled: false, durationMs: 0 };
-}
-
-export const Exit: MessageFns<Exit> = {
-  encode(message: Exit, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.exitCode !== 0) {
-      writer.uint32(8).uint32(message.exitCode);
-    }
-    if (message.signal !== 0) {
-      writer.uint32(16).uint32(message.signal);
-    }
-    if (message.timedOut !== false) {
-      writer.uint32(24).bool(message.timedOut);
-    }
-    if (message.oomKilled !== false) {
-      writer.uint32(32).bool(message.oomKilled);
-    }
-    if (message.durationMs !== 0) {
-      writer.uint32(40).uint64(message.durationMs);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): Exit {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseExit();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 8) {
-              break;
-            }
-
-            message.exitCode = reader.uint32();
-            continue;
-          }
-          case 2: {
-            if (tag !== 16) {
-              break;
-            }
-
-            message.signal = reader.uint32();
-            continue;
-          }
-          case 3: {
-            if (tag !== 24) {
-              break;
-            }
-
-            message.timedOut = reader.bool();
-            continue;
-          }
-          case 4: {
-            if (tag !== 32) {
-              break;
-            }
-
-            message.oomKilled = reader.bool();
-            continue;
-          }
-          case 5: {
-            if (tag !== 40) {
-              break;
-            }
-
-            message.durationMs = longToNumber(reader.uint64());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<Exit>): Exit {
-    return Exit.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<Exit>): Exit {
-    const message = createBaseExit();
-    message.exitCode = object.exitCode ?? 0;
-    message.signal = object.signal ?? 0;
-    message.timedOut = object.timedOut ?? false;
-    message.oomKilled = object.oomKilled ?? false;
-    message.durationMs = object.durationMs ?? 0;
-    return message;
-  },
-};
-
-function createBaseExecRequest(): ExecRequest {
-  return { sandbox: undefined, command: undefined };
-}
-
-export const ExecRequest: MessageFns<ExecRequest> = {
-  encode(message: ExecRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.command !== undefined) {
-      Command.encode(message.command, writer.uint32(18).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): ExecRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseExecRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.command = Command.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<ExecRequest>): ExecRequest {
-    return ExecRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<ExecRequest>): ExecRequest {
-    const message = createBaseExecRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.command = (object.command !== undefined && object.command !== null)
-      ? Command.fromPartial(object.command)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseExecResponse(): ExecResponse {
-  return { exit: undefined, stdout: Buffer.alloc(0), stderr: Buffer.alloc(0), omittedBytes: 0 };
-}
-
-export const ExecResponse: MessageFns<ExecResponse> = {
-  encode(message: ExecResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.exit !== undefined) {
-      Exit.encode(message.exit, writer.uint32(10).fork()).join();
-    }
-    if (message.stdout.length !== 0) {
-      writer.uint32(18).bytes(message.stdout);
-    }
-    if (message.stderr.length !== 0) {
-      writer.uint32(26).bytes(message.stderr);
-    }
-    if (message.omittedBytes !== 0) {
-      writer.uint32(32).uint64(message.omittedBytes);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): ExecResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseExecResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.exit = Exit.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.stdout = Buffer.from(reader.bytes());
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.stderr = Buffer.from(reader.bytes());
-            continue;
-          }
-          case 4: {
-            if (tag !== 32) {
-              break;
-            }
-
-            message.omittedBytes = longToNumber(reader.uint64());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<ExecResponse>): ExecResponse {
-    return ExecResponse.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<ExecResponse>): ExecResponse {
-    const message = createBaseExecResponse();
-    message.exit = (object.exit !== undefined && object.exit !== null) ? Exit.fromPartial(object.exit) : undefined;
-    message.stdout = object.stdout ?? Buffer.alloc(0);
-    message.stderr = object.stderr ?? Buffer.alloc(0);
-    message.omittedBytes = object.omittedBytes ?? 0;
-    return message;
-  },
-};
-
-function createBaseStartProcessRequest(): StartProcessRequest {
-  return { sandbox: undefined, command: undefined };
-}
-
-export const StartProcessRequest: MessageFns<StartProcessRequest> = {
-  encode(message: StartProcessRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.command !== undefined) {
-      Command.encode(message.command, writer.uint32(18).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): StartProcessRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseStartProcessRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.command = Command.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<StartProcessRequest>): StartProcessRequest {
-    return StartProcessRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<StartProcessRequest>): StartProcessRequest {
-    const message = createBaseStartProcessRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.command = (object.command !== undefined && object.command !== null)
-      ? Command.fromPartial(object.command)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseStartProcessResponse(): StartProcessResponse {
-  return { process: undefined };
-}
-
-export const StartProcessResponse: MessageFns<StartProcessResponse> = {
-  encode(message: StartProcessResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.process !== undefined) {
-      Process.encode(message.process, writer.uint32(10).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): StartProcessResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseStartProcessResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.process = Process.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<StartProcessResponse>): StartProcessResponse {
-    return StartProcessResponse.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<StartProcessResponse>): StartProcessResponse {
-    const message = createBaseStartProcessResponse();
-    message.process = (object.process !== undefined && object.process !== null)
-      ? Process.fromPartial(object.process)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseListProcessesRequest(): ListProcessesRequest {
-  return { sandbox: undefined };
-}
-
-export const ListProcessesRequest: MessageFns<ListProcessesRequest> = {
-  encode(message: ListProcessesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): ListProcessesRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseListProcessesRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<ListProcessesRequest>): ListProcessesRequest {
-    return ListProcessesRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<ListProcessesRequest>): ListProcessesRequest {
-    const message = createBaseListProcessesRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseListProcessesResponse(): ListProcessesResponse {
-  return { processes: [] };
-}
-
-export const ListProcessesResponse: MessageFns<ListProcessesResponse> = {
-  encode(message: ListProcessesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    for (const v of message.processes) {
-      Process.encode(v!, writer.uint32(10).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): ListProcessesResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseListProcessesResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.processes.push(Process.decode(reader, reader.uint32()));
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<ListProcessesResponse>): ListProcessesResponse {
-    return ListProcessesResponse.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<ListProcessesResponse>): ListProcessesResponse {
-    const message = createBaseListProcessesResponse();
-    message.processes = object.processes?.map((e) => Process.fromPartial(e)) || [];
-    return message;
-  },
-};
-
-function createBaseGetProcessRequest(): GetProcessRequest {
-  return { sandbox: undefined, processId: "", wait: false };
-}
-
-export const GetProcessRequest: MessageFns<GetProcessRequest> = {
-  encode(message: GetProcessRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.processId !== "") {
-      writer.uint32(18).string(message.processId);
-    }
-    if (message.wait !== false) {
-      writer.uint32(24).bool(message.wait);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): GetProcessRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseGetProcessRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.processId = reader.string();
-            continue;
-          }
-          case 3: {
-            if (tag !== 24) {
-              break;
-            }
-
-            message.wait = reader.bool();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<GetProcessRequest>): GetProcessRequest {
-    return GetProcessRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<GetProcessRequest>): GetProcessRequest {
-    const message = createBaseGetProcessRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.processId = object.processId ?? "";
-    message.wait = object.wait ?? false;
-    return message;
-  },
-};
-
-function createBaseGetProcessResponse(): GetProcessResponse {
-  return { process: undefined };
-}
-
-export const GetProcessResponse: MessageFns<GetProcessResponse> = {
-  encode(message: GetProcessResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.process !== undefined) {
-      Process.encode(message.process, writer.uint32(10).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): GetProcessResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseGetProcessResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.process = Process.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<GetProcessResponse>): GetProcessResponse {
-    return GetProcessResponse.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<GetProcessResponse>): GetProcessResponse {
-    const message = createBaseGetProcessResponse();
-    message.process = (object.process !== undefined && object.process !== null)
-      ? Process.fromPartial(object.process)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseStreamOutputRequest(): StreamOutputRequest {
-  return { sandbox: undefined, processId: "", offset: 0, follow: false };
-}
-
-export const StreamOutputRequest: MessageFns<StreamOutputRequest> = {
-  encode(message: StreamOutputRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.processId !== "") {
-      writer.uint32(18).string(message.processId);
-    }
-    if (message.offset !== 0) {
-      writer.uint32(24).uint64(message.offset);
-    }
-    if (message.follow !== false) {
-      writer.uint32(32).bool(message.follow);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): StreamOutputRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseStreamOutputRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.processId = reader.string();
-            continue;
-          }
-          case 3: {
-            if (tag !== 24) {
-              break;
-            }
-
-            message.offset = longToNumber(reader.uint64());
-            continue;
-          }
-          case 4: {
-            if (tag !== 32) {
-              break;
-            }
-
-            message.follow = reader.bool();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<StreamOutputRequest>): StreamOutputRequest {
-    return StreamOutputRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<StreamOutputRequest>): StreamOutputRequest {
-    const message = createBaseStreamOutputRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.processId = object.processId ?? "";
-    message.offset = object.offset ?? 0;
-    message.follow = object.follow ?? false;
-    return message;
-  },
-};
-
-function createBaseStreamOutputResponse(): StreamOutputResponse {
-  return { process: undefined, output: undefined };
-}
-
-export const StreamOutputResponse: MessageFns<StreamOutputResponse> = {
-  encode(message: StreamOutputResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.process !== undefined) {
-      Process.encode(message.process, writer.uint32(10).fork()).join();
-    }
-    if (message.output !== undefined) {
-      Output.encode(message.output, writer.uint32(18).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): StreamOutputResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseStreamOutputResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.process = Process.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.output = Output.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<StreamOutputResponse>): StreamOutputResponse {
-    return StreamOutputResponse.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<StreamOutputResponse>): StreamOutputResponse {
-    const message = createBaseStreamOutputResponse();
-    message.process = (object.process !== undefined && object.process !== null)
-      ? Process.fromPartial(object.process)
-      : undefined;
-    message.output = (object.output !== undefined && object.output !== null)
-      ? Output.fromPartial(object.output)
-      : undefined;
-    return message;
-  },
-};
-
-function createBaseOutput(): Output {
-  return { stderr: false, offset: 0, data: Buffer.alloc(0) };
-}
-
-export const Output: MessageFns<Output> = {
-  encode(message: Output, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.stderr !== false) {
-      writer.uint32(8).bool(message.stderr);
-    }
-    if (message.offset !== 0) {
-      writer.uint32(16).uint64(message.offset);
-    }
-    if (message.data.length !== 0) {
-      writer.uint32(26).bytes(message.data);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): Output {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseOutput();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 8) {
-              break;
-            }
-
-            message.stderr = reader.bool();
-            continue;
-          }
-          case 2: {
-            if (tag !== 16) {
-              break;
-            }
-
-            message.offset = longToNumber(reader.uint64());
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.data = Buffer.from(reader.bytes());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<Output>): Output {
-    return Output.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<Output>): Output {
-    const message = createBaseOutput();
-    message.stderr = object.stderr ?? false;
-    message.offset = object.offset ?? 0;
-    message.data = object.data ?? Buffer.alloc(0);
-    return message;
-  },
-};
-
-function createBaseWriteStdinRequest(): WriteStdinRequest {
-  return { sandbox: undefined, processId: "", data: Buffer.alloc(0), close: false };
-}
-
-export const WriteStdinRequest: MessageFns<WriteStdinRequest> = {
-  encode(message: WriteStdinRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.processId !== "") {
-      writer.uint32(18).string(message.processId);
-    }
-    if (message.data.length !== 0) {
-      writer.uint32(26).bytes(message.data);
-    }
-    if (message.close !== false) {
-      writer.uint32(32).bool(message.close);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): WriteStdinRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseWriteStdinRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.processId = reader.string();
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.data = Buffer.from(reader.bytes());
-            continue;
-          }
-          case 4: {
-            if (tag !== 32) {
-              break;
-            }
-
-            message.close = reader.bool();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<WriteStdinRequest>): WriteStdinRequest {
-    return WriteStdinRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<WriteStdinRequest>): WriteStdinRequest {
-    const message = createBaseWriteStdinRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.processId = object.processId ?? "";
-    message.data = object.data ?? Buffer.alloc(0);
-    message.close = object.close ?? false;
-    return message;
-  },
-};
-
-function createBaseWriteStdinResponse(): WriteStdinResponse {
-  return {};
-}
-
-export const WriteStdinResponse: MessageFns<WriteStdinResponse> = {
-  encode(_: WriteStdinResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): WriteStdinResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseWriteStdinResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<WriteStdinResponse>): WriteStdinResponse {
-    return WriteStdinResponse.fromPartial(base ?? {});
-  },
-  fromPartial(_: DeepPartial<WriteStdinResponse>): WriteStdinResponse {
-    const message = createBaseWriteStdinResponse();
-    return message;
-  },
-};
-
-function createBaseSignalProcessRequest(): SignalProcessRequest {
-  return { sandbox: undefined, processId: "", signal: 0 };
-}
-
-export const SignalProcessRequest: MessageFns<SignalProcessRequest> = {
-  encode(message: SignalProcessRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.processId !== "") {
-      writer.uint32(18).string(message.processId);
-    }
-    if (message.signal !== 0) {
-      writer.uint32(24).uint32(message.signal);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): SignalProcessRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseSignalProcessRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.processId = reader.string();
-            continue;
-          }
-          case 3: {
-            if (tag !== 24) {
-              break;
-            }
-
-            message.signal = reader.uint32();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<SignalProcessRequest>): SignalProcessRequest {
-    return SignalProcessRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<SignalProcessRequest>): SignalProcessRequest {
-    const message = createBaseSignalProcessRequest();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.processId = object.processId ?? "";
-    message.signal = object.signal ?? 0;
-    return message;
-  },
-};
-
-function createBaseSignalProcessResponse(): SignalProcessResponse {
-  return {};
-}
-
-export const SignalProcessResponse: MessageFns<SignalProcessResponse> = {
-  encode(_: SignalProcessResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): SignalProcessResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseSignalProcessResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<SignalProcessResponse>): SignalProcessResponse {
-    return SignalProcessResponse.fromPartial(base ?? {});
-  },
-  fromPartial(_: DeepPartial<SignalProcessResponse>): SignalProcessResponse {
-    const message = createBaseSignalProcessResponse();
-    return message;
-  },
-};
-
-function createBaseFileRef(): FileRef {
-  return { sandbox: undefined, path: "", user: undefined };
-}
-
-export const FileRef: MessageFns<FileRef> = {
-  encode(message: FileRef, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.sandbox !== undefined) {
-      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
-    }
-    if (message.path !== "") {
-      writer.uint32(18).string(message.path);
-    }
-    if (message.user !== undefined) {
-      writer.uint32(26).string(message.user);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): FileRef {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseFileRef();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.sandbox = SandboxRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.path = reader.string();
-            continue;
-          }
-          case 3: {
-            if (tag !== 26) {
-              break;
-            }
-
-            message.user = reader.string();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<FileRef>): FileRef {
-    return FileRef.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<FileRef>): FileRef {
-    const message = createBaseFileRef();
-    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
-      ? SandboxRef.fromPartial(object.sandbox)
-      : undefined;
-    message.path = object.path ?? "";
-    message.user = object.user ?? undefined;
-    return message;
-  },
-};
-
-function createBaseReadFileRequest(): ReadFileRequest {
-  return { file: undefined };
-}
-
-export const ReadFileRequest: MessageFns<ReadFileRequest> = {
-  encode(message: ReadFileRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.file !== undefined) {
-      FileRef.encode(message.file, writer.uint32(10).fork()).join();
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): ReadFileRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseReadFileRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.file = FileRef.decode(reader, reader.uint32());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<ReadFileRequest>): ReadFileRequest {
-    return ReadFileRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<ReadFileRequest>): ReadFileRequest {
-    const message = createBaseReadFileRequest();
-    message.file = (object.file !== undefined && object.file !== null) ? FileRef.fromPartial(object.file) : undefined;
-    return message;
-  },
-};
-
-function createBaseReadFileResponse(): ReadFileResponse {
-  return { data: Buffer.alloc(0) };
-}
-
-export const ReadFileResponse: MessageFns<ReadFileResponse> = {
-  encode(message: ReadFileResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.data.length !== 0) {
-      writer.uint32(10).bytes(message.data);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): ReadFileResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseReadFileResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.data = Buffer.from(reader.bytes());
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<ReadFileResponse>): ReadFileResponse {
-    return ReadFileResponse.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<ReadFileResponse>): ReadFileResponse {
-    const message = createBaseReadFileResponse();
-    message.data = object.data ?? Buffer.alloc(0);
-    return message;
-  },
-};
-
-function createBaseWriteFileRequest(): WriteFileRequest {
-  return { file: undefined, data: undefined, commit: undefined };
-}
-
-export const WriteFileRequest: MessageFns<WriteFileRequest> = {
-  encode(message: WriteFileRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    if (message.file !== undefined) {
-      FileRef.encode(message.file, writer.uint32(10).fork()).join();
-    }
-    if (message.data !== undefined) {
-      writer.uint32(18).bytes(message.data);
-    }
-    if (message.commit !== undefined) {
-      writer.uint32(24).bool(message.commit);
-    }
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): WriteFileRequest {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseWriteFileRequest();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-          case 1: {
-            if (tag !== 10) {
-              break;
-            }
-
-            message.file = FileRef.decode(reader, reader.uint32());
-            continue;
-          }
-          case 2: {
-            if (tag !== 18) {
-              break;
-            }
-
-            message.data = Buffer.from(reader.bytes());
-            continue;
-          }
-          case 3: {
-            if (tag !== 24) {
-              break;
-            }
-
-            message.commit = reader.bool();
-            continue;
-          }
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<WriteFileRequest>): WriteFileRequest {
-    return WriteFileRequest.fromPartial(base ?? {});
-  },
-  fromPartial(object: DeepPartial<WriteFileRequest>): WriteFileRequest {
-    const message = createBaseWriteFileRequest();
-    message.file = (object.file !== undefined && object.file !== null) ? FileRef.fromPartial(object.file) : undefined;
-    message.data = object.data ?? undefined;
-    message.commit = object.commit ?? undefined;
-    return message;
-  },
-};
-
-function createBaseWriteFileResponse(): WriteFileResponse {
-  return {};
-}
-
-export const WriteFileResponse: MessageFns<WriteFileResponse> = {
-  encode(_: WriteFileResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
-    return writer;
-  },
-
-  decode(input: BinaryReader | Uint8Array, length?: number): WriteFileResponse {
-    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
-    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
-    if (previousRecursionDepth >= 100) {
-      throw new globalThis.Error("protobuf decode recursion limit exceeded");
-    }
-    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
-    try {
-      const end = length === undefined ? reader.len : reader.pos + length;
-      const message = createBaseWriteFileResponse();
-      while (reader.pos < end) {
-        const tag = reader.uint32();
-        switch (tag >>> 3) {
-        }
-        if ((tag & 7) === 4 || tag === 0) {
-          break;
-        }
-        reader.skip(tag & 7);
-      }
-      return message;
-    } finally {
-      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
-    }
-  },
-
-  create(base?: DeepPartial<WriteFileResponse>): WriteFileResponse {
-    return WriteFileResponse.fromPartial(base ?? {});
-  },
-  fromPartial(_: DeepPartial<WriteFileResponse>): WriteFileResponse {
-    const message = createBaseWriteFileResponse();
-    return message;
-  },
-};
-
 /**
  * Served by each node agent. Every call carries `authorization: Bearer TOKEN` and a `traceparent`. A failed one has its
  * Kilnbox error code in the `kilnbox-code` trailer.
@@ -2599,6 +586,14 @@ export const NodeServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    resizeTerminal: {
+      name: "ResizeTerminal",
+      requestType: ResizeTerminalRequest as typeof ResizeTerminalRequest,
+      requestStream: false,
+      responseType: ResizeTerminalResponse as typeof ResizeTerminalResponse,
+      responseStream: false,
+      options: {},
+    },
     readFile: {
       name: "ReadFile",
       requestType: ReadFileRequest as typeof ReadFileRequest,
@@ -2612,6 +607,70 @@ export const NodeServiceDefinition = {
       requestType: WriteFileRequest as typeof WriteFileRequest,
       requestStream: true,
       responseType: WriteFileResponse as typeof WriteFileResponse,
+      responseStream: false,
+      options: {},
+    },
+    statFile: {
+      name: "StatFile",
+      requestType: StatFileRequest as typeof StatFileRequest,
+      requestStream: false,
+      responseType: StatFileResponse as typeof StatFileResponse,
+      responseStream: false,
+      options: {},
+    },
+    listFiles: {
+      name: "ListFiles",
+      requestType: ListFilesRequest as typeof ListFilesRequest,
+      requestStream: false,
+      responseType: ListFilesResponse as typeof ListFilesResponse,
+      responseStream: false,
+      options: {},
+    },
+    changeFile: {
+      name: "ChangeFile",
+      requestType: ChangeFileRequest as typeof ChangeFileRequest,
+      requestStream: false,
+      responseType: ChangeFileResponse as typeof ChangeFileResponse,
+      responseStream: false,
+      options: {},
+    },
+    watchFiles: {
+      name: "WatchFiles",
+      requestType: WatchFilesRequest as typeof WatchFilesRequest,
+      requestStream: false,
+      responseType: WatchFilesResponse as typeof WatchFilesResponse,
+      responseStream: true,
+      options: {},
+    },
+    runCode: {
+      name: "RunCode",
+      requestType: RunCodeRequest as typeof RunCodeRequest,
+      requestStream: false,
+      responseType: RunCodeResponse as typeof RunCodeResponse,
+      responseStream: true,
+      options: {},
+    },
+    createContext: {
+      name: "CreateContext",
+      requestType: CreateContextRequest as typeof CreateContextRequest,
+      requestStream: false,
+      responseType: CreateContextResponse as typeof CreateContextResponse,
+      responseStream: false,
+      options: {},
+    },
+    listContexts: {
+      name: "ListContexts",
+      requestType: ListContextsRequest as typeof ListContextsRequest,
+      requestStream: false,
+      responseType: ListContextsResponse as typeof ListContextsResponse,
+      responseStream: false,
+      options: {},
+    },
+    controlContext: {
+      name: "ControlContext",
+      requestType: ControlContextRequest as typeof ControlContextRequest,
+      requestStream: false,
+      responseType: ControlContextResponse as typeof ControlContextResponse,
       responseStream: false,
       options: {},
     },
@@ -2658,6 +717,10 @@ export interface NodeServiceImplementation<CallContextExt = {}> {
     request: SignalProcessRequest,
     context: CallContext & CallContextExt,
   ): Promise<DeepPartial<SignalProcessResponse>>;
+  resizeTerminal(
+    request: ResizeTerminalRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ResizeTerminalResponse>>;
   readFile(
     request: ReadFileRequest,
     context: CallContext & CallContextExt,
@@ -2666,6 +729,32 @@ export interface NodeServiceImplementation<CallContextExt = {}> {
     request: AsyncIterable<WriteFileRequest>,
     context: CallContext & CallContextExt,
   ): Promise<DeepPartial<WriteFileResponse>>;
+  statFile(request: StatFileRequest, context: CallContext & CallContextExt): Promise<DeepPartial<StatFileResponse>>;
+  listFiles(request: ListFilesRequest, context: CallContext & CallContextExt): Promise<DeepPartial<ListFilesResponse>>;
+  changeFile(
+    request: ChangeFileRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ChangeFileResponse>>;
+  watchFiles(
+    request: WatchFilesRequest,
+    context: CallContext & CallContextExt,
+  ): ServerStreamingMethodResult<DeepPartial<WatchFilesResponse>>;
+  runCode(
+    request: RunCodeRequest,
+    context: CallContext & CallContextExt,
+  ): ServerStreamingMethodResult<DeepPartial<RunCodeResponse>>;
+  createContext(
+    request: CreateContextRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<CreateContextResponse>>;
+  listContexts(
+    request: ListContextsRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ListContextsResponse>>;
+  controlContext(
+    request: ControlContextRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ControlContextResponse>>;
 }
 
 export interface NodeServiceClient<CallOptionsExt = {}> {
@@ -2708,6 +797,10 @@ export interface NodeServiceClient<CallOptionsExt = {}> {
     request: DeepPartial<SignalProcessRequest>,
     options?: CallOptions & CallOptionsExt,
   ): Promise<SignalProcessResponse>;
+  resizeTerminal(
+    request: DeepPartial<ResizeTerminalRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ResizeTerminalResponse>;
   readFile(
     request: DeepPartial<ReadFileRequest>,
     options?: CallOptions & CallOptionsExt,
@@ -2716,6 +809,29 @@ export interface NodeServiceClient<CallOptionsExt = {}> {
     request: AsyncIterable<DeepPartial<WriteFileRequest>>,
     options?: CallOptions & CallOptionsExt,
   ): Promise<WriteFileResponse>;
+  statFile(request: DeepPartial<StatFileRequest>, options?: CallOptions & CallOptionsExt): Promise<StatFileResponse>;
+  listFiles(request: DeepPartial<ListFilesRequest>, options?: CallOptions & CallOptionsExt): Promise<ListFilesResponse>;
+  changeFile(
+    request: DeepPartial<ChangeFileRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ChangeFileResponse>;
+  watchFiles(
+    request: DeepPartial<WatchFilesRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): AsyncIterable<WatchFilesResponse>;
+  runCode(request: DeepPartial<RunCodeRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<RunCodeResponse>;
+  createContext(
+    request: DeepPartial<CreateContextRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<CreateContextResponse>;
+  listContexts(
+    request: DeepPartial<ListContextsRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ListContextsResponse>;
+  controlContext(
+    request: DeepPartial<ControlContextRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ControlContextResponse>;
 }
 
 type Builtin = Date | Function | Uint8Array | string | number | boolean | undefined;
@@ -2725,17 +841,6 @@ type DeepPartial<T> = T extends Builtin ? T
   : T extends ReadonlyArray<infer U> ? ReadonlyArray<DeepPartial<U>>
   : T extends {} ? { [K in keyof T]?: DeepPartial<T[K]> }
   : Partial<T>;
-
-function longToNumber(int64: { toString(): string }): number {
-  const num = globalThis.Number(int64.toString());
-  if (num > globalThis.Number.MAX_SAFE_INTEGER) {
-    throw new globalThis.Error("Value is larger than Number.MAX_SAFE_INTEGER");
-  }
-  if (num < globalThis.Number.MIN_SAFE_INTEGER) {
-    throw new globalThis.Error("Value is smaller than Number.MIN_SAFE_INTEGER");
-  }
-  return num;
-}
 
 export type ServerStreamingMethodResult<Response> = { [Symbol.asyncIterator](): AsyncIterator<Response, void> };
 

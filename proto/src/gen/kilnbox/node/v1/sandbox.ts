@@ -42,6 +42,12 @@ export interface SandboxStatus {
   acceleration?: string | undefined;
 }
 
+/** The node checks the organization again, so that a wrong directory entry can't hand a sandbox to another. */
+export interface SandboxRef {
+  id: string;
+  orgId: string;
+}
+
 function createBaseShape(): Shape {
   return { image: "", isolation: "", cpu: 0, memoryMb: 0, diskGb: 0 };
 }
@@ -506,6 +512,73 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     message.reason = object.reason ?? undefined;
     message.start = object.start ?? undefined;
     message.acceleration = object.acceleration ?? undefined;
+    return message;
+  },
+};
+
+function createBaseSandboxRef(): SandboxRef {
+  return { id: "", orgId: "" };
+}
+
+export const SandboxRef: MessageFns<SandboxRef> = {
+  encode(message: SandboxRef, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.orgId !== "") {
+      writer.uint32(18).string(message.orgId);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SandboxRef {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSandboxRef();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.orgId = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<SandboxRef>): SandboxRef {
+    return SandboxRef.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<SandboxRef>): SandboxRef {
+    const message = createBaseSandboxRef();
+    message.id = object.id ?? "";
+    message.orgId = object.orgId ?? "";
     return message;
   },
 };

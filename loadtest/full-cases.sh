@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# The cases that `npm test` scales down, at their real size: 2 GiB files and output, a silent command of seven minutes
+# behind a proxy, 500 plots, 50 contexts. Any arguments go to vitest, such as: -t shared
+set -euo pipefail
+FULL_SCALE=1 exec "$(dirname "$0")/../infra/test.sh" cluster streams file-tree code git "$@"

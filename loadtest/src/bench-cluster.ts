@@ -1,0 +1,25 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Assets } from "@kilnbox/node-agent/host";
+import { Admin } from "@kilnbox/sdk";
+
+export interface BenchCluster extends AsyncDisposable {
+  url: string;
+  apiKey: string;
+  adminKey: string;
+  pids: { gateway: number; agent: number };
+}
+
+export interface BenchOptions {
+  assets: Assets;
+  samples: number;
+  /** With these pools, as `up --pool` names them, and no others. */
+  startCluster(pools: Record<string, number>): Promise<BenchCluster>;
+  say(message: string): void;
+  signal: AbortSignal;
+}
+
+export async function untilPoolsAreFull({ url, adminKey }: BenchCluster, signal: AbortSignal): Promise<void> {
+  const admin = new Admin({ url, apiKey: adminKey });
+  do await sleep(200, undefined, { signal });
+  while ((await admin.nodes()).some(({ pools }) => pools.some(({ ready, target }) => ready < target)));
+}

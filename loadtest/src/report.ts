@@ -1,0 +1,23 @@
+export interface Row {
+  name: string;
+  value: number;
+  unit: "ms" | "MiB";
+  baseline?: string;
+  ratio?: number;
+  /** The most that the ratio may be, or the value if there is no baseline. */
+  target?: number;
+  met?: boolean;
+}
+
+export function baseline(name: string, value: number): Row {
+  return { name, value, unit: "ms" };
+}
+
+export function against(base: Row, target: number, name: string, value: number): Row {
+  const ratio = value / base.value;
+  return { name, value, unit: "ms", baseline: base.name, ratio, target, met: ratio <= target };
+}
+
+export function memory(name: string, value: number, target?: number): Row {
+  return { name, value, unit: "MiB", target, met: target === undefined ? undefined : value <= target };
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// How long a cell has to heed the interrupt that its timeout sends, before its interpreter is killed.
+const interruptGrace = 5 * time.Second
+
+// contextSpec says how to start a context's interpreter, again and again if need be.
+type contextSpec struct {
+	ID       string
+	Language string
+	Launch   command
+}
+
+// codeContext runs cells one at a time, in the order in which they came.
+type codeContext struct {
+	spec      contextSpec
+	processes *processTable
+	turn      chan struct{}
+
+	mutex   sync.Mutex
+	current *interpreter
+	// Whether a user's code has run in the current interpreter, so that its end loses something.
+	used    bool
+	busy    bool
+	deleted bool
+}
+
+type cellRequest struct {
+	ID, Fingerprint string
+	ContextID       string
+	// Given for a language's default context, which is made on first use.
+	Language string
+	Launch   *command
+	// Asks for a new interpreter in place of one that was started ahead and has run no user's code.
+	Fresh     bool
+	Code      string
+	TimeoutMs int64
+	// The host's own cell, which warms an interpreter up.
+	Forget bool
+	Offset int64
+	Follow bool
+}
+
+func newCodeContext(spec contextSpec, processes *processTable) *codeContext {
+	return &codeContext{spec: spec, processes: processes, turn: make(chan struct{}, 1)}
+}
+
+// ready needs the turn. It says whether an interpreter that held state has ended since its last cell.
+func (c *codeContext) ready() (in *interpreter, lost bool, err error) {
+	c.mutex.Lock()
+	if c.deleted {
+		c.mutex.Unlock()
+		return nil, false, errNoContext(c.spec.ID)
+	}
+	if in = c.current; in != nil && !in.hasEnded() {
+		c.mutex.Unlock()
+		return in, false, nil
+	}
+	lost, c.used = c.used, false
+	in, err = startInterpreter(c.spec.Launch, c.processes.cgroups, c.processes.spawner)
+	c.current = in
+	c.mutex.Unlock()
+	if err == nil {
+		err = in.awaitStart()
+	}
+	return in, lost, err
+}
+
+func (c *codeContext) start() error {
+	c.turn <- struct{}{}
+	defer func() { <-c.turn }()
+	_, _, err := c.ready()
+	return err
+}
+
+func (c *codeContext) run(cell *process, request cellRequest) {
+	c.turn <- struct{}{}
+	defer func() { <-c.turn }()
+	if request.Launch != nil {
+		c.adopt(*request.Launch, request.Fresh)
+	}
+	in, lost, err := c.ready()
+	if err != nil {
+		cell.failure = err
+		cell.finish(exitStatus{ExitCode: 1})
+		return
+	}
+	c.mutex.Lock()
+	c.used, c.busy = c.used || !request.Forget, true
+	c.mutex.Unlock()
+
+	started, timeout := time.Now(), time.Duration(request.TimeoutMs)*time.Millisecond
+	var timedOut atomic.Bool
+	interrupt := time.AfterFunc(timeout, func() {
+		timedOut.Store(true)
+		in.signal(syscall.SIGINT)
+	})
+	kill := time.AfterFunc(timeout+interruptGrace, in.kill)
+	survived := in.run(cell, request.Code, c.spec.Launch.Env)
+	interrupt.Stop()
+	kill.Stop()
+
+	c.mutex.Lock()
+	c.used, c.busy = c.used && survived, false
+	c.mutex.Unlock()
+	exit := exitStatus{TimedOut: timedOut.Load(), StateLost: lost || !survived, DurationMs: time.Since(started).Milliseconds()}
+	if !survived {
+		exit.ExitCode, exit.OomKilled = 1, in.oomKilled
+	}
+	cell.finish(exit)
+}
+
+// adopt needs the turn. An interpreter that was started ahead knew nothing of the sandbox's variables.
+func (c *codeContext) adopt(launch command, fresh bool) {
+	c.mutex.Lock()
+	stale := fresh && !c.used && !maps.Equal(launch.Env, c.spec.Launch.Env)
+	c.spec.Launch = launch
+	c.mutex.Unlock()
+	if stale {
+		c.stop(false)
+	}
+}
+
+func (c *codeContext) interrupt() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.busy && c.current != nil {
+		c.current.signal(syscall.SIGINT)
+	}
+}
+
+// stop ends the interpreter on purpose, so the next cell isn't told that state was lost.
+func (c *codeContext) stop(forGood bool) {
+	c.mutex.Lock()
+	in := c.current
+	c.current, c.used, c.deleted = nil, false, c.deleted || forGood
+	c.mutex.Unlock()
+	if in != nil {
+		in.kill()
+		<-in.exited
+	}
+}

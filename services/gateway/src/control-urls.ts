@@ -1,0 +1,111 @@
+import { createHmac, randomBytes } from "node:crypto";
+import type { SigningKey, UrlRecords } from "@kilnbox/database";
+import { hasCode, ServiceError } from "@kilnbox/errors";
+import { LIMITS } from "@kilnbox/model";
+import type { Logger } from "@kilnbox/telemetry";
+import { sameSecret } from "@kilnbox/transport";
+
+/** The format, and the purpose: a token of another kind will have another prefix, and the prefix is signed. */
+const PREFIX = "c1";
+const CHECK_EVERY_MS = 1000;
+/** A gateway that missed a rotation signs with the old key until it next reads them. */
+const ROTATION_SLACK_MS = 3_600_000;
+
+/** What a control URL lets its holder do: work in one sandbox, until a time. */
+export interface Grant {
+  sandboxId: string;
+  orgId: string;
+  urlId: string;
+  expiresAtMs: number;
+}
+
+const signature = (text: string, { secret }: SigningKey): string =>
+  createHmac("sha256", secret).update(text).digest("base64url");
+const refused = (why: string): ServiceError =>
+  new ServiceError("unauthenticated", `This control URL ${why}. Ask for a new one.`);
+
+export class ControlUrls {
+  readonly #records: UrlRecords;
+  readonly #timer: NodeJS.Timeout;
+  #keys: SigningKey[] = [];
+
+  private constructor(records: UrlRecords, log: Logger) {
+    this.#records = records;
+    // In the background, so that signing a new sandbox's URL never waits for SQL.
+    this.#timer = setInterval(
+      () => this.#load().catch((err: unknown) => log.warn({ err }, "signing keys could not be read")),
+      CHECK_EVERY_MS,
+    );
+  }
+
+  static async open(records: UrlRecords, log: Logger): Promise<ControlUrls> {
+    const urls = new ControlUrls(records, log);
+    await urls.#load();
+    if (urls.#keys.length === 0) await urls.rotate("k0");
+    return urls;
+  }
+
+  async #load(): Promise<void> {
+    this.#keys = await this.#records.signingKeys();
+  }
+
+  /** Signs with a new key from now on. An old one is kept for as long as a URL that it signed can last. */
+  async rotate(id: string): Promise<{ id: string; createdAt: string }> {
+    await this.#records.addSigningKey({
+      id,
+      secret: randomBytes(32).toString("hex"),
+      createdAt: new Date().toISOString(),
+    });
+    const keys = await this.#records.signingKeys();
+    const firstOld = keys.findIndex(
+      ({ createdAt }) => Date.now() - Date.parse(createdAt) > LIMITS.maxUrlTtlMs + ROTATION_SLACK_MS,
+    );
+    if (firstOld >= 0) await this.#records.removeSigningKeys(keys.slice(firstOld + 1).map((key) => key.id));
+    await this.#load();
+    return { id, createdAt: keys.find((key) => key.id === id)?.createdAt ?? "" };
+  }
+
+  sign({ sandboxId, orgId, urlId, expiresAtMs }: Grant): string {
+    const [key] = this.#keys;
+    if (!key) throw new Error("There is no signing key");
+    const text = [PREFIX, key.id, orgId, sandboxId, urlId, expiresAtMs].join(".");
+    return `${text}.${signature(text, key)}`;
+  }
+
+  async verify(token: string): Promise<Grant> {
+    const parts = token.split(".");
+    const [prefix, keyId, orgId = "", sandboxId = "", urlId = "", expiry, given = ""] = parts;
+    const find = (): SigningKey | undefined => this.#keys.find(({ id }) => id === keyId);
+    const wellFormed = prefix === PREFIX && parts.length === 7;
+    // Another gateway may have rotated a moment ago.
+    if (wellFormed && !find()) await this.#load();
+    const key = find();
+    if (!wellFormed || !key || !sameSecret(given, signature(parts.slice(0, -1).join("."), key)))
+      throw refused("is cut short, altered, or another cluster's");
+    const grant = { sandboxId, orgId, urlId, expiresAtMs: Number(expiry) };
+    await this.#check(grant);
+    return grant;
+  }
+
+  async #check({ sandboxId, urlId, expiresAtMs }: Grant): Promise<void> {
+    if (Date.now() >= expiresAtMs) throw refused("has expired");
+    if (await this.#records.isRevoked(sandboxId, urlId)) throw refused("was revoked");
+  }
+
+  /** Says when the grant has ended, for a call that may outlast it. */
+  watch(grant: Grant, ended: (error: unknown) => void): Disposable {
+    const timer = setInterval(
+      () => this.#check(grant).catch((error: unknown) => hasCode(error, "unauthenticated") && ended(error)),
+      CHECK_EVERY_MS,
+    );
+    return { [Symbol.dispose]: () => clearInterval(timer) };
+  }
+
+  revoke(sandboxId: string, urlId: string): Promise<void> {
+    return this.#records.revoke(sandboxId, urlId, new Date(Date.now() - LIMITS.maxUrlTtlMs));
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+}
