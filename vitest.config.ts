@@ -12,7 +12,7 @@ function onCluster(name: string, suites: string[], timeoutMs: number) {
   const patience = {
     testTimeout: timeoutMs,
     hookTimeout: timeoutMs,
-    expect: { poll: { timeout: timeoutMs / 3, interval: 200 } },
+    expect: { poll: { timeout: timeoutMs / 3, interval: name === "cluster" ? 200 : 2000 } },
   };
   return { resolve, test: { name, include, globalSetup: "tests/support/global-setup.ts", ...patience } };
 }

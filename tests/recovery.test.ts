@@ -116,7 +116,7 @@ test("creates and deletes, some cut short by the agent's death, leave nothing be
   const interrupted = churn(6);
   await expect
     .poll(async () => (await Sandbox.list({ ...cluster.connection, metadata, state: "starting" })).length, {
-      interval: 5,
+      interval: NESTED ? 200 : 5,
     })
     .toBeGreaterThan(0);
   await cluster.kill("node-1");

@@ -131,6 +131,7 @@ pack_image() {
 provide_code_interpreter() {
   local base
   recipe base-image "Building the base image"
+  # shellcheck disable=SC2034 # The recipe reads it.
   base=$made
   recipe code-interpreter "Building the code-interpreter image" "$top/infra/recipes/base-image.sh"
   echo "$made"

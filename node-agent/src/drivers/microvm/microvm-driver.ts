@@ -13,7 +13,7 @@ import type { BootedVm, Hypervisor, Machine, Vm } from "./hypervisor.ts";
 
 const TEMPLATE_FORMAT = 1;
 /** An emulated boot now and then hangs, and a second try costs less than waiting. A busy host needs the longer one. */
-const BOOT_TIMEOUTS_MS = [90_000, 240_000];
+const BOOT_TIMEOUTS_MS = [120_000, 300_000];
 
 /** The VMM's heap and translated code, and the page tables of the guest's memory. Its threads are mostly for disk I/O. */
 const limitsFor = ({ memoryMb, vcpus }: Machine): Blueprint["limits"] => ({

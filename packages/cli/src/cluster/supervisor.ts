@@ -9,6 +9,7 @@ import type { Config, LocalCluster } from "./local-cluster.ts";
 import { planServices } from "./services.ts";
 
 const POLL_MS = 100;
+const MAX_POLL_MS = 5000;
 const STALL_TIMEOUT_MS = 10 * 60_000;
 const ROTATE_EVERY_MS = 60_000;
 
@@ -21,6 +22,8 @@ export interface Progress {
 export async function supervise(cluster: LocalCluster, assets: Assets, progress: Progress): Promise<void> {
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP", STOP_SIGNAL]) process.on(name, () => stop.abort(name));
+  // Loaded now, since a rebuild or an upgrade may have replaced its file by the time that it is needed.
+  await import("@kilnbox/node-agent");
   const config = await cluster.config();
   const { url, port, children: specs } = await planServices(cluster, config, assets);
   await cluster.saveConfig({ ...config, port });
@@ -58,11 +61,10 @@ async function untilReady(
   signal: AbortSignal,
 ): Promise<void> {
   let spares = -1;
-  for (
-    let deadlineMs = performance.now() + STALL_TIMEOUT_MS;
-    performance.now() < deadlineMs;
-    await sleep(POLL_MS, undefined, { signal })
-  ) {
+  let deadlineMs = performance.now() + STALL_TIMEOUT_MS;
+  for (const startedMs = performance.now(); performance.now() < deadlineMs; ) {
+    // Less often as time goes by, since on a slow host the asking would take the CPU that the start needs.
+    await sleep(Math.min(POLL_MS + (performance.now() - startedMs) / 20, MAX_POLL_MS), undefined, { signal });
     const crashed = children.find((child) => child.crashes > 0);
     if (crashed)
       throw new Error(
@@ -90,10 +92,10 @@ async function untilReady(
   throw new Error("The cluster has made no progress for ten minutes. Its logs are in its data folder.");
 }
 
-/** Cut short so that the SDK's growing waits between attempts don't add to the start. */
+/** The gateway may not be listening yet. */
 async function nodesOf(admin: Admin): Promise<NodeInfo[]> {
   try {
-    return await admin.nodes({ signal: AbortSignal.timeout(1000) });
+    return await admin.nodes({ signal: AbortSignal.timeout(MAX_POLL_MS) });
   } catch (error) {
     if (hasCode(error, "unauthenticated")) throw error;
     return [];
