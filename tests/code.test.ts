@@ -1,5 +1,8 @@
 import { Sandbox } from "@kilnbox/sdk";
+import { continueTrace } from "@kilnbox/telemetry";
+import { callOptions, NodeClients } from "@kilnbox/transport";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Cluster } from "./support/cluster.ts";
 import { startRelay } from "./support/relay.ts";
 import { DRIVERS, scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
@@ -84,16 +87,14 @@ describe.each(DRIVERS)("%s", (isolation) => {
     expect(result.stdout.length).toBeLessThan(1_200_000);
   });
 
-  test("clones of one kernel draw different numbers, and one that needs its own gets it", async () => {
+  test("clones of one kernel draw different numbers", async () => {
     await using other = await cluster.create(interpreter);
     await using third = await cluster.create(interpreter);
+    if (isolation !== "shared")
+      expect(await other.contexts.list()).toEqual([{ id: "python", language: "python", busy: false }]);
     const draw = (each) =>
       value(each, "import random, numpy\nrandom.random(), numpy.random.rand()").then((text) => text.match(/[\d.]+/g));
     expect(new Set([...(await draw(other)), ...(await draw(third))]).size).toBe(4);
-    if (isolation !== "shared")
-      expect(await other.contexts.list()).toEqual([{ id: "python", language: "python", busy: false }]);
-    await using own = await cluster.create({ ...interpreter, env: { PYTHONOPTIMIZE: "1" } });
-    expect(await value(own, "__debug__")).toBe("False");
   });
 
   const LANGUAGES = {
@@ -179,6 +180,37 @@ describe.each(DRIVERS)("%s", (isolation) => {
       value: "2",
     });
   });
+});
+
+test("a pooled kernel takes up the sandbox's variables, or gives way to one that can", async () => {
+  await using own = await Cluster.start("--pool shared=0,dedicated=0,hardened=0,code-interpreter/shared=2");
+  const probe = "import os, sys\n'pandas' in sys.modules, 'pandas' in dir(), __debug__, os.environ['A']";
+  const answers = [];
+  for (const env of [{ A: "1" }, { A: "2", PYTHONOPTIMIZE: "1" }]) {
+    const box = await own.create({ image: "code-interpreter", isolation: "shared", env });
+    answers.push([box.info.start, await value(box, probe)]);
+  }
+  expect(answers).toEqual([
+    ["pool", "(True, False, True, '1')"],
+    ["pool", "(False, False, False, '2')"],
+  ]);
+});
+
+test("a cell is acknowledged before it ends, so that a long one isn't taken for a stuck guest", async () => {
+  await using box = await cluster.create({ isolation: "shared" });
+  const [{ id, address }] = await cluster.admin.nodes();
+  const clients = new NodeClients(cluster.nodeToken);
+  const cell = {
+    sandbox: { id: box.id, orgId: "default" },
+    cellId: "c1",
+    contextId: "bash",
+    code: "sleep 600",
+    timeoutMs: 600_000,
+  };
+  const items = clients.get(id, address).runCode(cell, callOptions(continueTrace()))[Symbol.asyncIterator]();
+  expect((await items.next()).value).toEqual({});
+  await items.return();
+  clients.close();
 });
 
 test("Python works on the base image, beside a file that shadows its library, and running out of memory is said", async () => {

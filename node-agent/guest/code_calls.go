@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"slices"
 	"sync"
 )
@@ -113,7 +114,8 @@ func (a *agent) runCell(st *stream, request cellRequest) error {
 		return cell, nil
 	}
 	return a.processes.withBegun(request.ID, request.Fingerprint, begin, func(cell *process) error {
-		if err := st.queueMessage(cell.info()); err != nil {
+		// Flushed, since the host takes a guest that is silent for long to be stuck.
+		if err := errors.Join(st.queueMessage(cell.info()), st.flush()); err != nil {
 			return err
 		}
 		if !request.Follow {

@@ -42,6 +42,12 @@ function httpUrl(text: string): string {
   throw new KilnboxError({ code: "not_configured", detail: "The URL must start with http:// or https://." });
 }
 
+/** Node's fetch goes on reading a body after its request has failed: to its end, at full speed, or for ever. */
+function stoppable(source: ReadableStream<Uint8Array>): { stream: ReadableStream<Uint8Array>; stop(): void } {
+  const stopped = new AbortController();
+  return { stream: source.pipeThrough(new TransformStream(), { signal: stopped.signal }), stop: () => stopped.abort() };
+}
+
 export class Http {
   readonly #base: string;
   readonly #headers: Record<string, string>;
@@ -93,13 +99,17 @@ export class Http {
       ...(json && { "content-type": "application/json" }),
       ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
     };
+    const upload = body instanceof ReadableStream ? stoppable(body) : undefined;
     // To be able to follow a redirect, fetch would keep a copy of all that a stream uploads.
-    const streamed =
-      body instanceof ReadableStream ? ({ duplex: "half", redirect: "error", window: null } as const) : {};
+    const streamed = upload && ({ body: upload.stream, duplex: "half", redirect: "error", window: null } as const);
     const init = { method, headers, body: json ? JSON.stringify(json) : body, signal, ...streamed };
-    const response = await this.guard(fetch(`${this.#base}${path}${search && "?"}${search}`, init), signal);
-    if (!response.ok) throw await this.guard(errorFrom(response), signal);
-    return response;
+    try {
+      const response = await this.guard(fetch(`${this.#base}${path}${search && "?"}${search}`, init), signal);
+      if (!response.ok) throw await this.guard(errorFrom(response), signal);
+      return response;
+    } finally {
+      upload?.stop();
+    }
   }
 
   /** Tries again for as long as that is safe and may help. `read` is part of the attempt. */
