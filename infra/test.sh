@@ -62,18 +62,16 @@ suite() {
   if [[ $1 == install ]]; then vitest run --project "$@"; else offline vitest run --project "$@"; fi
 }
 
-# The emulated host takes one core and several minutes, mostly to boot, so it runs beside the others.
-all_suites() {
-  local log nested status=0
+# Emulating a host that itself runs guests is at the edge of what QEMU does, and it has been seen to die of it. That, and
+# nothing else, earns one more try.
+kvm_short() {
+  local log
   log=$(mktemp)
-  infra/test.sh kvm-short --testNamePattern 'comes from the pool|dedicated microVM' >"$log" 2>&1 &
-  nested=$!
-  infra/test.sh cluster || status=1
-  infra/test.sh install || status=1
-  wait "$nested" || status=1
-  cat "$log"
-  rm "$log"
-  return "$status"
+  for _ in 1 2; do
+    infra/test.sh kvm-short --testNamePattern 'comes from the pool|dedicated microVM' 2>&1 | tee "$log" && return
+    grep --quiet 'The emulated host died by itself' "$log" || break
+  done
+  return 1
 }
 
 case ${1:-all} in
@@ -81,8 +79,8 @@ case ${1:-all} in
   all)
     lint
     CGO_ENABLED=0 go test -C node-agent ./...
-    suite unit
-    all_suites
+    for project in unit cluster install; do suite "$project"; done
+    kvm_short
     ;;
   *) suite "$@" ;;
 esac

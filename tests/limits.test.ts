@@ -5,7 +5,8 @@ import { cluster, sh } from "./support/shared-cluster.ts";
 
 const SMALL = { memoryMb: 256, diskGb: 1 };
 
-describe.each(CONTRACT_TIERS)("%s", (isolation) => {
+// Containers always, since the nested host is where their limits meet cgroup v2.
+describe.each([...new Set(["shared", ...CONTRACT_TIERS])])("%s", (isolation) => {
   let neighbour;
   beforeAll(async () => {
     neighbour = await cluster.create({ isolation, ...SMALL });

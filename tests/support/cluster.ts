@@ -6,8 +6,8 @@ export const PORTS = [7411, 7412];
 
 export const TIERS = ["shared", "dedicated", "hardened"];
 
-/** Nested, everything is slow, and `hardened` differs from `dedicated` only in what the network suite tests. */
-export const CONTRACT_TIERS = NESTED ? ["shared", "dedicated"] : TIERS;
+/** Nested, everything is slow, and it is KVM that is on trial. `hardened` differs only in what the network suite tests. */
+export const CONTRACT_TIERS = NESTED ? ["dedicated"] : TIERS;
 
 export class Cluster {
   constructor(facts) {

@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { quote, run, SCRIPT_PORT, TOP, tryOnHost } from "./host.ts";
 
+/** infra/test.sh looks for these words. */
+const EMULATOR_DIED = "The emulated host died by itself";
 const BOOT_TIMEOUT_MS = 5 * 60_000;
 
 /** A disk with the built package and the assets that set-up made, so that the host needs no network. */
@@ -48,12 +50,11 @@ export async function bootNestedHost(ports) {
       "-machine",
       "q35",
       "-accel",
-      "tcg",
+      "tcg,thread=multi",
       "-cpu",
       "max,la57=off",
     ],
-    // With two CPUs, the emulated host was seen to hang and then reset while it ran guests.
-    ["-smp", "1", "-m", "6G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", `file:${work}/console`],
+    ["-smp", "2", "-m", "6G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", `file:${work}/console`],
     ["-kernel", `${image}/vmlinuz`, "-initrd", `${image}/initrd`],
     ["-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off tsc=reliable"],
     ["-drive", `file=${image}/root.ext4,format=raw,if=virtio,snapshot=on`],
@@ -66,6 +67,8 @@ export async function bootNestedHost(ports) {
   });
   const exited = once(qemu, "exit");
   const stop = async () => {
+    if ((qemu.exitCode ?? qemu.signalCode) !== null)
+      console.error(`${EMULATOR_DIED}: ${qemu.exitCode ?? qemu.signalCode}`);
     qemu.kill("SIGKILL");
     await exited;
     rmSync(work, { recursive: true });
