@@ -16,8 +16,11 @@ export const JAILED = {
 
 const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
 
-/** x86-64-v2, which current binary wheels need, and no more: emulated AVX is slower than the code that it replaces. */
-const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on";
+/**
+ * x86-64-v2, which current binary wheels need, and no more: emulated AVX is slower than the code that it replaces.
+ * Without ARAT, an idle guest keeps its timer ticking.
+ */
+const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on,arat=on";
 
 const file = (filename: string): object => ({ driver: "file", filename, locking: "off" });
 const qcow2 = (filename: string, backing: object | null): object => ({

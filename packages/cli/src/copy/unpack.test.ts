@@ -26,7 +26,7 @@ beforeEach(() => {
 });
 afterEach(() => rmSync(work, { recursive: true }));
 
-const into = (entries) => unpack(Readable.from([tarOf(entries)]), join(work, "target"));
+const into = (entries) => unpack(Readable.from([new Uint8Array(tarOf(entries))]), join(work, "target"));
 const link = (path, linkpath, type = "SymbolicLink") => ({ path, linkpath, type });
 
 test.each([

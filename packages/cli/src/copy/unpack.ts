@@ -6,6 +6,11 @@ import { extract, ReadEntry } from "tar";
 
 const MAX_SYMLINKS = 100_000;
 
+/** node-tar misreads a plain Uint8Array, which is what fetch gives. */
+async function* asBuffers(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+}
+
 /**
  * Unpacks an archive that a sandbox made, and so may be hostile. Nothing lands outside the folder: node-tar refuses paths
  * that climb out or pass through a symlink, and the archive's own symlinks are made last, when nothing is left to write.
@@ -33,7 +38,7 @@ export async function unpack(archive: AsyncIterable<Uint8Array>, folder: string)
   };
   const unpacker = extract({ cwd: root, preserveOwner: false, filter, onwarn: (_code, message) => refuse(message) });
   const closed = new Promise((done) => unpacker.on("close", done));
-  await pipeline(archive, unpacker);
+  await pipeline(asBuffers(archive), unpacker);
   await closed;
 
   for (const { path, target } of symlinks) {
