@@ -1,14 +1,21 @@
+import { once } from "node:events";
 import { mkdir, realpath, rm, symlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { messageOf } from "@kilnbox/errors";
-import { extract, ReadEntry } from "tar";
+import { extract, ReadEntry, type Unpack } from "tar";
 
 const MAX_SYMLINKS = 100_000;
 
-/** node-tar misreads a plain Uint8Array, which is what fetch gives. */
-async function* asBuffers(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Buffer> {
-  for await (const chunk of chunks) yield Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+/** Not `pipeline`, which waits for ever if the unpacker has nothing left to write, and so finishes inside `end`. */
+async function feed(unpacker: Unpack, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+  const write = async (): Promise<void> => {
+    for await (const chunk of chunks) {
+      // node-tar misreads a plain Uint8Array, which is what fetch gives.
+      if (!unpacker.write(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length))) await once(unpacker, "drain");
+    }
+    unpacker.end();
+  };
+  await Promise.all([once(unpacker, "close"), write()]);
 }
 
 /**
@@ -37,9 +44,7 @@ export async function unpack(archive: AsyncIterable<Uint8Array>, folder: string)
     return false;
   };
   const unpacker = extract({ cwd: root, preserveOwner: false, filter, onwarn: (_code, message) => refuse(message) });
-  const closed = new Promise((done) => unpacker.on("close", done));
-  await pipeline(asBuffers(archive), unpacker);
-  await closed;
+  await feed(unpacker, archive);
 
   for (const { path, target } of symlinks) {
     try {
