@@ -11,7 +11,7 @@ make_kernel() {
   install -m 644 "$root/boot/vmlinuz-$release" "$out/vmlinuz"
   mkdir "$out/modules"
   chroot "$root" modprobe --set-version "$release" --show-depends --all \
-    virtio_mmio virtio_blk virtio_net virtio_console ext4 crc32c_generic overlay >"$2/order"
+    virtio_mmio virtio_blk virtio_net virtio_console ext4 crc32c_generic overlay tcp_diag >"$2/order"
   while read -r module; do
     count=$((count + 1))
     xz --decompress --stdout "$root$module" >"$out/modules/$count-$(basename "$module" .xz)"

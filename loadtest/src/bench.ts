@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions } from "./bench-cluster.ts";
+import { benchPauses } from "./pause-bench.ts";
 import type { Row } from "./report.ts";
 import { benchStarts } from "./start-bench.ts";
 import { benchWork } from "./work-bench.ts";
@@ -10,11 +11,12 @@ export interface BenchReport {
   rows: Row[];
 }
 
-export async function runBench(options: BenchOptions, only: "start" | "work" | undefined): Promise<BenchReport> {
-  const rows = [
-    ...(only === "work" ? [] : await benchStarts(options)),
-    ...(only === "start" ? [] : await benchWork(options)),
-  ];
+const PARTS = { start: benchStarts, work: benchWork, pause: benchPauses };
+export type BenchPart = keyof typeof PARTS;
+
+export async function runBench(options: BenchOptions, only: BenchPart | undefined): Promise<BenchReport> {
+  const rows: Row[] = [];
+  for (const [name, part] of Object.entries(PARTS)) if (name === (only ?? name)) rows.push(...(await part(options)));
   const acceleration = (await rememberedKvm(options.assets))?.works ? "kvm" : "emulated";
   return {
     host: {

@@ -11,3 +11,8 @@ export function availableMib(): number {
   );
   return (availableKib + listed * PAGE_KIB) / 1024;
 }
+
+/** The pages of files that some process has mapped, each counted once. */
+export function mappedMib(): number {
+  return Number(/^Mapped:\s+(\d+)/m.exec(readFileSync("/proc/meminfo", "utf8"))?.[1]) / 1024;
+}

@@ -1,2 +1,2 @@
-export { runBench } from "./bench.ts";
+export { type BenchPart, runBench } from "./bench.ts";
 export type { BenchCluster } from "./bench-cluster.ts";

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Isolation, Sandbox } from "@kilnbox/sdk";
-import { coldBootMs, runcRunMs } from "./baselines.ts";
+import { runcRunMs } from "./baselines.ts";
 import { type BenchCluster, type BenchOptions, untilPoolsAreFull } from "./bench-cluster.ts";
 import { availableMib } from "./host-memory.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
-import { median } from "./statistics.ts";
+import { median, medianOf } from "./statistics.ts";
+import { coldBootMs } from "./vm-baselines.ts";
 
 /** Taken first and thrown away, since the services' JavaScript is interpreted until it has run a few times. */
 const WARM_UP_SAMPLES = 10;
@@ -79,12 +80,10 @@ export async function benchStarts(options: BenchOptions): Promise<Row[]> {
     };
   });
   say("Timing cold boots...");
-  const boots: number[] = [];
-  while (boots.length < COLD_BOOTS) {
-    signal.throwIfAborted();
-    boots.push(await coldBootMs(assets, acceleration === "kvm"));
-  }
-  const coldBoot = baseline("cold boot", median(boots));
+  const coldBoot = baseline(
+    "cold boot",
+    await medianOf(COLD_BOOTS, signal, () => coldBootMs(assets, acceleration === "kvm")),
+  );
 
   return [
     runc,

@@ -4,19 +4,13 @@ import { readFileSync } from "node:fs";
 import { type Isolation, Sandbox } from "@kilnbox/sdk";
 import { type BenchCluster, type BenchOptions, untilPoolsAreFull } from "./bench-cluster.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
-import { median } from "./statistics.ts";
+import { median, timeMs } from "./statistics.ts";
 
 /** A round trip is what an agent pays again and again, so it is taken once the services' JavaScript has been compiled. */
 const WARM_UP_COMMANDS = 1000;
 const KERNEL_SAMPLES = 3;
 const MIB = 2 ** 20;
 const SIZES_MIB = [256, 2048];
-
-async function timeMs(work: () => Promise<boolean>): Promise<number> {
-  const startedMs = performance.now();
-  if (!(await work())) throw new Error("A measured call gave the wrong answer.");
-  return performance.now() - startedMs;
-}
 
 async function roundTrips({ url, apiKey }: BenchCluster, { samples, signal }: BenchOptions): Promise<Row[]> {
   await using box = await Sandbox.create({ url, apiKey, isolation: "shared" });

@@ -7,15 +7,17 @@ type agent struct {
 	processes  *processTable
 	contexts   contextTable
 	ownsKernel bool
-	identity   identityFiles
+	identity   identity
+	freezer    freezer
 	calls      map[string]func(*stream, []byte) error
 }
 
 func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
-	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), ownsKernel: ownsKernel}
+	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), ownsKernel: ownsKernel, identity: identity{ownsKernel: ownsKernel}}
 	a.calls = map[string]func(*stream, []byte) error{
 		"setup":           call(a.setup),
 		"handshake":       call(a.handshake),
+		"freeze":          call(a.freeze),
 		"exec":            call(a.exec),
 		"process.start":   call(a.startProcess),
 		"process.list":    call(a.listProcesses),

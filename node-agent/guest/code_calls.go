@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 )
@@ -49,6 +50,20 @@ func (t *contextTable) remove(c *codeContext) {
 	t.all = slices.DeleteFunc(t.all, func(other *codeContext) bool { return other == c })
 	t.mutex.Unlock()
 	c.stop(true)
+}
+
+// copied tells every context that its guest is now a copy of the one that it started in.
+func (t *contextTable) copied(env map[string]string) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, c := range t.all {
+		merged := map[string]string{}
+		if earlier := c.news.Load(); earlier != nil {
+			maps.Copy(merged, *earlier)
+		}
+		maps.Copy(merged, env)
+		c.news.Store(&merged)
+	}
 }
 
 func (a *agent) createContext(_ *stream, spec contextSpec) error {

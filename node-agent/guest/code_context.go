@@ -23,6 +23,8 @@ type codeContext struct {
 	spec      contextSpec
 	processes *processTable
 	turn      chan struct{}
+	// The variables that a copy of the guest was given. It needs no lock, which a frozen guest might be holding.
+	news atomic.Pointer[map[string]string]
 
 	mutex   sync.Mutex
 	current *interpreter
@@ -86,6 +88,7 @@ func (c *codeContext) run(cell *process, request cellRequest) {
 	if request.Launch != nil {
 		c.adopt(*request.Launch, request.Fresh)
 	}
+	c.takeNews()
 	in, lost, err := c.ready()
 	if err != nil {
 		cell.failure = err
@@ -125,6 +128,24 @@ func (c *codeContext) adopt(launch command, fresh bool) {
 	c.mutex.Unlock()
 	if stale {
 		c.stop(false)
+	}
+}
+
+// takeNews needs the turn. An interpreter that is sent a variable also reseeds.
+func (c *codeContext) takeNews() {
+	news := c.news.Swap(nil)
+	if news == nil {
+		return
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.spec.Launch.Env = maps.Clone(c.spec.Launch.Env)
+	maps.Copy(c.spec.Launch.Env, *news)
+	if c.current != nil {
+		c.current.env = maps.Clone(c.current.env)
+		for name := range *news {
+			delete(c.current.env, name)
+		}
 	}
 }
 

@@ -23,6 +23,8 @@ type command struct {
 	Pty         *terminalSize
 	// Makes the process wait for a reader, rather than lose output that none has seen.
 	Backpressure bool
+	// Only remembered here, for the next handshake's answer.
+	KeepAwake bool
 }
 
 // plan is a command with everything looked up.

@@ -14,38 +14,66 @@ const (
 )
 
 type handshakeRequest struct {
-	UnixMs    int64
-	Entropy   []byte
+	UnixMs  int64
+	Entropy []byte
+	// Without a hostname, the guest stays who it is.
 	Hostname  string
 	MachineID string
 	Offline   bool
+	// It was saved while a user's programs ran, and is now in another VMM.
+	Restored bool
+	// Given to a copy of a sandbox: the variables in which it differs from the original.
+	Env map[string]string
+	// The host's own rehearsal, after which the user's programs stay frozen.
+	Rehearsal bool
 }
 
 // handshake makes a clone a machine of its own. Until it has run, every clone of a template has the same time, the
 // same random numbers to come, and the same name.
 //
-// The kernel draws its boot id when that is first read. Nothing may read it in a template, so that each clone draws its
-// own, after the reseeding here.
-func (a *agent) handshake(_ *stream, request handshakeRequest) error {
+// It ends by thawing what `freeze` froze, so no program of the user's sees the guest half changed. Its answer is the ids of
+// the processes that keep the sandbox awake.
+func (a *agent) handshake(st *stream, request handshakeRequest) error {
 	if a.ownsKernel {
-		now := syscall.NsecToTimeval(request.UnixMs * 1e6)
-		if err := syscall.Settimeofday(&now); err != nil {
-			return fmt.Errorf("set the clock: %w", err)
-		}
-		if err := reseed(request.Entropy); err != nil {
-			return fmt.Errorf("reseed: %w", err)
-		}
-		if err := syscall.Sethostname([]byte(request.Hostname)); err != nil {
+		if err := refreshKernel(request); err != nil {
 			return err
 		}
-		// The host gives such a guest no way out. With the link down, its programs hear so at once.
-		if request.Offline {
-			if err := setLinkUp("eth0", false); err != nil {
-				return err
-			}
+	}
+	if request.Hostname != "" {
+		if err := a.identity.assume(request.Hostname, request.MachineID, request.Restored); err != nil {
+			return err
 		}
 	}
-	return a.identity.write(request.Hostname, request.MachineID)
+	if request.Rehearsal {
+		return st.queueMessage([]string{})
+	}
+	if request.Env != nil {
+		a.contexts.copied(request.Env)
+	}
+	if err := a.thaw(); err != nil {
+		return err
+	}
+	return st.queueMessage(a.processes.keepingAwake())
+}
+
+func refreshKernel(request handshakeRequest) error {
+	now := syscall.NsecToTimeval(request.UnixMs * 1e6)
+	if err := syscall.Settimeofday(&now); err != nil {
+		return fmt.Errorf("set the clock: %w", err)
+	}
+	if err := reseed(request.Entropy); err != nil {
+		return fmt.Errorf("reseed: %w", err)
+	}
+	if request.Restored {
+		if err := dropConnections(); err != nil {
+			return fmt.Errorf("drop stale connections: %w", err)
+		}
+	}
+	// The host gives such a guest no way out. With the link down, its programs hear so at once.
+	if request.Offline {
+		return setLinkUp("eth0", false)
+	}
+	return nil
 }
 
 func reseed(entropy []byte) error {

@@ -3,9 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"io"
-	"maps"
 	"os"
 	"sync"
 	"syscall"
@@ -16,7 +14,7 @@ const interpreterStartTimeout = 5 * time.Minute
 
 // interpreter is one process that runs cells. It reads its own program from stdin, and then uses descriptor 3:
 //
-//	to it     for each cell: variables to set, as JSON or nothing, a NUL, the code, a NUL
+//	to it     for each cell: variables to set, each as NAME=VALUE and a NUL; a NUL; the code; a NUL
 //	from it   for each cell: a line of JSON for each result, then an empty line. An empty line also says that it has started
 //
 // What it and its children print goes to its stdout and stderr, and so to the cell that is running.
@@ -155,10 +153,13 @@ func (in *interpreter) attach(cell *process) {
 // run sends a cell, and says whether the interpreter outlived it.
 func (in *interpreter) run(cell *process, code string, env map[string]string) bool {
 	var request []byte
-	if !maps.Equal(env, in.env) {
-		request, _ = json.Marshal(env)
-		in.env = env
+	// Only those that have changed, since the user's code may have set the others.
+	for name, value := range env {
+		if known, has := in.env[name]; !has || known != value {
+			request = append(request, name+"="+value+"\x00"...)
+		}
 	}
+	in.env = env
 	return in.collect(cell, append(append(append(request, 0), code...), 0))
 }
 

@@ -47,6 +47,7 @@ type process struct {
 	group        commandGroup
 	backpressure bool
 	terminal     bool
+	keepAwake    bool
 	// A cell has no process of its own, and may fail before it runs.
 	isCell  bool
 	failure error
@@ -78,7 +79,7 @@ func startProcess(c command, cgroups *cgroupTree, spawner *spawner) (*process, e
 		return nil, err
 	}
 	p := newProcess(c.ID, c.Cmd+strings.Join(c.Argv, " "))
-	p.backpressure, p.terminal = c.Backpressure, c.Pty != nil
+	p.backpressure, p.terminal, p.keepAwake = c.Backpressure, c.Pty != nil, c.KeepAwake
 	var stdio stdio
 	if p.terminal {
 		stdio, err = openTerminal(*c.Pty, plan.credential)

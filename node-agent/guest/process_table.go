@@ -139,3 +139,15 @@ func (t *processTable) list() []processInfo {
 	}
 	return infos
 }
+
+func (t *processTable) keepingAwake() []string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	ids := []string{}
+	for _, p := range t.kept {
+		if p.keepAwake && !p.hasFinished() {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids
+}

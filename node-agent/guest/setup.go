@@ -35,8 +35,7 @@ func (a *agent) setup(_ *stream, request setupRequest) error {
 	if err := replaceFile("/etc/resolv.conf", "nameserver "+request.Nameserver+"\n"); err != nil {
 		return err
 	}
-	var err error
-	if a.identity, err = openIdentityFiles(a.ownsKernel); err != nil {
+	if err := a.identity.open(); err != nil {
 		return err
 	}
 	return a.cgroups.prepare(request.MemoryBytes, request.MaxTasks, request.MaxTasksPerCommand)

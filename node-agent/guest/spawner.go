@@ -11,6 +11,8 @@ import (
 // spawner starts children and, as PID 1 must, reaps them along with every orphan.
 type spawner struct {
 	jobs chan func()
+	// Held while the guest is frozen.
+	gate sync.Mutex
 	// Held from a fork until its pid is recorded, so that a quick exit can't be taken for an orphan's.
 	mutex   sync.Mutex
 	waiting map[int]chan<- syscall.WaitStatus
@@ -36,6 +38,8 @@ func newSpawner() *spawner {
 }
 
 func (s *spawner) start(group commandGroup, program string, argv []string, attributes *syscall.ProcAttr) (pid int, exit chan syscall.WaitStatus, err error) {
+	s.gate.Lock()
+	defer s.gate.Unlock()
 	exit = make(chan syscall.WaitStatus, 1)
 	done := make(chan struct{})
 	s.jobs <- func() {

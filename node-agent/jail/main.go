@@ -1,9 +1,13 @@
 // Command jail makes the system calls that Node can't, for the node agent.
 //
-//	jail serve           answers the agent's requests on stdin and stdout
-//	jail enter           (started by serve) builds a jail around itself, then becomes the jailed program
-//	jail hold            (started by enter) keeps a user namespace alive until its stdin closes
-//	jail digest FILE...  prints a SHA-256 of the files, at a cost that follows their data and not their size
+//	jail serve                        answers the agent's requests on stdin and stdout
+//	jail enter                        (started by serve) builds a jail around itself, then becomes the jailed program
+//	jail hold                         (started by enter) keeps a user namespace alive until its stdin closes
+//	jail digest|checksum FILE...      prints their SHA-256 or CRC-32C, at a cost that follows their data and not their size
+//	jail copy FILE TARGET             copies a sparse file
+//	jail save-pages PID MAPPED PAGES  saves the pages that a process has changed in its mapping of the file MAPPED
+//	jail load-pages PID MAPPED PAGES  writes them into another's
+//	jail merge-pages FILE PAGES TARGET  writes them over a copy of the file
 package main
 
 import (
@@ -18,21 +22,34 @@ import (
 func init() { runtime.LockOSThread() }
 
 func main() {
-	err := errors.New("usage: kilnbox-jail serve|enter|hold|digest")
-	if len(os.Args) > 1 {
-		switch os.Args[1] {
-		case "serve":
-			err = serve()
-		case "enter":
-			err = enter()
-		case "hold":
-			_, err = io.Copy(io.Discard, os.Stdin)
-		case "digest":
-			err = printDigest(os.Args[2:])
-		}
-	}
-	if err != nil {
+	if err := dispatch(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "kilnbox-jail:", err)
 		os.Exit(1)
 	}
+}
+
+func dispatch(args []string) error {
+	is := func(name string, count int) bool { return len(args) == 1+count && args[0] == name }
+	switch {
+	case is("serve", 0):
+		return serve()
+	case is("enter", 0):
+		return enter()
+	case is("hold", 0):
+		_, err := io.Copy(io.Discard, os.Stdin)
+		return err
+	case is("copy", 2):
+		return copySparse(args[1], args[2])
+	case is("save-pages", 3):
+		return savePages(args[1], args[2], args[3])
+	case is("load-pages", 3):
+		return loadPages(args[1], args[2], args[3])
+	case is("merge-pages", 3):
+		return mergePages(args[1], args[2], args[3])
+	case len(args) > 1 && hashes[args[0]] != nil:
+		sum, err := hashFiles(hashes[args[0]](), args[1:])
+		fmt.Printf("%x", sum)
+		return err
+	}
+	return errors.New("this program is the node agent's helper, and has no such command")
 }

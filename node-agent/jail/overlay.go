@@ -24,13 +24,13 @@ const (
 // container sees, and idmapped mounts shift them to its range, so one image and one disk format serve every sandbox.
 type overlay struct {
 	Image     string // a folder
-	Disk      string // an ext4 file, made from BlankDisk
-	BlankDisk string
+	Disk      string // an ext4 file, which starts as a copy of FirstDisk
+	FirstDisk string
 	FirstUID  int
 }
 
 func (o overlay) mount() error {
-	if err := copySparse(o.BlankDisk, o.Disk); err != nil {
+	if err := copySparse(o.FirstDisk, o.Disk); err != nil {
 		return fmt.Errorf("make the disk: %w", err)
 	}
 	loop, err := attachLoop(o.Disk)

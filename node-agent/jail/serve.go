@@ -18,7 +18,8 @@ import (
 const (
 	maxOutputBytes = 16 << 10
 	sysSetns       = 308
-	commandTimeout = 5 * time.Minute
+	// Enough to save the largest guest's memory to a slow disk.
+	commandTimeout = 30 * time.Minute
 )
 
 // Forking the agent itself would stall its event loop for milliseconds each time, so it asks this small process to.

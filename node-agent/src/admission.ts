@@ -44,16 +44,18 @@ export class Admission {
       throw new ServiceError("no_capacity", `The node has ${this.#shortage} free. Delete a sandbox, or retry shortly.`);
   }
 
-  admit(wanted: Resources): void {
+  /** All of them or none. */
+  admit(...wanted: Resources[]): void {
     this.requireHeadroom();
+    for (const each of wanted) this.charge(each, 1);
     const { milliCpu, memoryMb, diskGb } = this.#used;
-    const fits =
-      milliCpu + Math.round(wanted.cpu * 1000) <= this.capacity.cpu * 1000 &&
-      memoryMb + wanted.memoryMb <= this.capacity.memoryMb &&
-      diskGb + wanted.diskGb <= this.capacity.diskGb;
-    if (!fits)
-      throw new ServiceError("no_capacity", "The node is full. Delete a sandbox, ask for less, or retry shortly.");
-    this.charge(wanted, 1);
+    if (milliCpu <= this.capacity.cpu * 1000 && memoryMb <= this.capacity.memoryMb && diskGb <= this.capacity.diskGb)
+      return;
+    for (const each of wanted) this.charge(each, -1);
+    throw new ServiceError(
+      "no_capacity",
+      "The node is full. Pause or delete a sandbox, ask for less, or retry shortly.",
+    );
   }
 
   charge({ cpu, memoryMb, diskGb }: Resources, sign: 1 | -1): void {

@@ -1,5 +1,6 @@
 export { Channel } from "./channel/channel.ts";
 export { Guest } from "./channel/guest.ts";
 export type { NodeConfig } from "./config.ts";
+export { Qmp } from "./drivers/microvm/qmp.ts";
 export { startNode } from "./node.ts";
-export { reclaimNode } from "./reclaim.ts";
+export { type ReclaimMode, reclaimNode } from "./reclaim.ts";

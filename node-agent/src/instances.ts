@@ -1,64 +1,146 @@
+import { existsSync } from "node:fs";
 import { ServiceError } from "@kilnbox/errors";
 import type { Acceleration, Isolation, Shape, Start } from "@kilnbox/model";
-import type { Guest } from "./channel/guest.ts";
-import type { Driver } from "./drivers/driver.ts";
-import type { Image } from "./host/assets.ts";
+import { type Guest, type Identity, newIdentity } from "./channel/guest.ts";
+import { controlsFor } from "./drivers/controls.ts";
+import type { Blueprint, Controls, Driver } from "./drivers/driver.ts";
+import { type Image, loadImage } from "./host/assets.ts";
+import type { Host } from "./host/host.ts";
 import type { Images } from "./images.ts";
 import type { Plot, Plots } from "./plots.ts";
+import { missingFromCache } from "./store/faults.ts";
+import type { Generation } from "./store/generations.ts";
 
 /** The CPU weight of a guest that is being made for a pool, where a sandbox of one vCPU has 1. */
 const REFILL_SHARE = 0.05;
 
-/** A guest that is ready for a user's code, and has run none. */
-export interface Instance {
+/** A guest that runs, and the ways to reach it. */
+export interface Live {
   plot: Plot;
   guest: Guest;
-  image: Image;
+  controls: Controls;
+}
+
+export interface Instance extends Live {
+  identity: Identity;
   acceleration: Acceleration;
   start: Start;
+  /** The processes that keep it awake. */
+  awake: string[];
+}
+
+/** A guest that is ready for a user's code, and has run none. */
+export interface FreshInstance extends Instance {
+  image: Image;
+}
+
+/** Who a restored guest is. It gets a new identity unless it is given one, and `env` only if it is a copy. */
+export interface Arrival {
+  identity?: Identity;
+  env?: Record<string, string>;
+}
+
+export interface Restorer {
+  /** Whether its guests carry on with memory, or boot. */
+  memory: boolean;
+  start(arrival: Arrival): Promise<Instance>;
+  /** A guest for a pool: halted, and never yet on the network. */
+  spare(): Promise<Instance>;
+  claim(spare: Instance, env: Record<string, string>): Promise<Instance>;
 }
 
 export class InstanceMaker {
+  readonly #host: Host;
   readonly #plots: Plots;
   readonly #images: Images;
   readonly #drivers: Partial<Record<Isolation, Driver>>;
 
-  constructor(plots: Plots, images: Images, drivers: Partial<Record<Isolation, Driver>>) {
+  constructor(host: Host, plots: Plots, images: Images, drivers: Partial<Record<Isolation, Driver>>) {
+    this.#host = host;
     this.#plots = plots;
     this.#images = images;
     this.#drivers = drivers;
   }
 
-  async make(shape: Shape, purpose: "pool" | "request"): Promise<Instance> {
-    const driver = this.#drivers[shape.isolation];
-    if (!driver)
-      throw new ServiceError(
-        "placement_unmet",
-        `This node doesn't run the ${shape.isolation} tier. Ask for a microVM.`,
-      );
+  async make(shape: Shape, purpose: "pool" | "request"): Promise<FreshInstance> {
+    const driver = this.#driverFor(shape);
     const image = await this.#images.get(shape.image);
     const blueprint = await driver.prepare(shape, image);
-    const offline = shape.isolation === "hardened";
-    const plot = await this.#plots.acquire({ limits: blueprint.limits, online: !offline });
-    try {
-      if (purpose === "pool") await plot.cgroup.weigh(REFILL_SHARE);
-      const guest = await blueprint.launch(plot);
-      await guest.handshake({ hostname: plot.id, offline });
+    const env = { ...blueprint.env, ...image.env };
+    const instance = await this.#build(shape, blueprint, purpose, async (plot) => {
+      const guest = await blueprint.launch(plot, plot.attachNetwork);
+      const identity = newIdentity(plot.id);
+      await guest.handshake({ ...identity, offline: shape.isolation === "hardened" });
       // A guest's first command is several times slower than its second, so a spare gets that over with.
-      const env = { ...blueprint.env, ...image.env };
       if (purpose === "pool") {
         await guest.processes.warmUp(["bash", "-c", "/bin/true"], env);
         await guest.code.warmUp({ ...image, env });
       }
+      return { guest, identity, awake: [] };
+    });
+    return { ...instance, image: { ...image, env } };
+  }
+
+  async restorer(shape: Shape, generation: Generation): Promise<Restorer> {
+    const imageDir = this.#host.cache.dirOf(generation.basis.image);
+    if (!existsSync(imageDir)) throw missingFromCache("image", generation.basis.image);
+    const blueprint = await this.#driverFor(shape).restore(shape, await loadImage(imageDir), generation);
+    const memory = generation.basis.vmm !== undefined;
+    const facts = { offline: shape.isolation === "hardened", restored: memory };
+    return {
+      memory,
+      start: (arrival) =>
+        this.#build(shape, blueprint, "request", async (plot) => {
+          const guest = await blueprint.launch(plot, plot.attachNetwork);
+          const identity = arrival.identity ?? newIdentity(plot.id);
+          return { guest, identity, awake: await guest.handshake({ ...identity, ...facts, env: arrival.env }) };
+        }),
+      spare: () =>
+        this.#build(shape, blueprint, "pool", async (plot, controls) => {
+          let attach = async (): Promise<void> => {};
+          const guest = await blueprint.launch(plot, async (...where) => {
+            attach = () => plot.attachNetwork(...where);
+          });
+          const identity = newIdentity(plot.id);
+          // The first handshake is many times slower than the second, so a spare gets that over with.
+          await guest.handshake({ ...identity, ...facts, rehearsal: true });
+          await controls.halt();
+          await attach();
+          return { guest, identity, awake: [] };
+        }),
+      claim: async (spare, env) => {
+        try {
+          await spare.controls.proceed();
+          return { ...spare, awake: await spare.guest.handshake({ env }) };
+        } catch (error) {
+          await spare.plot.release();
+          throw error;
+        }
+      },
+    };
+  }
+
+  #driverFor({ isolation }: Shape): Driver {
+    const driver = this.#drivers[isolation];
+    if (driver) return driver;
+    throw new ServiceError("placement_unmet", `This node doesn't run the ${isolation} tier. Ask for a microVM.`);
+  }
+
+  async #build(
+    shape: Shape,
+    blueprint: Blueprint,
+    purpose: "pool" | "request",
+    launch: (plot: Plot, controls: Controls) => Promise<Pick<Instance, "guest" | "identity" | "awake">>,
+  ): Promise<Instance> {
+    const plot = await this.#plots.acquire({ limits: blueprint.limits, online: shape.isolation !== "hardened" });
+    try {
+      if (purpose === "pool") await plot.cgroup.weigh(REFILL_SHARE);
+      const controls = controlsFor(this.#host, plot, shape);
+      const launched = await launch(plot, controls);
       // Only now, so that a sandbox with a tenth of a CPU doesn't take ten times as long to start.
       await Promise.all([plot.cgroup.weigh(shape.cpu), plot.cgroup.throttle(shape.cpu)]);
-      return {
-        plot,
-        guest,
-        image: { ...image, env },
-        acceleration: driver.acceleration,
-        start: purpose === "pool" ? "pool" : blueprint.start,
-      };
+      const start = purpose === "pool" ? "pool" : blueprint.start;
+      return { ...launched, plot, controls, start, acceleration: this.#driverFor(shape).acceleration };
     } catch (error) {
       await plot.release();
       throw error;

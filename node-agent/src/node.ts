@@ -1,5 +1,5 @@
-import { DEFAULTS, newId, shapeKey } from "@kilnbox/model";
-import type { Logger } from "@kilnbox/telemetry";
+import { DEFAULTS, newId, type Shape, shapeKey } from "@kilnbox/model";
+import { continueTrace, type Logger } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { Admission } from "./admission.ts";
 import type { NodeConfig } from "./config.ts";
@@ -7,54 +7,69 @@ import { ContainerDriver } from "./drivers/container/container-driver.ts";
 import { ImageMounts } from "./drivers/container/image-mounts.ts";
 import { chooseMicrovmDriver } from "./drivers/microvm/acceleration.ts";
 import { nodeHandlers } from "./handlers/index.ts";
-import { Cache } from "./host/cache.ts";
 import { makeCgroupRoot } from "./host/cgroup-root.ts";
-import { Launcher } from "./host/launcher.ts";
 import { Images } from "./images.ts";
-import { InstanceMaker } from "./instances.ts";
-import { Journal } from "./journal.ts";
+import { type FreshInstance, InstanceMaker } from "./instances.ts";
 import { Slots } from "./network/addresses.ts";
 import { startNetwork } from "./network/host-network.ts";
-import { Network } from "./network/network.ts";
 import { Plots } from "./plots.ts";
 import { recover } from "./recovery.ts";
-import { Sandboxes, type SandboxesOptions } from "./sandboxes.ts";
+import { type Announce, Sandboxes } from "./sandbox/sandboxes.ts";
+import { openSite } from "./site.ts";
+import { Snapshots } from "./snapshots.ts";
 import { WarmPool } from "./warm-pool.ts";
 
 const HEARTBEAT_MS = 1000;
+const COLLECT_EVERY_MS = 3_600_000;
 
 /** Runs a node agent. Closing it stops no sandbox: the next agent with the same data folder takes them over. */
 export async function startNode(config: NodeConfig, log: Logger): Promise<{ close(): Promise<void> }> {
   const { assets, orgId } = config;
-  const journal = await Journal.open(config.dataDir);
+  const site = await openSite(config.dataDir, assets, log);
+  const { host, journal, generations, network } = site;
   const { nodeId } = journal;
-  const launcher = new Launcher(assets.jail);
-  const host = { assets, launcher, cache: new Cache({ assets, launcher }), log };
-  await makeCgroupRoot(journal.cgroupRoot, launcher);
-  const network = new Network(host, nodeId);
+  await makeCgroupRoot(journal.cgroupRoot, host.launcher);
   const hostNetwork = await startNetwork(network, config, log);
   const plots = new Plots(journal, network, new Slots(hostNetwork.block));
-
-  const bus = await Bus.connect(config.bus, log);
-  const announce: SandboxesOptions["announce"] = (spec, status, trace) => {
-    log.info({ sandboxId: spec.id, ...status, traceId: trace.traceId }, "sandbox changed state");
-    bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
-  };
-  const admission = new Admission(journal.dir, assets.dirs.cacheDir, config.overcommit);
-  const pools = new Map<string, WarmPool>();
-  const obtain: SandboxesOptions["obtain"] = async (shape) =>
-    pools.get(shapeKey(shape))?.take() ?? maker.make(shape, "request");
-  const sandboxes = new Sandboxes({ orgId, journal, admission, obtain, announce, log });
   // Before anything new takes a slot.
-  await recover({ journal, plots, sandboxes, block: hostNetwork.block, announce, log });
+  const recovered = await recover({ ...site, plots, block: hostNetwork.block });
 
   const microvm = await chooseMicrovmDriver(host, plots, config.acceleration);
   // Two organizations never share a kernel, so a node that serves several has no way to start a container.
-  const shared = orgId ? new ContainerDriver(host, new ImageMounts(journal.dir, launcher)) : undefined;
-  const maker = new InstanceMaker(plots, new Images(config.images), { dedicated: microvm, hardened: microvm, shared });
+  const shared = orgId ? new ContainerDriver(host, new ImageMounts(journal.dir, host.launcher)) : undefined;
+  const maker = new InstanceMaker(host, plots, new Images(config.images), {
+    dedicated: microvm,
+    hardened: microvm,
+    shared,
+  });
+
+  const bus = await Bus.connect(config.bus, log);
+  const announce: Announce = (spec, status, trace) => {
+    log.info({ sandboxId: spec.id, ...status, traceId: trace.traceId }, "sandbox changed state");
+    if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
+  };
+  const admission = new Admission(journal.dir, assets.dirs.cacheDir, config.overcommit);
+  const pools = new Map<string, WarmPool<FreshInstance>>();
+  const obtain = async (shape: Shape): Promise<FreshInstance> =>
+    pools.get(shapeKey(shape))?.take() ?? maker.make(shape, "request");
+  const services = { journal, generations, admission, maker, log };
+  const snapshots = new Snapshots(services);
+  const sandboxes = new Sandboxes({ ...services, orgId, snapshots, obtain, announce });
+  for (const { record, presence } of recovered.sandboxes) sandboxes.adopt(record, presence);
+  for (const record of recovered.snapshots) snapshots.adopt(record);
+  for (const { spec, status } of recovered.lost) announce(spec, status, continueTrace());
+
+  const collect = (): Promise<void> =>
+    // In this order: a guest that is paused meanwhile is seen in one or the other, and one that resumes pins its template.
+    plots
+      .templates()
+      .then(async (running) => host.pins.collect([...running, ...(await generations.templates())]))
+      .catch((err: unknown) => log.warn({ err }, "unused templates could not be collected"));
+  await collect();
+  const collector = setInterval(collect, COLLECT_EVERY_MS);
 
   const server = await serveNode(
-    nodeHandlers(sandboxes),
+    nodeHandlers(sandboxes, snapshots),
     `${config.listen.host}:${config.listen.port}`,
     config.token,
     log,
@@ -74,7 +89,7 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   for (const { image, isolation, target } of config.pools) {
     const { cpu, memoryMb, diskGb } = DEFAULTS;
     const shape = { isolation, image, cpu, memoryMb, diskGb };
-    const make = async (): ReturnType<InstanceMaker["make"]> => {
+    const make = async (): Promise<FreshInstance> => {
       admission.requireHeadroom();
       return maker.make(shape, "pool");
     };
@@ -90,13 +105,13 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   return {
     async close() {
       clearInterval(timer);
-      sandboxes.detach();
+      clearInterval(collector);
+      await sandboxes.detach();
       server.close();
       hostNetwork.close();
-      await Promise.all([...pools.values()].map((pool) => pool.close()));
+      await Promise.all([snapshots, ...pools.values()].map((each) => each.close()));
       await bus.close();
-      launcher.close();
-      await journal[Symbol.asyncDispose]();
+      await site[Symbol.asyncDispose]();
     },
   };
 }

@@ -1,11 +1,22 @@
 import { once } from "node:events";
 import { closeSync, openSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { connect, type Socket } from "node:net";
+import { join } from "node:path";
 import { newId } from "@kilnbox/model";
+import { z } from "zod";
 import { Cgroup } from "./host/cgroup.ts";
-import type { Journal, PlotRecord } from "./journal.ts";
+import { readJson, writeJson } from "./host/json-file.ts";
+import type { Journal } from "./journal.ts";
 import type { Slot, Slots } from "./network/addresses.ts";
 import type { Network } from "./network/network.ts";
+import { Basis } from "./store/generations.ts";
+import { FORMAT, type PlotRecord } from "./store/records.ts";
+
+const ORIGIN = "origin.json";
+/** The process that holds a plot's guest, and what that guest rests on. */
+const Origin = z.object({ format: z.literal(FORMAT), pid: z.int(), basis: Basis });
+type Origin = Omit<z.infer<typeof Origin>, "format">;
 
 /** The piece of the host that one guest lives on: a folder, a cgroup, and a slot with its address and uids. */
 export interface Plot {
@@ -17,6 +28,9 @@ export interface Plot {
   connect(name: string): Promise<Socket>;
   /** Does nothing for a plot that is offline, whose namespace then has no link to anywhere. */
   attachNetwork(pid: number, options: { router: boolean }): Promise<void>;
+  recordOrigin(origin: Origin): Promise<void>;
+  /** Throws if the guest is gone. */
+  origin(): Promise<Origin>;
   /** Kills all that runs there and gives everything back. Safe to repeat, and to call on a plot that is half made. */
   release(): Promise<void>;
 }
@@ -76,6 +90,12 @@ export class Plots {
       attachNetwork: async (pid, { router }) => {
         if (online) await this.#network.attach({ slot, pid, cgroup: id, router });
       },
+      recordOrigin: (origin) => writeJson(join(this.#journal.plotDir(id), ORIGIN), { format: FORMAT, ...origin }),
+      origin: async () => {
+        const origin = await this.#origin(id);
+        if (!origin || !(await cgroup.holds(origin.pid))) throw new Error(`The guest of plot ${id} is gone`);
+        return origin;
+      },
       release: () => {
         released ??= release();
         return released;
@@ -87,6 +107,15 @@ export class Plots {
   async sweep(id: string): Promise<void> {
     await new Cgroup(this.#journal.cgroupRoot, id).remove();
     await this.#journal.erasePlot(id);
+  }
+
+  async templates(): Promise<string[]> {
+    const origins = await Promise.all((await readdir(this.#journal.plotDir(""))).map((id) => this.#origin(id)));
+    return origins.flatMap((origin) => origin?.basis.template ?? []);
+  }
+
+  #origin(id: string): Promise<Origin | undefined> {
+    return readJson(join(this.#journal.plotDir(id), ORIGIN), Origin);
   }
 
   close(): void {

@@ -1,34 +1,74 @@
+import { messageOf } from "@kilnbox/errors";
+import { createLogger } from "@kilnbox/telemetry";
 import { ImageMounts } from "./drivers/container/image-mounts.ts";
 import type { Assets } from "./host/assets.ts";
 import { removeCgroupRoot } from "./host/cgroup-root.ts";
-import { Launcher } from "./host/launcher.ts";
-import { Journal } from "./journal.ts";
 import { Slots } from "./network/addresses.ts";
-import { Network } from "./network/network.ts";
 import { Plots } from "./plots.ts";
+import { type Recovered, recover, type Site } from "./recovery.ts";
+import { restarting } from "./sandbox/sandbox.ts";
+import { forgetFrozen, saveToPause, wake } from "./sandbox/saving.ts";
+import { openSite } from "./site.ts";
 
-/** Ends a stopped node's sandboxes, and removes all that it has on the host but its data folder. Says how many it ended. */
-export async function reclaimNode(dataDir: string, assets: Assets, { onlyIfIdle = false } = {}): Promise<number> {
-  await using journal = await Journal.open(dataDir);
-  const launcher = new Launcher(assets.jail);
-  const network = new Network({ assets, launcher }, journal.nodeId);
+/** `pause` keeps every sandbox, `purge` none, and `ifIdle` does nothing at all to a node that has a guest. */
+export type ReclaimMode = "pause" | "purge" | "ifIdle";
+
+/** Removes all that a stopped node has on the host but its data folder. Says how many sandboxes it has, or had. */
+export async function reclaimNode(dataDir: string, assets: Assets, mode: ReclaimMode): Promise<number> {
+  await using opened = await openSite(dataDir, assets, createLogger("node", "silent"));
+  const { journal, network, host } = opened;
   const block = await network.ownBlock();
   const plots = new Plots(journal, network, new Slots(block ?? 0));
   try {
-    const recorded = await journal.plots();
-    const sandboxes = recorded.filter(({ claim }) => claim).length;
-    if (onlyIfIdle && sandboxes > 0) return 0;
+    const site = { ...opened, plots, block };
+    // A purge must work whatever the records say.
+    const count = mode === "purge" ? await journal.sandboxes.count() : await putAway(site, mode);
+    if (count === undefined) return 0;
+    const left = await journal.plots();
     await Promise.all(
-      recorded.map(({ id, plot }) =>
+      left.map(({ id, plot }) =>
         plot && plot.slot.block === block ? plots.adopt(id, plot).release() : plots.sweep(id),
       ),
     );
-    await removeCgroupRoot(journal.cgroupRoot, launcher);
+    await removeCgroupRoot(journal.cgroupRoot, host.launcher);
     await network.close();
-    await new ImageMounts(journal.dir, launcher).unmountAll();
-    return sandboxes;
+    await new ImageMounts(journal.dir, host.launcher).unmountAll();
+    if (mode === "purge") await host.pins.releaseAll();
+    return count;
   } finally {
     plots.close();
-    launcher.close();
+  }
+}
+
+/** Gives nothing if the node must be left as it is. */
+async function putAway(site: Site, mode: ReclaimMode): Promise<number | undefined> {
+  const { sandboxes } = await recover(site);
+  try {
+    if (mode === "ifIdle" && sandboxes.some(({ presence }) => presence.phase !== "stored")) return undefined;
+    const failures: string[] = [];
+    for (const sandbox of sandboxes)
+      await store(site, sandbox).catch((error: unknown) =>
+        failures.push(`${sandbox.record.spec.id}: ${messageOf(error)}`),
+      );
+    if (failures.length === 0) return sandboxes.length;
+    throw new Error(
+      `These sandboxes couldn't be paused, and still run. Mend the cause and run \`down\` again, or run \`up\` and delete them.\n${failures.join("\n")}`,
+    );
+  } finally {
+    for (const { presence } of sandboxes)
+      if (presence.phase === "running") presence.live.guest.channel.close(restarting());
+  }
+}
+
+/** A container's memory can't outlast its plot, so only its disk is kept. */
+async function store(site: Site, { record, presence }: Recovered["sandboxes"][number]): Promise<void> {
+  if (presence.phase === "frozen") {
+    await forgetFrozen(site, record);
+    await presence.plot.release();
+  }
+  if (presence.phase === "running") {
+    await wake(presence.live);
+    await saveToPause(site, record, presence.live, record.spec.shape.isolation !== "shared");
+    await presence.live.plot.release();
   }
 }

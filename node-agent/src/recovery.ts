@@ -1,38 +1,88 @@
-import { continueTrace, type Logger } from "@kilnbox/telemetry";
-import { Channel } from "./channel/channel.ts";
-import { Guest } from "./channel/guest.ts";
-import { CHANNEL_SOCKET } from "./drivers/driver.ts";
-import type { Journal } from "./journal.ts";
-import type { Plots } from "./plots.ts";
-import type { Sandboxes, SandboxesOptions } from "./sandboxes.ts";
+import type { EndedStatus, SandboxSpec } from "@kilnbox/model";
+import { controlsFor } from "./drivers/controls.ts";
+import type { Host } from "./host/host.ts";
+import type { Plot, Plots } from "./plots.ts";
+import type { Presence } from "./sandbox/sandbox.ts";
+import { forgetFrozen, reconnect, type Store } from "./sandbox/saving.ts";
+import { generationOf, type SandboxRecord, type SnapshotRecord } from "./store/records.ts";
 
-export interface RecoveryOptions {
-  journal: Journal;
+export interface Site extends Store {
+  host: Host;
   plots: Plots;
-  sandboxes: Sandboxes;
   /** The block of addresses that the node holds now. */
-  block: number;
-  announce: SandboxesOptions["announce"];
-  log: Logger;
+  block: number | undefined;
 }
 
-/** Reattaches to the sandboxes that the last agent left running, and clears away all else that it left. */
-export async function recover({ journal, plots, sandboxes, block, announce, log }: RecoveryOptions): Promise<void> {
-  for (const { id, plot: record, claim } of await journal.plots()) {
+export interface Recovered {
+  sandboxes: { record: SandboxRecord; presence: Presence }[];
+  snapshots: SnapshotRecord[];
+  lost: { spec: SandboxSpec; status: EndedStatus }[];
+}
+
+/** Finds what the records name, and clears away all else that the last agent left. Guests may still be halted. */
+export async function recover(site: Site): Promise<Recovered> {
+  const { journal, generations, plots, block, host } = site;
+  for (const [id, fork] of await journal.forks.load()) {
+    for (const child of fork?.children ?? []) await journal.sandboxes.erase(child, { durable: false });
+    await journal.forks.erase(id, { durable: false });
+  }
+  const unclaimed = new Map<string, Plot>();
+  for (const { id, plot } of await journal.plots()) {
     // After the host has restarted, a slot of another block may be another node's.
-    const plot = record?.slot.block === block ? plots.adopt(id, record) : undefined;
-    const socket = claim && (await plot?.connect(CHANNEL_SOCKET).catch(() => undefined));
-    if (claim && plot && socket) {
-      sandboxes.adopt(claim, plot, new Guest(new Channel(socket, { resume: true })));
-      log.info({ sandboxId: claim.spec.id }, "sandbox reattached");
-      continue;
+    if (plot && plot.slot.block === block) unclaimed.set(id, plots.adopt(id, plot));
+    else await plots.sweep(id);
+  }
+
+  const found: Recovered = { sandboxes: [], snapshots: [], lost: [] };
+  const [sandboxes, snapshots, stored] = [
+    await journal.sandboxes.load(),
+    await journal.snapshots.load(),
+    await generations.names(),
+  ];
+  const named = new Set<string>();
+  const keepTorn = (id: string): boolean => {
+    const own = stored.filter((name) => name.split(".")[0] === id);
+    for (const name of own) named.add(name);
+    if (own.length > 0)
+      host.log.error({ id, generations: own }, "a record is damaged; what it had saved is left on disk");
+    return own.length > 0;
+  };
+
+  for (const [id, record] of sandboxes) {
+    const presence = record && (await presenceOf(host, record, unclaimed.get(record.home.plotId ?? "")));
+    if (record && presence) {
+      const thawed = presence.phase === "stored" && record.home.plotId;
+      found.sandboxes.push({ record: thawed ? await forgetFrozen(site, record) : record, presence });
+      if (!thawed) unclaimed.delete(record.home.plotId ?? "");
+      if (record.home.state === "paused") named.add(generationOf(record));
+    } else if (record || !keepTorn(id)) {
+      await journal.sandboxes.erase(id, { durable: false });
+      const status = { state: "failed", reason: "Its machine stopped while its node agent was down." } as const;
+      if (record) found.lost.push({ spec: record.spec, status });
     }
-    await (plot ? plot.release() : plots.sweep(id));
-    if (claim)
-      announce(
-        claim.spec,
-        { state: "failed", reason: "Its machine stopped while its node agent was down." },
-        continueTrace(),
-      );
+  }
+  for (const [id, record] of snapshots) {
+    if (record) found.snapshots.push(record);
+    if (record || keepTorn(id)) named.add(id);
+  }
+  await Promise.all([...unclaimed.values()].map((plot) => plot.release()));
+  for (const name of stored) if (!named.has(name)) await generations.remove(name);
+  return found;
+}
+
+async function presenceOf(
+  host: Host,
+  { spec, home }: SandboxRecord,
+  plot: Plot | undefined,
+): Promise<Presence | undefined> {
+  const absent = home.state === "paused" ? ({ phase: "stored" } as const) : undefined;
+  if (!plot) return absent;
+  const controls = controlsFor(host, plot, spec.shape);
+  try {
+    if (home.state === "running") return { phase: "running", live: await reconnect(plot, controls) };
+    await plot.origin();
+    return { phase: "frozen", plot, controls };
+  } catch {
+    return absent;
   }
 }

@@ -3,37 +3,37 @@ import { messageOf } from "@kilnbox/errors";
 import type { PoolReport, Shape } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { Wakeup } from "./channel/wakeup.ts";
-import type { Instance } from "./instances.ts";
+import type { Live } from "./instances.ts";
 
 /** A claim is usually followed at once by a command, which a refill would compete with for the CPU. */
 const REFILL_DELAY_MS = 50;
 const FIRST_BACK_OFF_MS = 500;
 const MAX_BACK_OFF_MS = 60_000;
 
-export interface PoolOptions {
+export interface PoolOptions<Spare> {
   shape: Shape;
   target: number;
-  make(): Promise<Instance>;
+  make(): Promise<Spare>;
   onChange(): void;
   log: Logger;
 }
 
-/** Running guests of one shape, each handed out once. */
-export class WarmPool {
-  readonly #options: PoolOptions;
-  readonly #ready = new Set<Instance>();
-  readonly #spoiled: Instance[] = [];
+/** Guests of one shape, each handed out once. */
+export class WarmPool<Spare extends Live> {
+  readonly #options: PoolOptions<Spare>;
+  readonly #ready = new Set<Spare>();
+  readonly #spoiled: Spare[] = [];
   readonly #changed = new Wakeup();
   readonly #closing = new AbortController();
   readonly #filling: Promise<void>;
   #error: string | undefined;
 
-  constructor(options: PoolOptions) {
+  constructor(options: PoolOptions<Spare>) {
     this.#options = options;
     this.#filling = this.#fill();
   }
 
-  take(): Instance | undefined {
+  take(): Spare | undefined {
     const [oldest] = this.#ready;
     if (oldest) this.#ready.delete(oldest);
     this.#changed.notify();
@@ -81,7 +81,7 @@ export class WarmPool {
     }
   }
 
-  #add(instance: Instance): void {
+  #add(instance: Spare): void {
     this.#ready.add(instance);
     void instance.guest.channel.closed.then(() => {
       if (!this.#ready.delete(instance)) return;

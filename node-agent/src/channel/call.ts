@@ -13,6 +13,8 @@ export interface CallLimits {
   signal?: AbortSignal;
   /** For the whole call, or until `startStreaming`. */
   timeoutMs: number | undefined;
+  /** The node's own call, which a user's can't crowd out. */
+  urgent?: boolean;
 }
 
 export interface Link {

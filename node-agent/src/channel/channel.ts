@@ -29,6 +29,9 @@ export class Channel {
   #onClosed: (reason: ServiceError) => void = () => {};
   #failure: ServiceError | undefined;
   #lastStream = 0;
+  #receivedBytes = 0;
+  /** Only frames that can't wait come here, and each call has few of those. */
+  #held: Frame[] | undefined;
   /** Frames for calls that have ended are dropped, but only as many as can have been on their way. */
   #lateBytes = 0;
 
@@ -53,7 +56,8 @@ export class Channel {
   async call(name: string, request: object, limits: CallLimits): Promise<Call> {
     if (this.#failure) throw this.#failure;
     limits.signal?.throwIfAborted();
-    if (this.#calls.size >= MAX_CALLS || this.#socket.writableLength > MAX_QUEUED_BYTES / 2) {
+    const full = this.#calls.size >= MAX_CALLS || this.#socket.writableLength > MAX_QUEUED_BYTES / 2;
+    if (full && !limits.urgent) {
       throw new ServiceError(
         "sandbox_busy",
         `The sandbox has too many calls under way; the limit is ${MAX_CALLS}. Retry shortly.`,
@@ -61,7 +65,7 @@ export class Channel {
     }
     const stream = ++this.#lastStream;
     const link = {
-      congested: () => this.#socket.writableLength > CONGESTED_BYTES,
+      congested: () => this.#held !== undefined || this.#socket.writableLength > CONGESTED_BYTES,
       write: (kind: Frame["kind"], payload: Buffer) => this.#write({ kind, stream, payload }),
       release: (mayStillArriveBytes: number) => {
         this.#calls.delete(stream);
@@ -74,6 +78,22 @@ export class Channel {
     return call;
   }
 
+  get receivedBytes(): number {
+    return this.#receivedBytes;
+  }
+
+  /** Keeps all that is written back until `release`. */
+  hold(): void {
+    this.#held ??= [];
+  }
+
+  release(): void {
+    const held = this.#held ?? [];
+    this.#held = undefined;
+    for (const frame of held) this.#write(frame);
+    for (const call of this.#calls.values()) call.wake();
+  }
+
   close(reason: ServiceError): void {
     if (this.#failure) return;
     this.#failure = reason;
@@ -84,11 +104,13 @@ export class Channel {
 
   #write(frame: Frame): void {
     if (this.#failure) return;
+    if (this.#held) return void this.#held.push(frame);
     this.#socket.write(encodeFrame(tagOf(this.#hello), frame));
     if (this.#socket.writableLength > MAX_QUEUED_BYTES) this.#reject(new ProtocolError("it has stopped reading"));
   }
 
   #receive(chunk: Buffer): void {
+    this.#receivedBytes += chunk.length;
     try {
       for (const frame of this.#reader.read(chunk)) {
         const call = this.#calls.get(frame.stream);

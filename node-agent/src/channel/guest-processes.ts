@@ -101,6 +101,11 @@ export class GuestProcesses {
     );
   }
 
+  /** Waits for a process to end, on the node's own behalf. */
+  async outlast(id: string): Promise<void> {
+    await this.#calls.ask("process.get", { id, wait: true }, ProcessInfo, { timeoutMs: undefined, urgent: true });
+  }
+
   async *output(
     id: string,
     offset: number,

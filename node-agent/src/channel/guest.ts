@@ -1,5 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { LIMITS } from "@kilnbox/model";
+import { hasCode } from "@kilnbox/errors";
+import { Id, LIMITS } from "@kilnbox/model";
+import { z } from "zod";
 import { type GUEST, NAMESERVER } from "../network/addresses.ts";
 import type { CallLimits } from "./call.ts";
 import { Calls } from "./calls.ts";
@@ -7,6 +9,24 @@ import type { Channel } from "./channel.ts";
 import { GuestCode } from "./guest-code.ts";
 import { GuestFiles } from "./guest-files.ts";
 import { GuestProcesses } from "./guest-processes.ts";
+
+/** The guest sets its clock to when a handshake was sent, so one that took longer than this is followed by another. */
+const CLOCK_TOLERANCE_MS = 500;
+const FREEZE_TIMEOUT_MS = 5000;
+const SYNC_TIMEOUT_MS = 10 * 60_000;
+
+export const Identity = z.object({ hostname: z.string(), machineId: z.string() });
+export type Identity = z.infer<typeof Identity>;
+
+export const newIdentity = (hostname: string): Identity => ({ hostname, machineId: randomBytes(16).toString("hex") });
+
+/** The fields are explained in guest/handshake.go. */
+export interface Handshake extends Partial<Identity> {
+  offline?: boolean;
+  restored?: boolean;
+  env?: Record<string, string>;
+  rehearsal?: boolean;
+}
 
 /** The calls that a guest agent answers. Each answer is parsed and bounded on its way in, and trusted no further. */
 export class Guest {
@@ -37,13 +57,27 @@ export class Guest {
     return this.#calls.tell("setup", request, limits);
   }
 
-  /** After every restore, before anything else runs. */
-  handshake(identity: { hostname: string; offline: boolean }): Promise<void> {
-    const fresh = {
-      unixMs: Date.now(),
-      entropy: randomBytes(64).toString("base64"),
-      machineId: randomBytes(16).toString("hex"),
+  /** After every restore and every stop, before anything else runs. Gives the processes that keep the sandbox awake. */
+  async handshake(request: Handshake, limits: Partial<CallLimits> = {}): Promise<string[]> {
+    const send = (fields: Handshake): Promise<string[]> => {
+      const fresh = { unixMs: Date.now(), entropy: randomBytes(64).toString("base64") };
+      return this.#calls.ask("handshake", { ...fields, ...fresh }, z.array(Id).max(256), { ...limits, urgent: true });
     };
-    return this.#calls.tell("handshake", { ...identity, ...fresh });
+    const sentMs = performance.now();
+    const awake = await send(request);
+    return request.rehearsal || performance.now() - sentMs < CLOCK_TOLERANCE_MS ? awake : send({});
+  }
+
+  /**
+   * Stops a microVM's programs until the next handshake, and holds the channel. The answer also shows that the guest has
+   * read all that was sent before. One that gives none is saved as it is, unless its disk had to be synced.
+   */
+  async freeze({ sync }: { sync: boolean }): Promise<void> {
+    const limits = { timeoutMs: sync ? SYNC_TIMEOUT_MS : FREEZE_TIMEOUT_MS, urgent: true };
+    const answered = this.#calls.tell("freeze", { sync }, limits);
+    this.channel.hold();
+    await answered.catch((error: unknown) => {
+      if (sync || !hasCode(error, "sandbox_unresponsive")) throw error;
+    });
   }
 }

@@ -2,9 +2,13 @@ import type { Acceleration, Shape, Start } from "@kilnbox/model";
 import type { Guest } from "../channel/guest.ts";
 import type { Image } from "../host/assets.ts";
 import type { Plot } from "../plots.ts";
+import type { Basis, Generation } from "../store/generations.ts";
 
 /** The socket in a plot's folder at which its guest agent answers, whichever driver started it. */
 export const CHANNEL_SOCKET = "channel";
+
+/** Links a guest's network namespace to the host. A `router` has the guest behind a tap. */
+export type Attach = (pid: number, options: { router: boolean }) => Promise<void>;
 
 /** All that can be made ahead for one shape. */
 export interface Blueprint {
@@ -14,15 +18,32 @@ export interface Blueprint {
   limits: { memoryMb: number; tasks: number };
   /** Variables for every command, under the image's. */
   env: Record<string, string>;
-  /** Starts a guest that is set up, and has its network if the plot has one. */
-  launch(plot: Plot): Promise<Guest>;
+  /** Starts a guest that is set up, and records its origin in the plot. */
+  launch(plot: Plot, attach: Attach): Promise<Guest>;
 }
 
 /**
- * A way to run sandboxes. A driver only starts them. All that it starts lives in the plot's cgroup, folder and
- * namespaces, so they are reattached and removed in one way, by an agent that need not know what started them.
+ * A way to start sandboxes. All that it starts lives in the plot's cgroup, folder and namespaces, so they are reattached
+ * and removed in one way, by an agent that need not know what started them.
  */
 export interface Driver {
   readonly acceleration: Acceleration;
   prepare(shape: Shape, image: Image): Promise<Blueprint>;
+  /** With the generation's memory if it has any, and else by a boot from its disk. */
+  restore(shape: Shape, image: Image, generation: Generation): Promise<Blueprint>;
+}
+
+export interface SaveOptions {
+  memory: boolean;
+  /** The guest will run again afterwards, so what is saved must not be what it writes to. */
+  carryOn: boolean;
+}
+
+/** What can be done to a guest that runs, by any agent: they keep nothing but in the plot. */
+export interface Controls {
+  halt(): Promise<void>;
+  /** Safe to repeat, and undoes a save that was cut short at any step. */
+  proceed(): Promise<void>;
+  /** Does what can be done while the guest runs. The function that it gives halts the guest and fills the folder. */
+  prepareSave(guest: Guest, dir: string, options: SaveOptions): Promise<() => Promise<Basis>>;
 }

@@ -1,41 +1,41 @@
 import { ServiceError } from "@kilnbox/errors";
 import type { WriteFileRequest } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
-import type { Sandboxes } from "../sandboxes.ts";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import { required, visit } from "./visit.ts";
 
 type Names = "readFile" | "writeFile" | "statFile" | "listFiles" | "changeFile" | "watchFiles";
 
 export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
   return {
-    async *readFile({ file, ...range }, { signal }) {
-      using box = visit(sandboxes, file?.sandbox);
-      yield* box.guest.files.read({ ...box.file(file), ...range }, signal);
+    async *readFile({ file, ...range }, call) {
+      using box = await visit(sandboxes, file?.sandbox, call);
+      yield* box.guest.files.read({ ...box.file(file), ...range }, call.signal);
     },
-    async writeFile(requests, { signal }) {
+    async writeFile(requests, call) {
       const items = requests[Symbol.asyncIterator]();
       const first = await items.next();
       const file = first.done ? undefined : first.value.file;
-      using box = visit(sandboxes, file?.sandbox);
-      await box.guest.files.write(box.file(file), committed(items), signal);
+      using box = await visit(sandboxes, file?.sandbox, call);
+      await box.guest.files.write(box.file(file), committed(items), call.signal);
       return {};
     },
-    async statFile({ file }, { signal }) {
-      using box = visit(sandboxes, file?.sandbox);
-      return { entry: await box.guest.files.stat(box.file(file), signal) };
+    async statFile({ file }, call) {
+      using box = await visit(sandboxes, file?.sandbox, call);
+      return { entry: await box.guest.files.stat(box.file(file), call.signal) };
     },
-    async listFiles({ file, ...page }, { signal }) {
-      using box = visit(sandboxes, file?.sandbox);
-      return await box.guest.files.list({ ...box.file(file), ...page }, signal);
+    async listFiles({ file, ...page }, call) {
+      using box = await visit(sandboxes, file?.sandbox, call);
+      return await box.guest.files.list({ ...box.file(file), ...page }, call.signal);
     },
-    async changeFile({ file, ...change }, { signal }) {
-      using box = visit(sandboxes, file?.sandbox);
-      await box.guest.files.change({ ...box.file(file), ...change }, signal);
+    async changeFile({ file, ...change }, call) {
+      using box = await visit(sandboxes, file?.sandbox, call);
+      await box.guest.files.change({ ...box.file(file), ...change }, call.signal);
       return {};
     },
-    async *watchFiles({ file, recursive }, { signal }) {
-      using box = visit(sandboxes, file?.sandbox);
-      yield* box.guest.files.watch({ ...box.file(file), recursive }, signal);
+    async *watchFiles({ file, recursive }, call) {
+      using box = await visit(sandboxes, file?.sandbox, call, { kind: "watch" });
+      yield* box.guest.files.watch({ ...box.file(file), recursive }, call.signal);
     },
   };
 }

@@ -1,23 +1,16 @@
-import { SandboxSpec } from "@kilnbox/model";
 import type { NodeHandlers } from "@kilnbox/transport";
-import type { Sandboxes } from "../sandboxes.ts";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Snapshots } from "../snapshots.ts";
 import { codeHandlers } from "./code.ts";
 import { fileHandlers } from "./files.ts";
+import { lifecycleHandlers } from "./lifecycle.ts";
 import { processHandlers } from "./processes.ts";
-import { required } from "./visit.ts";
+import { snapshotHandlers } from "./snapshots.ts";
 
-export function nodeHandlers(sandboxes: Sandboxes): NodeHandlers {
+export function nodeHandlers(sandboxes: Sandboxes, snapshots: Snapshots): NodeHandlers {
   return {
-    async createSandbox({ spec, env }, { trace }) {
-      return { status: await sandboxes.create(SandboxSpec.parse(spec), env, trace) };
-    },
-    async deleteSandbox({ sandbox }, { trace }) {
-      await sandboxes.delete(required(sandbox), trace);
-      return {};
-    },
-    async *listSandboxes() {
-      yield* sandboxes.list();
-    },
+    ...lifecycleHandlers(sandboxes, snapshots),
+    ...snapshotHandlers(sandboxes, snapshots),
     ...processHandlers(sandboxes),
     ...fileHandlers(sandboxes),
     ...codeHandlers(sandboxes),

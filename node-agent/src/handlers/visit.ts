@@ -1,8 +1,11 @@
-import { ServiceError } from "@kilnbox/errors";
+import { hasCode, ServiceError } from "@kilnbox/errors";
 import type { FileRef, SandboxRef } from "@kilnbox/proto";
+import type { Trace } from "@kilnbox/telemetry";
 import type { Guest } from "../channel/guest.ts";
 import type { FileTarget } from "../channel/guest-files.ts";
-import type { Sandboxes } from "../sandboxes.ts";
+import type { Hold } from "../sandbox/activity.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
 
 export function required<T>(value: T | undefined): T {
   if (value === undefined) throw new ServiceError("invalid_request", "The request lacks a required field.");
@@ -17,29 +20,60 @@ interface Scope {
 
 /** A sandbox for the length of one call, during which it isn't idle. */
 export interface Visit extends Disposable {
+  sandbox: Sandbox;
   guest: Guest;
   ownKernel: boolean;
   /** Every entry point gets its user, folder and environment here: the call's, else the sandbox's, else the image's. */
   scoped<T extends Scope>(call: T): T & { user: string; cwd: string | undefined; env: Record<string, string> };
   file(file: FileRef | undefined): FileTarget;
+  /** For a call that is safe to repeat: if this error was a pause, waits until the sandbox is woken. Else throws it. */
+  outwait(error: unknown): Promise<void>;
 }
 
-export function visit(sandboxes: Sandboxes, ref: SandboxRef | undefined): Visit {
-  const { guest, context, expiry } = sandboxes.running(required(ref));
-  const scoped: Visit["scoped"] = (call) => ({
-    ...call,
-    user: call.user ?? context.user,
-    cwd: call.cwd ?? context.workdir,
-    env: { ...context.env, ...call.env },
-  });
-  return {
-    ...expiry.activity(),
-    guest,
-    ownKernel: context.ownKernel,
-    scoped,
-    file(file) {
-      const { path, user, cwd, mode, archive } = scoped(required(file));
-      return { path, user, cwd, mode, archive };
-    },
-  };
+export async function visit(
+  sandboxes: Sandboxes,
+  ref: SandboxRef | undefined,
+  { signal, trace }: { signal: AbortSignal; trace: Trace },
+  reason: Hold = { kind: "call" },
+): Promise<Visit> {
+  const sandbox = await sandboxes.get(required(ref));
+  return sandbox.enter((guest) => {
+    const { lineage, record } = sandbox;
+    const { context } = record;
+    const scoped: Visit["scoped"] = (call) => ({
+      ...call,
+      user: call.user ?? context.user,
+      cwd: call.cwd ?? context.workdir,
+      env: { ...context.env, ...call.env },
+    });
+    const box: Visit = {
+      ...sandbox.activity.hold(reason),
+      sandbox,
+      guest,
+      ownKernel: context.ownKernel,
+      scoped,
+      file(file) {
+        const { path, user, cwd, mode, archive } = scoped(required(file));
+        return { path, user, cwd, mode, archive };
+      },
+      async outwait(error) {
+        if (!hasCode(error, "interrupted")) throw error;
+        box.guest = await sandbox.whenRunning(signal);
+        // Its processes are other ones now, so a repeat would run the command a second time.
+        if (sandbox.lineage !== lineage) throw error;
+      },
+    };
+    return box;
+  }, trace);
+}
+
+/** Carries a call that is safe to repeat across pauses. */
+export async function acrossPauses<T>(box: Visit, call: () => Promise<T>): Promise<T> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      await box.outwait(error);
+    }
+  }
 }

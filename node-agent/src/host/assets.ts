@@ -15,6 +15,7 @@ const ImageConfig = z.object({
 
 export interface Image extends z.infer<typeof ImageConfig> {
   digest: string;
+  dir: string;
   file: string;
 }
 
@@ -81,5 +82,5 @@ export class Assets {
 export async function loadImage(dir: string): Promise<Image> {
   const config = await readJson(join(dir, "image.json"), ImageConfig);
   if (!config) throw new Error(`There is no image in ${dir}. Delete that folder, and set-up will make it again.`);
-  return { ...config, digest: basename(dir), file: join(dir, "rootfs.ext4") };
+  return { ...config, digest: basename(dir), dir, file: join(dir, "rootfs.ext4") };
 }

@@ -26,3 +26,13 @@ export async function blankDisk({ assets, cache, launcher }: Host, diskGb: numbe
   });
   return join(dir, name);
 }
+
+/** The path of an empty qcow2 file, which copying is quicker than making. */
+export async function blankLayer({ assets, cache, launcher }: Host, diskGb: number): Promise<string> {
+  const name = "layer.qcow2";
+  const { dir } = await cache.obtain("blank-layer", String(diskGb), async (work) => {
+    await launcher.run(assets.tool("qemu-img", "create", "-f", "qcow2", join(work, name), `${diskGb}G`));
+    return [name];
+  });
+  return join(dir, name);
+}

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, realpath, rename, rm, symlink } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { tryLock } from "./file-lock.ts";
 import type { Host } from "./host.ts";
 
@@ -19,6 +19,15 @@ export class Cache {
 
   constructor(host: Pick<Host, "assets" | "launcher">) {
     this.#host = host;
+  }
+
+  /** How a record names a folder, so that the cache can be moved. */
+  nameOf(dir: string): string {
+    return relative(this.#host.assets.dirs.cacheDir, dir);
+  }
+
+  dirOf(name: string): string {
+    return join(this.#host.assets.dirs.cacheDir, name);
   }
 
   async obtain(kind: string, key: string, make: Make): Promise<{ dir: string; made: boolean }> {

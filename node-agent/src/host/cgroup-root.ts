@@ -8,7 +8,8 @@ import type { Launcher } from "./launcher.ts";
 import { mounts } from "./mounts.ts";
 
 const UNIFIED = "/sys/fs/cgroup";
-const V1_CONTROLLERS = ["cpu", "memory", "pids", "devices"] as const;
+/** The freezer comes first, since a frozen process must be thawed before it can leave the others. */
+const V1_CONTROLLERS = ["freezer", "cpu", "memory", "pids", "devices"] as const;
 
 const Hierarchy = z.object({ controller: z.enum(V1_CONTROLLERS), mountName: z.string(), dir: z.string() });
 

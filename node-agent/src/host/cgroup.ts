@@ -7,6 +7,7 @@ import type { JailSpec } from "./launcher.ts";
 
 export const DELEGATED = "+cpu +memory +pids";
 const PERIOD_US = 100_000;
+const FREEZE_TIMEOUT_MS = 60_000;
 const REMOVE_TIMEOUT_MS = 120_000;
 
 /** The part of its cgroup that a container may divide up. The limits are on the level above, out of its reach. */
@@ -74,7 +75,7 @@ export class Cgroup {
     if (this.#unified) await set(this.#file("", "cgroup.subtree_control"), DELEGATED);
     const owned = this.#unified ? ["", "cgroup.procs", "cgroup.subtree_control"] : ["", "tasks"];
     const trees = this.#dirs
-      .filter(({ controller }) => controller !== "devices")
+      .filter(({ controller }) => controller !== "devices" && controller !== "freezer")
       .map(({ controller, dir }) => ({ name: controller, dir: join(dir, CONTAINER_CGROUP) }));
     await Promise.all(
       trees.map(async ({ dir }) => {
@@ -93,6 +94,34 @@ export class Cgroup {
   /** The pid of a container's PID 1, while that is still its only process. */
   async containerPid(): Promise<number> {
     return Number.parseInt(await readFile(this.#file("pids", `${CONTAINER_CGROUP}/cgroup.procs`), "utf8"), 10);
+  }
+
+  /** Whether the pid is still one of this cgroup's, and not a later process's. */
+  async holds(pid: number): Promise<boolean> {
+    return (
+      (await readFile(`/proc/${pid}/cgroup`, "utf8").catch(unless("ENOENT", "ESRCH")))?.includes(`/${this.name}`) ===
+      true
+    );
+  }
+
+  async freeze(): Promise<void> {
+    const [control, value, report, frozen] = this.#unified
+      ? ["cgroup.freeze", "1", "cgroup.events", "frozen 1"]
+      : ["freezer.state", "FROZEN", "freezer.state", "FROZEN"];
+    const deadline = performance.now() + FREEZE_TIMEOUT_MS;
+    for (let waitMs = 1; performance.now() < deadline; waitMs = Math.min(2 * waitMs, 50)) {
+      // Again each time, since version 1 can miss a process that is forking.
+      await set(this.#file("freezer", control), value);
+      if ((await readFile(this.#file("freezer", report), "utf8")).includes(frozen)) return;
+      await sleep(waitMs);
+    }
+    throw new Error(`The processes in cgroup ${this.name} won't freeze`);
+  }
+
+  thaw(): Promise<void> {
+    return this.#unified
+      ? set(this.#file("", "cgroup.freeze"), 0)
+      : set(this.#file("freezer", "freezer.state"), "THAWED");
   }
 
   async remove(): Promise<void> {
@@ -122,6 +151,8 @@ async function tryRemove(dir: string): Promise<boolean> {
     for (const entry of await readdir(dir, { withFileTypes: true })) {
       if (entry.isDirectory()) await tryRemove(join(dir, entry.name));
     }
+    // Under version 1, a frozen process dies only once it is thawed.
+    await set(join(dir, "freezer.state"), "THAWED").catch(unless("ENOENT", "EINVAL"));
     await rmdir(dir);
     return true;
   } catch (error) {

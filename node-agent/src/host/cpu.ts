@@ -4,9 +4,9 @@ function cpuInfo(field: string): string {
   return new RegExp(`^${field}\\s*: (.*)$`, "m").exec(readFileSync("/proc/cpuinfo", "utf8"))?.[1] ?? "";
 }
 
-/** A guest that has seen one CPU's features can't be restored on a CPU with others. */
-export function cpuModel(): string {
-  return ["vendor_id", "cpu family", "model", "stepping", "flags"].map(cpuInfo).join("/");
+/** A guest that has seen one CPU's features can't be restored on a CPU that lacks them. */
+export function hostCpu(): { model: string; flags: string[] } {
+  return { model: ["vendor_id", "cpu family", "model"].map(cpuInfo).join("/"), flags: cpuInfo("flags").split(" ") };
 }
 
 /** The kernel derives BogoMIPS from the TSC, at two for each MHz. "cpu MHz" would follow frequency scaling. */

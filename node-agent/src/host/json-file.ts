@@ -1,4 +1,5 @@
-import { readFile, rename, writeFile } from "node:fs/promises";
+import { open, readFile, rename, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { hasCode, messageOf } from "@kilnbox/errors";
 import { z } from "zod";
 
@@ -19,4 +20,15 @@ export async function readJson<T>(path: string, schema: z.ZodType<T>): Promise<T
 export async function writeJson(path: string, value: unknown, { durable = false } = {}): Promise<void> {
   await writeFile(`${path}.new`, `${JSON.stringify(value)}\n`, { mode: 0o600, flush: durable });
   await rename(`${path}.new`, path);
+  if (durable) await syncPath(dirname(path));
+}
+
+/** Makes a file's content, or a folder's entries, outlast a crash of the host. */
+export async function syncPath(path: string): Promise<void> {
+  const file = await open(path, "r");
+  try {
+    await file.sync();
+  } finally {
+    await file.close();
+  }
 }

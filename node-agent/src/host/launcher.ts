@@ -18,7 +18,7 @@ export interface JailSpec {
   /** For a VMM: namespaces, a cgroup and a uid of its own, and a tap as the last descriptor. Else the jail is runc's. */
   confine?: { uid: number; tap: string; unifiedCgroup?: string; legacyCgroups?: string[] };
   /** A container's root file system, which appears at /rootfs. */
-  overlay?: { image: string; disk: string; blankDisk: string; firstUid: number };
+  overlay?: { image: string; disk: string; firstDisk: string; firstUid: number };
   argv: string[];
   env?: string[];
 }

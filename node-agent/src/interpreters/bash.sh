@@ -11,7 +11,12 @@
     __kilnbox_status=0
     ((status == 0)) || printf '{"error": {"name": "ExitCode", "value": "%d", "traceback": ""}}\n' "$status" >&3
     echo >&3
-    IFS= read -r -d '' -u 3 _ && IFS= read -r -d '' -u 3 __kilnbox_code || exit
+    local variable
+    while IFS= read -r -d '' -u 3 variable && [[ $variable ]]; do
+      export "${variable?}" 2>/dev/null
+      RANDOM=${SRANDOM:-$RANDOM}
+    done
+    IFS= read -r -d '' -u 3 __kilnbox_code || exit
     trap '__kilnbox_status=130; continue 9999' INT
   }
 

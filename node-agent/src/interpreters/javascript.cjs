@@ -1,7 +1,7 @@
 // A JavaScript context, speaking the protocol of guest/interpreter.go. Cells run as in a browser's console: they may use
 // await, and declare a name again. The block keeps these names out of theirs.
 {
-  const { writeSync } = require("node:fs");
+  const { openSync, readSync, writeSync } = require("node:fs");
   const { Session } = require("node:inspector");
   const { Socket } = require("node:net");
   const { inspect } = require("node:util");
@@ -58,6 +58,19 @@
       return instead("(0)") && !instead("@") ? `${SLOT}.load` : word;
     });
 
+  /** It was copied with its guest. V8's generator can't be reseeded, so the kernel's takes its place. */
+  let urandom;
+  const adopt = (variables) => {
+    for (const variable of variables) process.env[variable.split("=", 1)] = variable.slice(variable.indexOf("=") + 1);
+    urandom ??= openSync("/dev/urandom");
+    const words = new Uint32Array(2048);
+    let left = 0;
+    Math.random = function random() {
+      left ||= readSync(urandom, words) / 4;
+      return (words[--left] * 2 ** 21 + (words[--left] >>> 11)) / 2 ** 53;
+    };
+  };
+
   let interrupt = () => {};
   const run = (expression) =>
     new Promise((finish) => {
@@ -79,10 +92,12 @@
   let pending = "";
   control.setEncoding("utf8").on("data", async (text) => {
     pending += text;
-    const [variables, code, rest] = pending.split("\0");
+    const fields = pending.split("\0");
+    const variables = fields.slice(0, fields.indexOf(""));
+    const [code, rest] = fields.slice(variables.length + 1);
     if (rest === undefined) return;
     pending = rest;
-    if (variables) Object.assign(process.env, JSON.parse(variables));
+    if (variables.length > 0) adopt(variables);
     const event = await run(withImports(code));
     session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
     await Promise.all(

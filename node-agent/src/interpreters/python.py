@@ -111,10 +111,10 @@ def serve(connection: dict[str, Any], folder: str) -> None:
             write(CONTROL, "\n")
         if CONTROL in ready:
             pending += os.read(CONTROL, 1 << 20) or sys.exit()
-        if pending.count(b"\0") >= 2:
-            variables, code, pending = pending.split(b"\0", 2)
+        if pending.endswith(b"\0") and b"" in (fields := pending.split(b"\0"))[:-2]:
+            *variables, _, code, pending = fields
             if variables:
-                adopt(json.loads(variables))
+                adopt(dict(variable.decode().split("=", 1) for variable in variables))
             cell = client.execute(code.decode(), allow_stdin=False, stop_on_error=False)
 
 

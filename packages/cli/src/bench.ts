@@ -1,6 +1,6 @@
 import { mkdtemp, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { type BenchCluster, runBench } from "@kilnbox/loadtest";
+import { type BenchCluster, type BenchPart, runBench } from "@kilnbox/loadtest";
 import { down } from "./cluster/down.ts";
 import { LocalCluster } from "./cluster/local-cluster.ts";
 import { UpFlags } from "./cluster/settings.ts";
@@ -11,7 +11,7 @@ import { print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags {
   samples: number;
-  only?: "start" | "work";
+  only?: BenchPart;
   json?: boolean;
 }
 

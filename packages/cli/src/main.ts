@@ -7,11 +7,13 @@ import { addCodeCommands } from "./commands/code.ts";
 import { addCopyCommand } from "./commands/cp.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addGitCommands } from "./commands/git.ts";
+import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addProcessCommands } from "./commands/processes.ts";
 import { addRunCommands } from "./commands/run.ts";
 import { addSandboxCommands } from "./commands/sandboxes.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addShellCommand } from "./commands/shell.ts";
+import { addSnapshotCommands } from "./commands/snapshot.ts";
 import { addUrlCommands } from "./commands/url.ts";
 import { AlreadyReported, KILNBOX_FAILED, say } from "./terminal.ts";
 
@@ -24,6 +26,8 @@ const program = new Command("kilnbox")
 for (const add of [
   addRunCommands,
   addSandboxCommands,
+  addLifecycleCommands,
+  addSnapshotCommands,
   addProcessCommands,
   addShellCommand,
   addCopyCommand,

@@ -4,14 +4,16 @@ import type { Logger } from "@kilnbox/telemetry";
 import { Redis } from "ioredis";
 import { NodeDirectory } from "./nodes.ts";
 import { SandboxDirectory } from "./sandboxes.ts";
-import { type RunScript, SCRIPTS } from "./scripts.ts";
+import { type RunScript, SCRIPTS } from "./scripts/index.ts";
+import { SnapshotDirectory } from "./snapshots.ts";
 
 const COMMAND_TIMEOUT_MS = 10_000;
 
-/** Which nodes there are and where each sandbox is. All of it can be rebuilt from the nodes' journals. */
+/** Which nodes there are and where each sandbox and snapshot is. All of it can be rebuilt from the nodes' journals. */
 export class Directory {
   readonly nodes: NodeDirectory;
   readonly sandboxes: SandboxDirectory;
+  readonly snapshots: SnapshotDirectory;
   readonly #redis: Redis;
 
   constructor(url: string, log: Logger) {
@@ -25,7 +27,9 @@ export class Directory {
     redis.on("error", (error: Error) => log.warn({ reason: error.message }, "redis is unreachable"));
     this.#redis = redis;
     this.nodes = new NodeDirectory(redis);
-    this.sandboxes = new SandboxDirectory(redis, scriptRunner(redis));
+    const run = scriptRunner(redis);
+    this.sandboxes = new SandboxDirectory(redis, run);
+    this.snapshots = new SnapshotDirectory(redis, run);
   }
 
   get connected(): boolean {

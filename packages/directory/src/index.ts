@@ -1,3 +1,4 @@
 export { Directory } from "./directory.ts";
 export type { NodeEntry } from "./nodes.ts";
-export type { Demands, Entry, Reservation } from "./sandboxes.ts";
+export type { Demands, Entry, Reservation, ReserveRequest } from "./sandboxes.ts";
+export type { SnapshotEntry } from "./snapshots.ts";

@@ -5,12 +5,17 @@
  *   node:ID             hash: report, address, silent; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
  *   node:ID:sandboxes   set of the live ones
  *   node:ID:orphans     set of those that ended while the node couldn't be told, kept until it has been
- *   sandbox:ID          hash: spec, isolation, acceleration, node, state, and what that state needs
+ *   node:ID:snapshots   set of those that it has, or is taking
+ *   sandbox:ID          hash: spec, isolation, acceleration, node, state, and what that state needs; held, if it is charged
+ *   snapshot:ID         hash: org, node, position, name, and snapshot once it is taken; or org and deleted
  *   org:ID:live         sorted set of "CREATED_AT:ID", all with score 0, so that it pages by name
  *   org:ID:ended        the same, for those that are killed or failed
  *   org:ID:expiry       the members of org:ID:ended, scored by when their records go
  *   org:ID:names        hash of name to id, for live sandboxes
- *   org:ID:repeat:HASH  hash: the id and request fingerprint that an Idempotency-Key stands for
+ *   org:ID:snapshots    sorted set, as org:ID:live is
+ *   org:ID:snapshot-names  hash of name to id
+ *   org:ID:pools        hash of snapshot id to the size of its pool
+ *   org:ID:repeat:HASH  hash: the ids and request fingerprint that an Idempotency-Key stands for
  */
 export const PREFIX = "kb1:";
 
@@ -19,5 +24,9 @@ export const keys = {
   node: (id: string): string => `${PREFIX}node:${id}`,
   nodeSandboxes: (id: string): string => `${PREFIX}node:${id}:sandboxes`,
   nodeOrphans: (id: string): string => `${PREFIX}node:${id}:orphans`,
-  index: (orgId: string, which: "live" | "ended"): string => `${PREFIX}org:${orgId}:${which}`,
+  nodeSnapshots: (id: string): string => `${PREFIX}node:${id}:snapshots`,
+  snapshot: (id: string): string => `${PREFIX}snapshot:${id}`,
+  names: (orgId: string): string => `${PREFIX}org:${orgId}:names`,
+  snapshotNames: (orgId: string): string => `${PREFIX}org:${orgId}:snapshot-names`,
+  index: (orgId: string, which: "live" | "ended" | "snapshots"): string => `${PREFIX}org:${orgId}:${which}`,
 };

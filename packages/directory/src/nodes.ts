@@ -15,15 +15,18 @@ export class NodeDirectory {
     this.#redis = redis;
   }
 
-  /** Answers whether the node is new to Redis, which it also is after Redis has lost its data. */
-  async record(report: NodeReport): Promise<boolean> {
+  /** False also after Redis has lost its data. */
+  async has(nodeId: string): Promise<boolean> {
+    return (await this.#redis.sismember(keys.nodes, nodeId)) === 1;
+  }
+
+  async record(report: NodeReport): Promise<void> {
     const pools = Object.fromEntries(report.pools.map((pool) => [`pool:${shapeKey(pool.shape)}`, pool.ready]));
-    const results = await this.#redis
+    await this.#redis
       .multi()
       .sadd(keys.nodes, report.nodeId)
       .hset(keys.node(report.nodeId), { report: JSON.stringify(report), address: report.address, silent: 0, ...pools })
       .exec();
-    return results?.[0]?.[1] === 1;
   }
 
   /** Nothing expires by itself: if it is the controller that is down, placement carries on with what it last knew. */

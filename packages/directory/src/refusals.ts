@@ -1,23 +1,25 @@
 import { ServiceError } from "@kilnbox/errors";
 import type { ReserveRequest } from "./sandboxes.ts";
 
-/** Puts the reserve script's refusal into words. `otherId` is the sandbox that stands in the way, if one does. */
-export function refusal(outcome: string, { spec, demands, maxSandboxes }: ReserveRequest, otherId: string): Error {
-  const { image, cpu, memoryMb, diskGb } = spec.shape;
-  const size = `${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
+export const quotaRefusal = (maxSandboxes: number | undefined): ConstructorParameters<typeof ServiceError> => [
+  "quota_exceeded",
+  `Your organization may have ${maxSandboxes} sandboxes at once, paused and pooled ones included. Delete some, or ask the operator for more.`,
+];
+
+/** Puts the reserve script's refusal into words. It names the sandbox that stands in the way, if one does. */
+export function refusal(
+  [outcome = "", otherId, name]: string[],
+  { specs, demands, maxSandboxes, onlyNode }: ReserveRequest,
+): Error {
+  const { image, cpu, memoryMb, diskGb } = specs[0].shape;
+  const size = `${specs.length > 1 ? `${specs.length} times ` : ""}${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
   const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {
     idempotency_mismatch: [
       "idempotency_mismatch",
       "This Idempotency-Key was used for another request. Use a new key for each.",
     ],
-    name_taken: [
-      "name_taken",
-      `Sandbox ${otherId} already has the name "${spec.name}". Delete it, or choose another name.`,
-    ],
-    quota_exceeded: [
-      "quota_exceeded",
-      `Your organization may run ${maxSandboxes} sandboxes at once, and does. Delete one, or ask the operator for more.`,
-    ],
+    name_taken: ["name_taken", `Sandbox ${otherId} already has the name "${name}". Delete it, or choose another name.`],
+    quota_exceeded: quotaRefusal(maxSandboxes),
     no_nodes: ["no_capacity", "No node has joined this cluster yet. Retry shortly."],
     not_served: [
       "placement_unmet",
@@ -32,7 +34,10 @@ export function refusal(outcome: string, { spec, demands, maxSandboxes }: Reserv
       `No node meets the placement ${JSON.stringify(demands)}. Demand less, or add such a node.`,
     ],
     too_large: ["placement_unmet", `No node is large enough for ${size}. Ask for less.`],
-    no_capacity: ["no_capacity", `No node has room for ${size} now. Delete a sandbox, ask for less, or retry shortly.`],
+    no_capacity: [
+      "no_capacity",
+      `${onlyNode ? "The node that holds its source has no" : "No node has"} room for ${size} now. Delete a sandbox, ask for less, or retry shortly.`,
+    ],
   };
   const known = refusals[outcome];
   return known ? new ServiceError(...known) : new Error(`The reserve script answered "${outcome}"`);

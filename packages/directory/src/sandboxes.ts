@@ -2,8 +2,9 @@ import {
   Acceleration,
   type EndedStatus,
   Isolation,
+  isResident,
   LIMITS,
-  type RunningStatus,
+  type SandboxReport,
   SandboxSpec,
   SandboxStatus,
   Start,
@@ -13,7 +14,8 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
 import { refusal } from "./refusals.ts";
-import type { RunScript } from "./scripts.ts";
+import { scanIndex } from "./scan.ts";
+import type { RunScript } from "./scripts/index.ts";
 
 export interface Entry {
   spec: SandboxSpec;
@@ -31,7 +33,11 @@ export interface Demands {
 }
 
 export interface ReserveRequest {
-  spec: SandboxSpec;
+  specs: [SandboxSpec, ...SandboxSpec[]];
+  /** The node that has their parent or snapshot. */
+  onlyNode?: string;
+  /** Join the sandbox that has the name, rather than be refused. */
+  joinName?: boolean;
   demands: Demands;
   maxSandboxes: number | undefined;
   /** Nodes that have already refused. */
@@ -40,7 +46,7 @@ export interface ReserveRequest {
 }
 
 export type Reservation =
-  { outcome: "reserved"; nodeId: string; address: string; isolation: Isolation } | { outcome: "joined"; id: string };
+  { outcome: "reserved"; nodeId: string; address: string; tiers: Isolation[] } | { outcome: "joined"; ids: string[] };
 
 export interface EndOptions {
   ifNode?: string;
@@ -63,10 +69,10 @@ const Rows = z.array(
     Text.nullable(),
     Text.nullable(),
     Text.nullable(),
+    Text.nullable(),
   ]),
 );
 const Answer = z.array(Text);
-const BATCH_SIZE = 200;
 
 export class SandboxDirectory {
   readonly #redis: Redis;
@@ -78,26 +84,30 @@ export class SandboxDirectory {
   }
 
   async reserve(request: ReserveRequest): Promise<Reservation> {
-    const { spec, demands, maxSandboxes, excluded, repeat } = request;
+    const { specs, repeat, ...rest } = request;
     const answer = await this.#run("reserve", {
-      spec: JSON.stringify(spec),
-      shapeKey: shapeKey(spec.shape),
-      demands,
-      maxSandboxes,
-      excluded,
+      ...rest,
+      specs: specs.map((spec) => JSON.stringify(spec)),
+      shapeKey: shapeKey(specs[0].shape),
       repeatKey: repeat?.key,
       fingerprint: repeat?.fingerprint,
       retentionMs: LIMITS.retentionMs,
     });
-    const [outcome = "", id = "", address = "", isolation] = Answer.parse(answer);
-    if (outcome === "reserved") return { outcome, nodeId: id, address, isolation: Isolation.parse(isolation) };
-    if (outcome === "joined") return { outcome, id };
-    throw refusal(outcome, request, id);
+    const words = Answer.parse(answer);
+    const [outcome, id = "", address = "", ...tiers] = words;
+    if (outcome === "reserved")
+      return { outcome, nodeId: id, address, tiers: tiers.map((tier) => Isolation.parse(tier)) };
+    if (outcome === "joined") return { outcome, ids: id.split(",") };
+    throw refusal(words, request);
   }
 
-  /** False means that the sandbox has ended or is elsewhere, so this node's copy must go. */
-  async confirm(nodeId: string, spec: SandboxSpec, { start, acceleration }: RunningStatus): Promise<boolean> {
-    return (await this.#run("confirm", { nodeId, spec: JSON.stringify(spec), start, acceleration })) === 1;
+  /**
+   * A report that is older than what is known changes nothing, unless it `replaces` that very revision. False means that the
+   * sandbox has ended or is elsewhere, so this node's copy must go.
+   */
+  async confirm(nodeId: string, { spec, status }: SandboxReport, replaces?: number): Promise<boolean> {
+    const texts = { spec: JSON.stringify(spec), status: JSON.stringify(status) };
+    return (await this.#run("confirm", { nodeId, ...texts, resident: isResident(status), replaces })) === 1;
   }
 
   async end(id: string, status: EndedStatus, options: EndOptions = {}): Promise<boolean> {
@@ -109,20 +119,16 @@ export class SandboxDirectory {
     return (await this.#read([id])).find((entry) => entry.spec.orgId === orgId);
   }
 
+  async named(orgId: string, name: string): Promise<Entry | undefined> {
+    const id = await this.#redis.hget(keys.names(orgId), name);
+    return id ? this.get(orgId, id) : undefined;
+  }
+
   /** Newest first, starting below the cursor. */
-  async *scan(
-    orgId: string,
-    which: "live" | "ended",
-    cursor?: string,
-  ): AsyncGenerator<{ entry: Entry; cursor: string }> {
-    for (let below = cursor; ; ) {
-      const from = below === undefined ? "+" : `(${below}`;
-      const positions = await this.#redis.zrevrangebylex(keys.index(orgId, which), from, "-", "LIMIT", 0, BATCH_SIZE);
-      const byId = new Map(positions.map((position) => [position.slice(position.indexOf(":") + 1), position]));
-      for (const entry of await this.#read([...byId.keys()])) yield { entry, cursor: byId.get(entry.spec.id) ?? "" };
-      if (positions.length < BATCH_SIZE) return;
-      below = positions.at(-1);
-    }
+  scan(orgId: string, which: "live" | "ended", cursor?: string): AsyncGenerator<{ entry: Entry; cursor: string }> {
+    const read = async (ids: string[]): Promise<[string, Entry][]> =>
+      (await this.#read(ids)).map((entry) => [entry.spec.id, entry]);
+    return scanIndex(this.#redis, keys.index(orgId, which), cursor, read);
   }
 
   async onNode(nodeId: string): Promise<Entry[]> {
@@ -139,11 +145,11 @@ export class SandboxDirectory {
 
   async #read(ids: string[]): Promise<Entry[]> {
     const rows = Rows.parse(await this.#run("read", { ids }));
-    return rows.map(([text, isolation, nodeId, state, start, acceleration, reason, address, silent]) => {
+    return rows.map(([text, isolation, nodeId, state, start, acceleration, reason, live, address, silent]) => {
       const spec = SandboxSpec.parse(JSON.parse(text));
       return {
         spec: { ...spec, shape: { ...spec.shape, isolation } },
-        status: SandboxStatus.parse({ state, start, acceleration, reason }),
+        status: SandboxStatus.parse(live && reason === null ? JSON.parse(live) : { state, reason }),
         acceleration,
         start: start ?? undefined,
         node: { id: nodeId, address: address ?? undefined, silent: silent === "1" },

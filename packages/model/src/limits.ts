@@ -30,6 +30,12 @@ export const LIMITS = {
   maxListDepth: 128,
   maxUrlTtlMs: 30 * 24 * HOUR_MS,
   maxPageSize: 1000,
+  maxForkChildren: 100,
+  maxSnapshots: 1000,
+  maxSnapshotPoolSize: 100,
+  minCheckpointIntervalMs: 5000,
+  maxCheckpoints: 2,
+  maxWaitingCalls: 1024,
   /** How long an ended sandbox can still be read, and a create's Idempotency-Key is remembered. */
   retentionMs: HOUR_MS,
 } as const;
@@ -40,6 +46,7 @@ export const DEFAULTS = {
   cpu: 1,
   memoryMb: 2048,
   diskGb: 20,
+  idleTimeoutMs: 300_000,
   execTimeoutMs: 600_000,
   urlTtlMs: HOUR_MS,
 } as const;

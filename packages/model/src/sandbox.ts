@@ -5,6 +5,9 @@ import { LIMITS } from "./limits.ts";
 export const Isolation = z.enum(["shared", "dedicated", "hardened"]);
 export type Isolation = z.infer<typeof Isolation>;
 
+export const isWeaker = (tier: Isolation, than: Isolation): boolean =>
+  Isolation.options.indexOf(tier) < Isolation.options.indexOf(than);
+
 export const Acceleration = z.enum(["kvm", "emulated", "native"]);
 export type Acceleration = z.infer<typeof Acceleration>;
 
@@ -30,7 +33,15 @@ export function shapeKey({ isolation, image, cpu, memoryMb, diskGb }: Shape): st
 
 export const TimerMs = z.int().min(1000).max(LIMITS.maxTimerMs);
 
-export const Lifecycle = z.object({ idleTimeoutMs: TimerMs.optional(), maxLifetimeMs: TimerMs.optional() });
+/** A timer that is absent is off. */
+export const Lifecycle = z.object({
+  idleTimeoutMs: TimerMs.optional(),
+  onTimeout: z.enum(["pause", "kill"]),
+  autoResume: z.boolean(),
+  maxLifetimeMs: TimerMs.optional(),
+  pausedTtlMs: TimerMs.optional(),
+  checkpointIntervalMs: TimerMs.min(LIMITS.minCheckpointIntervalMs).optional(),
+});
 export type Lifecycle = z.infer<typeof Lifecycle>;
 
 export const SandboxSpec = z.object({
@@ -41,18 +52,40 @@ export const SandboxSpec = z.object({
   metadata: z.record(z.string(), z.string()),
   lifecycle: Lifecycle,
   createdAtMs: z.int(),
+  parentId: Id.optional(),
+  snapshotId: Id.optional(),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 
-export const RunningStatus = z.object({ state: z.literal("running"), start: Start, acceleration: Acceleration });
-export type RunningStatus = z.infer<typeof RunningStatus>;
+/** The fields are explained in sandbox.proto. */
+export const LiveStatus = z.object({
+  state: z.enum(["running", "pausing", "paused", "resuming"]),
+  revision: z.int(),
+  start: Start,
+  acceleration: Acceleration,
+  memory: z.boolean().optional(),
+  pausedAtMs: z.int().optional(),
+  frozen: z.boolean().optional(),
+});
+export type LiveStatus = z.infer<typeof LiveStatus>;
+
+export const SandboxReport = z.object({ spec: SandboxSpec, status: LiveStatus });
+export type SandboxReport = z.infer<typeof SandboxReport>;
+
+/** Whether it takes up its node's CPU, memory and disk reservations. */
+export const isResident = ({ state, frozen }: LiveStatus): boolean => state !== "paused" || frozen === true;
 
 export const EndedStatus = z.object({ state: z.enum(["killed", "failed"]), reason: z.string() });
 export type EndedStatus = z.infer<typeof EndedStatus>;
 
 export const SandboxStatus = z.discriminatedUnion("state", [
   z.object({ state: z.literal("starting") }),
-  RunningStatus,
+  LiveStatus,
   EndedStatus,
 ]);
 export type SandboxStatus = z.infer<typeof SandboxStatus>;
+
+export const isLive = (status: SandboxStatus): status is LiveStatus => "revision" in status;
+
+export const hasEnded = (status: SandboxStatus): status is EndedStatus =>
+  status.state === "killed" || status.state === "failed";

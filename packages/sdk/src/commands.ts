@@ -27,6 +27,8 @@ export interface StartOptions extends CommandOptions {
   openStdin?: boolean;
   /** Make the process wait for a reader of its output, rather than drop what none has seen. */
   backpressure?: boolean;
+  /** The sandbox isn't idle while it runs. */
+  keepAwake?: boolean;
 }
 
 export interface CommandResult extends Exit {

@@ -15,7 +15,7 @@ export interface CallOptions {
 }
 
 export interface Call extends CallOptions {
-  method: "GET" | "POST" | "PUT" | "DELETE";
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
@@ -23,6 +23,8 @@ export interface Call extends CallOptions {
   body?: RequestInit["body"];
   /** Makes a POST safe to repeat. */
   idempotencyKey?: string;
+  /** A POST that is safe to repeat by its nature. */
+  repeatable?: true;
 }
 
 function setting(given: string | undefined, option: string, variable: string): string {
@@ -115,7 +117,9 @@ export class Http {
   /** Tries again for as long as that is safe and may help. `read` is part of the attempt. */
   async call<T>(call: Call, read: (response: Response) => Promise<T>): Promise<T> {
     const repeatable =
-      call.method === "POST" ? call.idempotencyKey !== undefined : !(call.body instanceof ReadableStream);
+      call.method === "POST"
+        ? call.repeatable || call.idempotencyKey !== undefined
+        : !(call.body instanceof ReadableStream);
     for (const retry = new Retry(call.signal); ; ) {
       try {
         return await this.guard(read(await this.send(call)), call.signal);

@@ -7,6 +7,7 @@ export type * from "./git.ts";
 export type { CallOptions, ConnectionOptions } from "./http.ts";
 export type { OutputEvent, OutputOptions, Process } from "./process.ts";
 export { Sandbox } from "./sandbox.ts";
+export { Snapshots } from "./snapshots.ts";
 export type { Terminals } from "./terminals.ts";
 export type { OutputCallbacks } from "./transcript.ts";
 export type * from "./types.ts";

@@ -7,7 +7,16 @@ import {
   newIdempotencyKey,
   segment,
 } from "./http.ts";
-import type { ClusterInfo, SandboxFilter, SandboxInfo, SandboxSettings, SignedUrl } from "./types.ts";
+import type {
+  ChildSettings,
+  ClusterInfo,
+  SandboxChanges,
+  SandboxFilter,
+  SandboxInfo,
+  SandboxSettings,
+  SignedUrl,
+  SnapshotInfo,
+} from "./types.ts";
 import { Workspace } from "./workspace.ts";
 
 type Options = ConnectionOptions & CallOptions;
@@ -27,9 +36,9 @@ function filtered(
 }
 
 export class Sandbox extends Workspace implements AsyncDisposable {
-  /** As of its creation, or the last `refresh`. */
+  /** As of the last call that changed it, or the last `refresh`. */
   info: SandboxInfo;
-  /** Lasts an hour from its creation, and is known only to the handle that `create` gave. */
+  /** Lasts an hour from its creation, and is known only to the handle that made it. */
   readonly controlUrl: string | undefined;
   readonly #http: Http;
 
@@ -49,6 +58,22 @@ export class Sandbox extends Workspace implements AsyncDisposable {
     const { url, apiKey, headers, signal, idempotencyKey = newIdempotencyKey(), ...json } = options;
     const http = Http.withKey({ url, apiKey, headers });
     return new Sandbox(http, await http.json({ method: "POST", path: "/sandboxes", json, idempotencyKey, signal }));
+  }
+
+  /**
+   * The sandbox with this name, which may be paused. The other settings apply only if it has to be created. Of many callers
+   * at once, one creates it.
+   *
+   * @example const box = await Sandbox.getOrCreate({ name: `user-${id}` });
+   */
+  static async getOrCreate(
+    options: SandboxSettings & Options & { name: string },
+  ): Promise<Sandbox & { created: boolean }> {
+    const { url, apiKey, headers, signal, ...json } = options;
+    const http = Http.withKey({ url, apiKey, headers });
+    const call = { method: "POST", path: "/sandboxes/get-or-create", json, repeatable: true, signal } as const;
+    const { created, ...info } = await http.json<SandboxInfo & { created: boolean }>(call);
+    return Object.assign(new Sandbox(http, info), { created });
   }
 
   /** @example const box = await Sandbox.connect(id); */
@@ -124,8 +149,84 @@ export class Sandbox extends Workspace implements AsyncDisposable {
   }
 
   /** @example const { state, reason } = await box.refresh(); */
-  async refresh({ signal }: CallOptions = {}): Promise<SandboxInfo> {
-    this.info = await this.#http.json({ method: "GET", path: pathOf(this.id), signal });
+  refresh({ signal }: CallOptions = {}): Promise<SandboxInfo> {
+    return this.#change({ method: "GET", path: "", signal });
+  }
+
+  /** @example await box.update({ lifecycle: { idleTimeoutMs: null } }); */
+  update({ signal, ...json }: SandboxChanges & CallOptions): Promise<SandboxInfo> {
+    return this.#change({ method: "PATCH", path: "", json, signal });
+  }
+
+  /**
+   * Saves it and frees its CPU and memory. Any call into it wakes it. `memory: false` keeps the disk alone.
+   *
+   * @example await box.pause();
+   */
+  pause({ signal, ...json }: CallOptions & { memory?: boolean } = {}): Promise<SandboxInfo> {
+    return this.#change({ method: "POST", path: "/pause", json, repeatable: true, signal });
+  }
+
+  /**
+   * `memory: false` boots it from its disk, whatever else was kept.
+   *
+   * @example await box.resume();
+   */
+  resume({ signal, ...json }: CallOptions & { memory?: boolean } = {}): Promise<SandboxInfo> {
+    return this.#change({ method: "POST", path: "/resume", json, repeatable: true, signal });
+  }
+
+  /**
+   * Copies it, with its memory and processes, into new sandboxes: all of them, or none.
+   *
+   * @example const [a, b] = await box.fork({ count: 2 });
+   */
+  async fork({
+    signal,
+    ...json
+  }: CallOptions & { count?: number; children?: ChildSettings[] } = {}): Promise<Sandbox[]> {
+    const call = {
+      method: "POST",
+      path: `${pathOf(this.id)}/fork`,
+      json,
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    } as const;
+    return (await this.#http.json<{ items: SandboxInfo[] }>(call)).items.map((info) => new Sandbox(this.#http, info));
+  }
+
+  /**
+   * Saves it as it is now, and lets it carry on.
+   *
+   * @example await box.snapshot({ name: "prepared", poolSize: 4 });
+   */
+  snapshot({ signal, ...json }: CallOptions & { name?: string; poolSize?: number } = {}): Promise<SnapshotInfo> {
+    return this.#http.json({
+      method: "POST",
+      path: `${pathOf(this.id)}/snapshots`,
+      json,
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    });
+  }
+
+  /**
+   * Discards its memory and disk for a snapshot's. It keeps its id, settings and URLs.
+   *
+   * @example await box.revert("prepared");
+   */
+  revert(snapshot: string, { signal, memory }: CallOptions & { memory?: boolean } = {}): Promise<SandboxInfo> {
+    return this.#change({
+      method: "POST",
+      path: "/revert",
+      json: { snapshot, memory },
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    });
+  }
+
+  async #change(call: Call): Promise<SandboxInfo> {
+    this.info = await this.#http.json({ ...call, path: `${pathOf(this.id)}${call.path}` });
     return this.info;
   }
 

@@ -2,7 +2,9 @@
 type Open<Known extends string> = Known | (string & {});
 
 export type Isolation = "shared" | "dedicated" | "hardened";
-export type SandboxState = Open<"starting" | "running" | "unreachable" | "killed" | "failed">;
+export type SandboxState = Open<
+  "starting" | "running" | "pausing" | "paused" | "resuming" | "unreachable" | "killed" | "failed"
+>;
 
 /** What a sandbox really got. */
 export interface Authority {
@@ -12,10 +14,15 @@ export interface Authority {
   credentials: Open<"none" | "provisioned">;
 }
 
+/** A timer that is null is off. */
 export interface Lifecycle {
   idleTimeoutMs: number | null;
-  onTimeout: Open<"kill">;
+  onTimeout: Open<"pause" | "kill">;
+  /** Whether a call into a paused sandbox wakes it. */
+  autoResume: boolean;
   maxLifetimeMs: number | null;
+  pausedTtlMs: number | null;
+  checkpointIntervalMs: number | null;
 }
 
 export interface Resources {
@@ -24,13 +31,25 @@ export interface Resources {
   diskGb: number;
 }
 
-export interface SandboxSettings extends Partial<Resources> {
+/** What is left out stays as it is. Null removes a label, or switches a timer off. */
+export interface SandboxChanges {
+  metadata?: Record<string, string | null>;
+  lifecycle?: Partial<Lifecycle>;
+}
+
+/** What is left out is the parent's. */
+export interface ChildSettings extends SandboxChanges {
   name?: string;
-  image?: string;
   isolation?: Isolation;
   env?: Record<string, string>;
-  metadata?: Record<string, string>;
-  lifecycle?: Partial<Lifecycle>;
+}
+
+export interface SandboxSettings extends ChildSettings, Partial<Resources> {
+  image?: string;
+  /** A snapshot's id or name. Settings that are left out are then those of its sandbox. */
+  fromSnapshot?: string;
+  /** With `fromSnapshot`, false boots from its disk alone. */
+  memory?: boolean;
   placement?: { region?: string; labels?: Record<string, string>; requireKvm?: boolean };
 }
 
@@ -50,11 +69,35 @@ export interface SandboxInfo extends Resources {
   metadata: Record<string, string>;
   egress: { allow: string[] | null };
   lifecycle: Lifecycle;
+  /** Whether its last pause, or the fork or snapshot that it came from, kept memory. */
+  memory: boolean | null;
+  /** It is a paused container, whose memory stays on its host and won't outlast that. */
+  frozen: boolean;
+  pausedAt: string | null;
+  /** This and `idleAt` come only from `connect` and `refresh`. */
+  keptAwakeBy?: { kind: Open<"call" | "command" | "watch" | "keepAwake">; processId?: string }[];
+  idleAt?: string | null;
   authority: Authority;
   start: Open<"pool" | "snapshot" | "boot"> | null;
   node: string;
   parentId: string | null;
   snapshotId: string | null;
+  createdAt: string;
+}
+
+export interface SnapshotInfo extends Resources {
+  id: string;
+  name: string | null;
+  kind: Open<"manual" | "checkpoint">;
+  sandboxId: string;
+  image: string;
+  isolation: Isolation;
+  metadata: Record<string, string>;
+  /** False if it has the disk alone, as a container's does. */
+  memory: boolean;
+  sizeBytes: number;
+  poolSize: number;
+  node: string;
   createdAt: string;
 }
 

@@ -28,6 +28,10 @@ export class Bus {
     return this.#connected;
   }
 
+  get open(): boolean {
+    return !this.#nats.isClosed();
+  }
+
   async #watch(): Promise<void> {
     for await (const { type } of this.#nats.status()) {
       if (type === "disconnect" || type === "reconnect") this.#connected = type === "reconnect";

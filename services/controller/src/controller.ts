@@ -1,5 +1,5 @@
 import { Directory } from "@kilnbox/directory";
-import { NodeReport, SandboxStatus } from "@kilnbox/model";
+import { hasEnded, isLive, NodeReport, SandboxSpec, SandboxStatus } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { Bus, type BusOptions, NodeClients } from "@kilnbox/transport";
 import { reconcile } from "./reconcile.ts";
@@ -36,21 +36,25 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
     const watch = watches.get(nodeId) ?? { incarnation, heardAtMs: 0, reconcileAtMs: 0, reconciling: false };
     watches.set(nodeId, watch);
     watch.heardAtMs = performance.now();
-    if ((await directory.nodes.record(report)) || watch.incarnation !== incarnation) watch.reconcileAtMs = 0;
+    // A node joins the directory only after all that it has, so that no name is given out twice and no room overbooked.
+    const known = await directory.nodes.has(nodeId);
+    if (known) await directory.nodes.record(report);
+    if (!known || watch.incarnation !== incarnation) watch.reconcileAtMs = 0;
     if (watch.reconciling || performance.now() < watch.reconcileAtMs) return;
     Object.assign(watch, { incarnation, reconciling: true, reconcileAtMs: performance.now() + RECONCILE_EVERY_MS });
     try {
       await reconcile(directory, nodeId, clients.get(nodeId, address), log);
+      if (!known) await directory.nodes.record(report);
     } finally {
       watch.reconciling = false;
     }
   });
 
   bus.onEvent(async ({ nodeId, spec, status }, { traceId }) => {
-    const parsed = SandboxStatus.parse(status);
-    if (!spec || (parsed.state !== "killed" && parsed.state !== "failed")) return;
-    if (await directory.sandboxes.end(spec.id, parsed, { ifNode: nodeId }))
-      log.info({ sandboxId: spec.id, ...parsed, traceId }, "sandbox ended");
+    const [parsedSpec, parsed] = [SandboxSpec.parse(spec), SandboxStatus.parse(status)];
+    if (isLive(parsed)) await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
+    if (hasEnded(parsed) && (await directory.sandboxes.end(parsedSpec.id, parsed, { ifNode: nodeId })))
+      log.info({ sandboxId: parsedSpec.id, ...parsed, traceId }, "sandbox ended");
   });
 
   async function sweep(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Directory } from "@kilnbox/directory";
-import { SandboxSpec, SandboxStatus } from "@kilnbox/model";
+import { fingerprint, isLive, SandboxSpec, SandboxStatus, Snapshot } from "@kilnbox/model";
 import { continueTrace, type Logger } from "@kilnbox/telemetry";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 
@@ -7,14 +7,41 @@ const TIMEOUT_MS = 60_000;
 /** A gateway calls the node at once after it reserves. If the node still hasn't heard, that gateway has died. */
 const ABANDONED_AFTER_MS = 30_000;
 
-/** Makes the directory agree with what one node runs, whatever events or Redis writes were lost. */
-export async function reconcile(
+type Options = ReturnType<typeof callOptions>;
+
+/** Makes the directory agree with what one node has, whatever events or Redis writes were lost. */
+export async function reconcile(directory: Directory, nodeId: string, node: NodeClient, log: Logger): Promise<void> {
+  const options = callOptions(continueTrace(), AbortSignal.timeout(TIMEOUT_MS));
+  await reconcileSandboxes(directory, nodeId, node, options, log);
+  await reconcileSnapshots(directory, nodeId, node, options);
+}
+
+async function reconcileSnapshots(
+  { snapshots }: Directory,
+  nodeId: string,
+  node: NodeClient,
+  options: Options,
+): Promise<void> {
+  const recorded = new Map((await snapshots.onNode(nodeId)).map((entry) => [entry.id, entry]));
+  for await (const listed of node.listSnapshots({}, options)) {
+    const snapshot = listed.snapshot && Snapshot.parse(listed.snapshot);
+    if (snapshot && fingerprint(snapshot) !== fingerprint(recorded.get(listed.id)?.snapshot ?? null))
+      await snapshots.confirm(nodeId, snapshot);
+    recorded.delete(listed.id);
+  }
+  for (const { id, snapshot, sinceMs } of recorded.values()) {
+    if (snapshot) await snapshots.drop(id);
+    else if (Date.now() - sinceMs > ABANDONED_AFTER_MS) await snapshots.cancel(id);
+  }
+}
+
+async function reconcileSandboxes(
   { sandboxes }: Directory,
   nodeId: string,
   node: NodeClient,
+  options: Options,
   log: Logger,
 ): Promise<void> {
-  const options = callOptions(continueTrace(), AbortSignal.timeout(TIMEOUT_MS));
   // Read before the node is asked. Then a sandbox that is running here and absent there is truly gone, not merely new.
   const recorded = new Map((await sandboxes.onNode(nodeId)).map((entry) => [entry.spec.id, entry]));
   const orphans = new Set(await sandboxes.orphansOn(nodeId));
@@ -24,8 +51,9 @@ export async function reconcile(
     const known = recorded.get(spec.id);
     recorded.delete(spec.id);
     orphans.delete(spec.id);
-    if (status.state !== "running" || known?.status.state === "running") continue;
-    if (await sandboxes.confirm(nodeId, spec, status)) continue;
+    const knownRevision = known && isLive(known.status) ? known.status.revision : undefined;
+    if (!isLive(status) || status.revision === knownRevision) continue;
+    if (await sandboxes.confirm(nodeId, { spec, status }, knownRevision)) continue;
     log.warn({ sandboxId: spec.id, nodeId }, "removing a sandbox that has already ended");
     await node.deleteSandbox({ sandbox: spec }, options);
   }

@@ -11,8 +11,10 @@ import { fileTreeRoutes } from "./routes/file-tree.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { gitRoutes } from "./routes/git.ts";
 import { infoRoutes } from "./routes/info.ts";
+import { lifecycleRoutes } from "./routes/lifecycle.ts";
 import { processRoutes } from "./routes/processes.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
+import { snapshotRoutes } from "./routes/snapshots.ts";
 import { terminalRoutes } from "./routes/terminal.ts";
 import { urlRoutes } from "./routes/urls.ts";
 import type { Services } from "./services.ts";
@@ -44,6 +46,8 @@ export function createApp(services: Services): App {
   for (const add of [
     infoRoutes,
     sandboxRoutes,
+    lifecycleRoutes,
+    snapshotRoutes,
     urlRoutes,
     processRoutes,
     terminalRoutes,

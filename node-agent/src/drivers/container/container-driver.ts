@@ -8,7 +8,9 @@ import { blankDisk } from "../../host/blank-disk.ts";
 import type { Host } from "../../host/host.ts";
 import { firstUid } from "../../network/addresses.ts";
 import type { Plot } from "../../plots.ts";
+import type { Generation } from "../../store/generations.ts";
 import { type Blueprint, CHANNEL_SOCKET, type Driver } from "../driver.ts";
+import { DISK } from "./container-controls.ts";
 import type { ImageMounts } from "./image-mounts.ts";
 import { AGENT_IN_JAIL, ociConfig } from "./oci-config.ts";
 import { loadSeccompProfile } from "./seccomp.ts";
@@ -36,18 +38,35 @@ export class ContainerDriver implements Driver {
   }
 
   async prepare(shape: Shape, image: Image): Promise<Blueprint> {
-    const [imageDir, blank] = await Promise.all([this.#mounts.mount(image), blankDisk(this.#host, shape.diskGb)]);
+    return this.#blueprint(shape, image, await blankDisk(this.#host, shape.diskGb));
+  }
+
+  restore(shape: Shape, image: Image, generation: Generation): Promise<Blueprint> {
+    return this.#blueprint(shape, image, join(generation.dir, DISK));
+  }
+
+  async #blueprint(shape: Shape, image: Image, firstDisk: string): Promise<Blueprint> {
+    const imageDir = await this.#mounts.mount(image);
+    const basis = { image: this.#host.cache.nameOf(image.dir) };
     return {
       start: "boot",
       limits: { memoryMb: shape.memoryMb + AGENT_MEMORY_MB, tasks: LIMITS.maxTasks + AGENT_TASKS },
       // A container sees all the host's CPUs, and pinning it to some would strand the others. `nproc`, Python, Go and
       // the numeric libraries go by these instead.
       env: Object.fromEntries(CPU_COUNT_VARIABLES.map((name) => [name, String(Math.ceil(shape.cpu))])),
-      launch: (plot) => this.#launch(plot, shape, imageDir, blank),
+      launch: async (plot, attach) => {
+        const pid = await this.#run(plot, shape, imageDir, firstDisk);
+        const guest = new Guest(new Channel(await plot.connect(CHANNEL_SOCKET), { resume: false }));
+        await plot.recordOrigin({ pid, basis });
+        await attach(pid, { router: false });
+        await guest.setup({ memoryMb: shape.memoryMb });
+        return guest;
+      },
     };
   }
 
-  async #launch(plot: Plot, shape: Shape, imageDir: string, blank: string): Promise<Guest> {
+  /** Gives the pid of its PID 1. */
+  async #run(plot: Plot, shape: Shape, imageDir: string, firstDisk: string): Promise<number> {
     const { assets, launcher } = this.#host;
     const uid = firstUid(plot.slot);
     const { binds, trees } = await plot.cgroup.delegate(uid);
@@ -70,16 +89,12 @@ export class ContainerDriver implements Driver {
       devices: DEVICES,
       sockets: [CHANNEL_SOCKET],
       trees: trees.map(({ dir }) => dir),
-      overlay: { image: imageDir, disk: "disk.ext4", blankDisk: blank, firstUid: uid },
+      overlay: { image: imageDir, disk: DISK, firstDisk, firstUid: uid },
       argv: ["/usr/sbin/runc", "--root=/run/runc", ...run],
     });
     const { exitCode, output } = await runc.exited;
     if (exitCode !== 0) throw new Error(`runc failed: ${output}`);
 
-    const pid = await plot.cgroup.containerPid();
-    const guest = new Guest(new Channel(await plot.connect(CHANNEL_SOCKET), { resume: false }));
-    await plot.attachNetwork(pid, { router: false });
-    await guest.setup({ memoryMb: shape.memoryMb });
-    return guest;
+    return plot.cgroup.containerPid();
   }
 }

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Exit } from "../../host/launcher.ts";
 import type { Plot } from "../../plots.ts";
+import type { Generation, Vmm } from "../../store/generations.ts";
 
 export interface Machine {
   vcpus: number;
@@ -23,13 +24,24 @@ export interface BootedVm extends Vm {
   save(): Promise<string[]>;
 }
 
-/** A VMM. What is in a template's folder, the disk's format included, is its business alone. */
+/** What a VM starts from. With no generation, it is a clone of the template. */
+export interface Source {
+  /** Absent for a disk that began as a container's. */
+  templateDir: string | undefined;
+  generation: Generation | undefined;
+}
+
+/** A VMM. What is in a template's or a generation's folder, the disk's format included, is its business alone. */
 export interface Hypervisor {
   readonly acceleration: "kvm" | "emulated";
+  /** What a VM that is booted now runs on. */
+  readonly vmm: Vmm;
+  /** Why memory that was saved on that can't be restored here, if it can't. */
+  objection(saved: Vmm): string | undefined;
   /** All that decides whether a template of this VMM's can be restored here. */
   compatibility(machine: Machine): unknown;
   /** Boots the kernel in the plot's jail, with its memory and disk in `templateDir`. */
   boot(plot: Plot, machine: Machine, templateDir: string): Promise<BootedVm>;
-  /** Resumes a private, copy-on-write copy of a template. */
-  clone(plot: Plot, machine: Machine, templateDir: string): Promise<Vm>;
+  /** Runs a private, copy-on-write copy of the source. A generation without memory is booted. */
+  start(plot: Plot, machine: Machine, source: Source): Promise<Vm>;
 }

@@ -1,13 +1,15 @@
 import { basename } from "node:path";
-import { messageOf } from "@kilnbox/errors";
+import { messageOf, ServiceError } from "@kilnbox/errors";
 import { fingerprint, LIMITS, type Shape } from "@kilnbox/model";
 import { Channel } from "../../channel/channel.ts";
-import { Guest } from "../../channel/guest.ts";
+import { Guest, newIdentity } from "../../channel/guest.ts";
 import type { Image } from "../../host/assets.ts";
 import type { Host } from "../../host/host.ts";
 import { INTERPRETERS } from "../../interpreters/interpreters.ts";
 import { GUEST, NAMESERVER } from "../../network/addresses.ts";
 import type { Plot, Plots } from "../../plots.ts";
+import { DISK_REMEDY, missingFromCache } from "../../store/faults.ts";
+import type { Basis, Generation } from "../../store/generations.ts";
 import type { Blueprint, Driver } from "../driver.ts";
 import type { BootedVm, Hypervisor, Machine, Vm } from "./hypervisor.ts";
 
@@ -19,6 +21,13 @@ const BOOT_TIMEOUTS_MS = [120_000, 300_000];
 const limitsFor = ({ memoryMb, vcpus }: Machine): Blueprint["limits"] => ({
   memoryMb: Math.ceil(memoryMb * 1.01) + 256,
   tasks: 128 + vcpus,
+});
+
+const machineFor = ({ cpu, memoryMb, diskGb }: Shape, image: Image): Machine => ({
+  vcpus: Math.ceil(cpu),
+  memoryMb,
+  diskGb,
+  imageFile: image.file,
 });
 
 /** The `dedicated` and `hardened` tiers: each image and size is booted once, and every sandbox is a clone of that. */
@@ -35,27 +44,63 @@ export class MicrovmDriver implements Driver {
     this.acceleration = hypervisor.acceleration;
   }
 
-  async prepare({ cpu, memoryMb, diskGb }: Shape, image: Image): Promise<Blueprint> {
-    const machine = { vcpus: Math.ceil(cpu), memoryMb, diskGb, imageFile: image.file };
+  async prepare(shape: Shape, image: Image): Promise<Blueprint> {
+    const machine = machineFor(shape, image);
     const { kernelDir, programsDir } = this.#host.assets.dirs;
     const guestSettings = [GUEST, NAMESERVER, LIMITS.maxTasks, LIMITS.maxTasksPerCommand];
     const software = [image.digest, basename(kernelDir), basename(programsDir), image.kernel && INTERPRETERS.python];
     const key = fingerprint([
       TEMPLATE_FORMAT,
-      diskGb,
+      machine.diskGb,
       software,
       guestSettings,
       this.#hypervisor.compatibility(machine),
     ]);
-    const { dir, made } = await this.#host.cache.obtain("template", key, (work) =>
-      this.#makeTemplate(machine, image, work),
+    const { cache, pins } = this.#host;
+    const { dir, made } = await cache.obtain("template", key, (work) => this.#makeTemplate(machine, image, work));
+    // It was collected just now, so the next look won't find it, and will make another.
+    if (!(await pins.pin(dir))) return this.prepare(shape, image);
+    const basis = { image: cache.nameOf(image.dir), template: cache.nameOf(dir), vmm: this.#hypervisor.vmm };
+    return { ...this.#blueprint(machine, basis, undefined), start: made ? "boot" : "snapshot" };
+  }
+
+  async restore(shape: Shape, image: Image, generation: Generation): Promise<Blueprint> {
+    const { template, vmm } = generation.basis;
+    if (template && !(await this.#host.pins.pin(template))) throw missingFromCache("template", template);
+    const objection = vmm && this.#hypervisor.objection(vmm);
+    if (objection)
+      throw new ServiceError(
+        "snapshot_incompatible",
+        `The saved memory can't be restored here: ${objection}. ${DISK_REMEDY}`,
+      );
+    return this.#blueprint(
+      machineFor(shape, image),
+      { ...generation.basis, vmm: vmm ?? this.#hypervisor.vmm },
+      generation,
     );
-    return {
-      start: made ? "boot" : "snapshot",
-      limits: limitsFor(machine),
-      env: {},
-      launch: (plot) => this.#clone(plot, machine, dir),
+  }
+
+  #blueprint(machine: Machine, basis: Basis, generation: Generation | undefined): Blueprint {
+    const boots = generation !== undefined && !generation.basis.vmm;
+    const templateDir = basis.template && this.#host.cache.dirOf(basis.template);
+    const launch: Blueprint["launch"] = async (plot, attach) => {
+      const vm = await this.#hypervisor.start(plot, machine, { templateDir, generation });
+      const linked = Promise.allSettled([attach(vm.pid, { router: true }), plot.recordOrigin({ pid: vm.pid, basis })]);
+      try {
+        const socket = await vm.ready;
+        for (const result of await linked) if (result.status === "rejected") throw result.reason;
+        // A sandbox may have been saved in the middle of a frame, which a template never is.
+        const guest = new Guest(new Channel(socket, { resume: generation !== undefined && !boots }));
+        if (boots)
+          await guest.setup({ memoryMb: machine.memoryMb, interface: GUEST }, { timeoutMs: BOOT_TIMEOUTS_MS[1] });
+        return guest;
+      } catch (cause) {
+        // A link that appeared after the plot's release would be no one's to remove.
+        await linked;
+        throw await explain(cause, plot, vm);
+      }
     };
+    return { start: boots ? "boot" : "snapshot", limits: limitsFor(machine), env: {}, launch };
   }
 
   /** Boots a guest as far as its agent's first answer, hands it over, and then removes it. */
@@ -85,7 +130,7 @@ export class MicrovmDriver implements Driver {
     try {
       return await this.withBooted(machine, dir, BOOT_TIMEOUTS_MS[attempt] ?? 0, async (guest, vm) => {
         // Whatever is loaded or written now, no clone has to load or write for itself.
-        await guest.handshake({ hostname: "template", offline: false });
+        await guest.handshake(newIdentity("template"));
         await guest.code.warmUp(image);
         await guest.processes.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
         return vm.save();
@@ -94,19 +139,6 @@ export class MicrovmDriver implements Driver {
       if (attempt + 1 === BOOT_TIMEOUTS_MS.length) throw err;
       log.warn({ err }, "a template failed to boot; trying again");
       return this.#makeTemplate(machine, image, dir, attempt + 1);
-    }
-  }
-
-  async #clone(plot: Plot, machine: Machine, templateDir: string): Promise<Guest> {
-    const vm = await this.#hypervisor.clone(plot, machine, templateDir);
-    const attached = plot.attachNetwork(vm.pid, { router: true });
-    try {
-      const [socket] = await Promise.all([vm.ready, attached]);
-      return new Guest(new Channel(socket, { resume: false }));
-    } catch (cause) {
-      // A link that appeared after the plot's release would be no one's to remove.
-      await attached.catch(() => {});
-      throw await explain(cause, plot, vm);
     }
   }
 }

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { GUEST_MAC } from "../../network/addresses.ts";
 import type { Hypervisor, Machine } from "./hypervisor.ts";
 
@@ -11,7 +12,8 @@ export const JAILED = {
   memory: "/vm/memory",
   devices: "/vm/devices",
   base: "/vm/base.qcow2",
-  head: "/vm/head.qcow2",
+  /** A folder of the plot's, in which files can be added while the VMM runs. */
+  own: "/vm/own",
 } as const;
 
 const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
@@ -22,15 +24,24 @@ const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
  */
 const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on,arat=on";
 
-const file = (filename: string): object => ({ driver: "file", filename, locking: "off" });
-const qcow2 = (filename: string, backing: object | null): object => ({
-  driver: "qcow2",
-  file: file(filename),
-  backing,
-});
+export const DISK_DEVICE = "disk";
 
-/** The hardware. A template and its clones must agree on all of it. */
-function machineArguments({ vcpus, memoryMb }: Machine, acceleration: Acceleration, disk: object): string[] {
+const file = (filename: string): object => ({ driver: "file", filename, locking: "off" });
+
+export const nodeOf = (layer: string): string => `layer-${basename(layer)}`;
+
+/** A layer's format and what is below it are always given, so that QEMU takes neither from a file that a VMM wrote. */
+export function layerNode(path: string, below: object | null): object {
+  const format = path.endsWith(".raw") ? { driver: "raw" } : { driver: "qcow2", backing: below };
+  return { "node-name": nodeOf(path), discard: "unmap", file: file(path), ...format };
+}
+
+/**
+ * The hardware. A template and its clones must agree on all of it, and so must every paused sandbox and the release that
+ * resumes it: a change here needs a new format of generations.
+ */
+function machineArguments({ vcpus, memoryMb }: Machine, acceleration: Acceleration, layers: string[]): string[] {
+  const disk = layers.reduce<object | null>((below, path) => layerNode(path, below), null);
   const options = [
     // Without the legacy timers an emulated boot sometimes hangs. A second IOAPIC would cost each clone megabytes.
     ["-machine", "microvm,rtc=on,pit=on,pic=on,ioapic2=off,suppress-vmdesc=on,mem-merge=off,memory-backend=ram"],
@@ -48,9 +59,12 @@ function machineArguments({ vcpus, memoryMb }: Machine, acceleration: Accelerati
     ["-global", "migration.send-configuration=off"],
     ["-blockdev", JSON.stringify({ "node-name": "image", "read-only": true, driver: "raw", file: file(JAILED.image) })],
     ["-device", "virtio-blk-device,drive=image,serial=image,num-queues=1"],
-    ["-blockdev", JSON.stringify({ "node-name": "disk", discard: "unmap", ...disk })],
+    ["-blockdev", JSON.stringify(disk)],
     // By default a full host disk would freeze the guest. An error leaves it answering.
-    ["-device", "virtio-blk-device,drive=disk,serial=disk,num-queues=1,werror=report"],
+    [
+      "-device",
+      `virtio-blk-device,id=${DISK_DEVICE},drive=${nodeOf(layers.at(-1) ?? "")},serial=disk,num-queues=1,werror=report`,
+    ],
     ["-netdev", `tap,id=net,fd=${TAP_FD}`],
     ["-device", `virtio-net-device,netdev=net,mac=${GUEST_MAC},guest_announce=off`],
     ["-chardev", `socket,id=channel,fd=${CHANNEL_FD},server=on,wait=off`],
@@ -67,7 +81,15 @@ const memory = ({ memoryMb }: Machine, mode: string): string[] => [
   `memory-backend-file,id=ram,size=${memoryMb}M,mem-path=${JAILED.memory},${mode}`,
 ];
 
-export function bootArguments(machine: Machine, acceleration: Acceleration, tscKhz: number): string[] {
+const PRIVATE = "share=off,readonly=on,rom=off";
+
+/** A template's boot writes to the template's own disk and memory. A sandbox's is given its layers, lowest first. */
+export function bootArguments(
+  machine: Machine,
+  acceleration: Acceleration,
+  tscKhz: number,
+  layers?: string[],
+): string[] {
   const kernel = ["console=ttyS0", "quiet", "loglevel=3", "panic=-1", "reboot=t"];
   // A huge page would make a clone copy 2 MiB for each byte that it touches.
   kernel.push("transparent_hugepage=never");
@@ -76,17 +98,27 @@ export function bootArguments(machine: Machine, acceleration: Acceleration, tscK
   // An emulated guest can hang while it calibrates its clock, and runs on no speculative hardware of its own.
   if (acceleration === "emulated") kernel.push(`tsc_early_khz=${tscKhz}`, "tsc=reliable", "mitigations=off");
   return [
-    ...machineArguments(machine, acceleration, qcow2(JAILED.base, null)),
-    ...memory(machine, "share=on"),
-    ...["-serial", "stdio", "-kernel", JAILED.kernel, "-initrd", JAILED.initramfs, "-append", kernel.join(" ")],
+    ...machineArguments(machine, acceleration, layers ?? [JAILED.base]),
+    ...memory(machine, layers ? PRIVATE : "share=on"),
+    // A sandbox's console would be a way for its user to keep the node's helper busy.
+    ...[
+      "-serial",
+      layers ? "null" : "stdio",
+      "-kernel",
+      JAILED.kernel,
+      "-initrd",
+      JAILED.initramfs,
+      "-append",
+      kernel.join(" "),
+    ],
   ];
 }
 
 /** There is no kernel here: it is already in the guest's memory, and QEMU would keep a second copy for each clone. */
-export function cloneArguments(machine: Machine, acceleration: Acceleration): string[] {
+export function cloneArguments(machine: Machine, acceleration: Acceleration, layers: string[]): string[] {
   return [
-    ...machineArguments(machine, acceleration, qcow2(JAILED.head, qcow2(JAILED.base, null))),
-    ...memory(machine, "share=off,readonly=on,rom=off"),
+    ...machineArguments(machine, acceleration, layers),
+    ...memory(machine, PRIVATE),
     ...["-serial", "null", "-incoming", "defer"],
   ];
 }

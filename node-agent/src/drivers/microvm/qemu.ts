@@ -1,36 +1,55 @@
-import { chmod, chown, copyFile, truncate, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { chmod, chown, link, truncate, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Duplex } from "node:stream";
 import { blankDisk } from "../../host/blank-disk.ts";
-import { cpuModel, tscKhz } from "../../host/cpu.ts";
+import { hostCpu, tscKhz } from "../../host/cpu.ts";
 import type { Host } from "../../host/host.ts";
 import type { Jailed, JailSpec } from "../../host/launcher.ts";
 import { firstUid, TAP } from "../../network/addresses.ts";
 import type { Plot } from "../../plots.ts";
+import { FILES, type Vmm } from "../../store/generations.ts";
 import { CHANNEL_SOCKET } from "../driver.ts";
-import type { BootedVm, Hypervisor, Machine, Vm } from "./hypervisor.ts";
+import { DiskChain } from "./disk-chain.ts";
+import type { BootedVm, Hypervisor, Machine, Source, Vm } from "./hypervisor.ts";
 import { bootArguments, cloneArguments, JAILED } from "./qemu-arguments.ts";
-import { Qmp } from "./qmp.ts";
+import { QMP_SOCKET, Qmp } from "./qmp.ts";
 
-const QMP_SOCKET = "qmp";
 /** What a booting VM writes and its clones read. Each has the same name in the template's folder as in the jail. */
 const SAVED = [JAILED.memory, JAILED.devices, JAILED.base];
-const HEAD = basename(JAILED.head);
+
+async function makeEmptyMemory(path: string, { memoryMb }: Machine): Promise<void> {
+  await writeFile(path, "");
+  await chmod(path, 0o644);
+  await truncate(path, memoryMb * 2 ** 20);
+}
 
 export class Qemu implements Hypervisor {
   readonly acceleration: Hypervisor["acceleration"];
+  readonly vmm: Vmm;
   readonly #host: Host;
-  readonly #cpu = { model: cpuModel(), tscKhz: tscKhz() };
+  readonly #tscKhz = tscKhz();
 
   constructor(host: Host, acceleration: Hypervisor["acceleration"]) {
     this.#host = host;
     this.acceleration = acceleration;
+    this.vmm = { runtime: host.cache.nameOf(host.assets.dirs.runtimeDir), acceleration, cpu: hostCpu() };
+  }
+
+  objection({ runtime, acceleration, cpu }: Vmm): string | undefined {
+    if (acceleration !== this.acceleration)
+      return `it was saved with acceleration ${acceleration}, and this node's is ${this.acceleration}`;
+    // An emulated guest sees none of the host's features, but does see the rate of its clock.
+    const lacking = acceleration === "kvm" && cpu.flags.some((flag) => !this.vmm.cpu.flags.includes(flag));
+    if (lacking || cpu.model !== this.vmm.cpu.model) return "it was saved on another CPU";
+    return existsSync(this.#host.cache.dirOf(runtime))
+      ? undefined
+      : `the QEMU that saved it, ${runtime}, is no longer in the cache`;
   }
 
   compatibility(machine: Machine): unknown {
     // The host measures its TSC anew at each boot, and the last digits differ.
-    const boot = bootArguments(machine, this.acceleration, Math.round(this.#cpu.tscKhz / 1000));
-    return { runtime: basename(this.#host.assets.dirs.runtimeDir), cpu: this.#cpu.model, boot };
+    return { ...this.vmm, boot: bootArguments(machine, this.acceleration, Math.round(this.#tscKhz / 1000)) };
   }
 
   async boot(plot: Plot, machine: Machine, templateDir: string): Promise<BootedVm> {
@@ -39,47 +58,86 @@ export class Qemu implements Hypervisor {
     const uid = firstUid(plot.slot);
     const blank = await blankDisk(this.#host, machine.diskGb);
     await launcher.run(assets.tool("qemu-img", "convert", "-f", "raw", "-O", "qcow2", blank, saved(JAILED.base)));
-    await launcher.run(assets.tool("qemu-img", "create", "-f", "qcow2", saved(HEAD), `${machine.diskGb}G`));
-    await Promise.all([JAILED.memory, JAILED.devices].map((name) => writeFile(saved(name), "")));
-    await truncate(saved(JAILED.memory), machine.memoryMb * 2 ** 20);
+    await Promise.all([makeEmptyMemory(saved(JAILED.memory), machine), writeFile(saved(JAILED.devices), "")]);
     await Promise.all(SAVED.map((name) => chown(saved(name), uid, uid)));
 
-    const vmm = await this.#launch(plot, machine, bootArguments(machine, this.acceleration, this.#cpu.tscKhz), [
-      { source: assets.kernel, target: JAILED.kernel },
-      { source: assets.initramfs, target: JAILED.initramfs },
+    const vmm = await this.#launch(plot, machine, this.vmm, bootArguments(machine, this.acceleration, this.#tscKhz), [
+      ...this.#kernelBinds(),
       ...SAVED.map((target) => ({ source: saved(target), target, writable: true })),
     ]);
     const save = async (): Promise<string[]> => {
-      using qmp = new Qmp(await plot.connect(QMP_SOCKET));
+      using qmp = await Qmp.open(plot);
       await qmp.execute("stop");
       // Despite its name this needs no Xen. It saves all but the memory, which is already in its file.
       await qmp.execute("xen-save-devices-state", { filename: JAILED.devices });
       // QEMU may close the socket before it answers.
       await qmp.execute("quit").catch(() => {});
       await vmm.exited;
-      const names = [...SAVED, HEAD].map((name) => basename(name));
+      const names = SAVED.map((name) => basename(name));
       await Promise.all(names.flatMap((name) => [chown(saved(name), 0, 0), chmod(saved(name), 0o444)]));
       return names;
     };
     return { ...vmm, ready: plot.connect(CHANNEL_SOCKET), save };
   }
 
-  async clone(plot: Plot, machine: Machine, templateDir: string): Promise<Vm> {
-    const head = join(plot.dir, HEAD);
-    const uid = firstUid(plot.slot);
-    await copyFile(join(templateDir, HEAD), head);
-    await Promise.all([chown(head, uid, uid), chmod(head, 0o600)]);
-    const vmm = await this.#launch(plot, machine, cloneArguments(machine, this.acceleration), [
-      ...SAVED.map((target) => ({ source: join(templateDir, basename(target)), target })),
-      { source: head, target: JAILED.head, writable: true },
-    ]);
-    return { ...vmm, ready: restore(plot) };
+  async start(plot: Plot, machine: Machine, { templateDir = "", generation }: Source): Promise<Vm> {
+    const { assets, launcher } = this.#host;
+    const disk = new DiskChain(this.#host, plot, machine.diskGb);
+    const layers = await disk.lay(generation);
+    const chain = [...(templateDir ? [JAILED.base] : []), ...layers.map((layer) => join(JAILED.own, layer))];
+    const binds: JailSpec["binds"] = [{ source: disk.dir, target: JAILED.own, writable: true }];
+    if (templateDir) binds.push({ source: join(templateDir, basename(JAILED.base)), target: JAILED.base });
+    const has = (name: string): boolean => generation?.checksums[name] !== undefined;
+    const ownMemory = join(plot.dir, FILES.memory);
+
+    if (generation && !generation.basis.vmm) {
+      // Mapped privately like any other, so that it can be paused in the same way.
+      await makeEmptyMemory(ownMemory, machine);
+      binds.push({ source: ownMemory, target: JAILED.memory }, ...this.#kernelBinds());
+      const argv = bootArguments(machine, this.acceleration, this.#tscKhz, chain);
+      return { ...(await this.#launch(plot, machine, this.vmm, argv, binds)), ready: plot.connect(CHANNEL_SOCKET) };
+    }
+
+    const dir = generation?.dir ?? templateDir;
+    if (has(FILES.memory)) await link(join(dir, FILES.memory), ownMemory);
+    binds.push(
+      { source: has(FILES.memory) ? ownMemory : join(templateDir, FILES.memory), target: JAILED.memory },
+      { source: join(dir, FILES.devices), target: JAILED.devices },
+    );
+    const argv = cloneArguments(machine, this.acceleration, chain);
+    const vmm = await this.#launch(plot, machine, generation?.basis.vmm ?? this.vmm, argv, binds);
+    const restore = async (): Promise<Duplex> => {
+      // Connected before the devices load, as it was when they were saved, so that the guest sees no change.
+      const channel = await plot.connect(CHANNEL_SOCKET);
+      if (has(FILES.pages)) {
+        // QEMU has mapped its memory by the time that it answers. The devices read that memory as they load.
+        {
+          using qmp = await Qmp.open(plot);
+          await qmp.execute("query-status");
+        }
+        await launcher.run([assets.jail, "load-pages", String(vmm.pid), JAILED.memory, join(dir, FILES.pages)]);
+      }
+      using qmp = await Qmp.open(plot);
+      await qmp.execute("migrate-incoming", { uri: `file:${JAILED.devices}` });
+      await qmp.event("RESUME");
+      await disk.merge(qmp, layers);
+      return channel;
+    };
+    return { ...vmm, ready: restore() };
   }
 
-  #launch(plot: Plot, machine: Machine, argv: string[], binds: JailSpec["binds"]): Promise<Jailed> {
+  #kernelBinds(): JailSpec["binds"] {
+    const { kernel, initramfs } = this.#host.assets;
+    return [
+      { source: kernel, target: JAILED.kernel },
+      { source: initramfs, target: JAILED.initramfs },
+    ];
+  }
+
+  #launch(plot: Plot, machine: Machine, { runtime }: Vmm, argv: string[], binds: JailSpec["binds"]): Promise<Jailed> {
     return this.#host.launcher.launch({
       dir: plot.dir,
-      runtime: this.#host.assets.dirs.runtimeDir,
+      runtime: this.#host.cache.dirOf(runtime),
       binds: [...binds, { source: machine.imageFile, target: JAILED.image }],
       devices: ["/dev/null", "/dev/urandom", ...(this.acceleration === "kvm" ? ["/dev/kvm"] : [])],
       sockets: [CHANNEL_SOCKET, QMP_SOCKET],
@@ -88,13 +146,4 @@ export class Qemu implements Hypervisor {
       env: ["MALLOC_ARENA_MAX=1"],
     });
   }
-}
-
-async function restore(plot: Plot): Promise<Duplex> {
-  // Connected before the devices load, as it was when they were saved, so that the guest sees no change.
-  const channel = await plot.connect(CHANNEL_SOCKET);
-  using qmp = new Qmp(await plot.connect(QMP_SOCKET));
-  await qmp.execute("migrate-incoming", { uri: `file:${JAILED.devices}` });
-  await qmp.event("RESUME");
-  return channel;
 }

@@ -1,14 +1,19 @@
+import { randomUUID } from "node:crypto";
 import type { Duplex } from "node:stream";
 import { z } from "zod";
 import { Wakeup } from "../../channel/wakeup.ts";
+import type { Plot } from "../../plots.ts";
 
+export const QMP_SOCKET = "qmp";
 const MAX_BYTES = 1024 * 1024;
 const TIMEOUT_MS = 120_000;
 
 const Message = z.object({
-  id: z.int().optional(),
+  id: z.string().optional(),
+  return: z.unknown().optional(),
   error: z.object({ desc: z.string() }).optional(),
   event: z.string().optional(),
+  data: z.object({ status: z.string().optional() }).optional(),
 });
 type Message = z.infer<typeof Message>;
 
@@ -19,7 +24,6 @@ export class Qmp implements Disposable {
   readonly #changed = new Wakeup();
   readonly #messages: Message[] = [];
   #failure: unknown;
-  #lastId = 0;
 
   constructor(socket: Duplex) {
     this.#socket = socket;
@@ -41,16 +45,22 @@ export class Qmp implements Disposable {
     socket.write('{"execute":"qmp_capabilities"}');
   }
 
-  async execute(command: string, args: object = {}): Promise<void> {
-    const id = ++this.#lastId;
+  static async open(plot: Plot): Promise<Qmp> {
+    return new Qmp(await plot.connect(QMP_SOCKET));
+  }
+
+  async execute(command: string, args: object = {}): Promise<unknown> {
+    // Never used before, since an answer to an agent that has died may still come.
+    const id = randomUUID();
     this.#socket.write(JSON.stringify({ id, execute: command, arguments: args }));
-    const { error } = await this.#until((message) => message.id === id);
-    if (error) throw new Error(`QEMU refused ${command}: ${error.desc}`);
+    const answer = await this.#until((message) => message.id === id);
+    if (answer.error) throw new Error(`QEMU refused ${command}: ${answer.error.desc}`);
+    return answer.return;
   }
 
   /** Also sees an event that came earlier in this conversation. */
-  async event(name: string): Promise<void> {
-    await this.#until(({ event }) => event === name);
+  async event(name: string, status?: string): Promise<void> {
+    await this.#until(({ event, data }) => event === name && data?.status === status);
   }
 
   [Symbol.dispose](): void {

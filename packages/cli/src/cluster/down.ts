@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ReclaimMode } from "@kilnbox/node-agent";
 import type { Assets } from "@kilnbox/node-agent/host";
 import { provideAssets } from "../setup.ts";
 import { say } from "../terminal.ts";
@@ -8,16 +9,12 @@ import { LocalCluster } from "./local-cluster.ts";
 export const STOP_SIGNAL = "SIGUSR2";
 const STOP_TIMEOUT_MS = 40_000;
 
-/** Removes all that a stopped cluster's nodes have on the host, and says how many sandboxes that ended. */
-export async function endSandboxes(
-  cluster: LocalCluster,
-  assets: Assets,
-  { onlyIfIdle = false } = {},
-): Promise<number> {
+/** Removes all that a stopped cluster's nodes have on the host, and says how many sandboxes they have, or had. */
+export async function reclaimNodes(cluster: LocalCluster, assets: Assets, mode: ReclaimMode): Promise<number> {
   const { reclaimNode } = await import("@kilnbox/node-agent");
-  let ended = 0;
-  for (const dir of await cluster.nodeDirs()) ended += await reclaimNode(dir, assets, { onlyIfIdle });
-  return ended;
+  let count = 0;
+  for (const dir of await cluster.nodeDirs()) count += await reclaimNode(dir, assets, mode);
+  return count;
 }
 
 async function stopSupervisor(cluster: LocalCluster): Promise<void> {
@@ -41,8 +38,9 @@ export async function down(dataDir: string, purge: boolean): Promise<void> {
   await stopSupervisor(cluster);
   await using _lock = await cluster.lock();
   await stopSupervisor(cluster);
-  const ended = await endSandboxes(cluster, assets);
+  const count = await reclaimNodes(cluster, assets, purge ? "purge" : "pause");
   if (purge) await cluster.erase();
-  const sandboxes = ended === 0 ? "" : ` ${ended === 1 ? "One sandbox was" : `${ended} sandboxes were`} ended.`;
+  const fate = purge ? "deleted" : "paused until it is up again";
+  const sandboxes = count === 0 ? "" : ` ${count === 1 ? "One sandbox is" : `${count} sandboxes are`} ${fate}.`;
   say(`The cluster is ${purge ? "removed" : "stopped"}.${sandboxes}`);
 }

@@ -4,7 +4,7 @@ import { type Assets, rememberedKvm } from "@kilnbox/node-agent/host";
 import { Admin, type NodeInfo } from "@kilnbox/sdk";
 import { EMULATION_NOTICE } from "../terminal.ts";
 import { Child } from "./child.ts";
-import { endSandboxes, STOP_SIGNAL } from "./down.ts";
+import { reclaimNodes, STOP_SIGNAL } from "./down.ts";
 import type { Config, LocalCluster } from "./local-cluster.ts";
 import { planServices } from "./services.ts";
 
@@ -48,8 +48,8 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
   } finally {
     await Promise.all(children.slice(2).map((child) => child.stop()));
     await Promise.all(children.map((child) => child.stop()));
-    // `down` does this itself, so that it can say how it went. A start that failed must not cost sandboxes from before it.
-    if (stop.signal.reason !== STOP_SIGNAL) await endSandboxes(cluster, assets, { onlyIfIdle: !ready });
+    // `down` does this itself, so that it can say how it went. A start that failed must not stop sandboxes from before it.
+    if (stop.signal.reason !== STOP_SIGNAL) await reclaimNodes(cluster, assets, ready ? "pause" : "ifIdle");
   }
 }
 

@@ -33,9 +33,9 @@ export function addClusterCommands(program: Command): void {
 
   program
     .command("down")
-    .description("end the local cluster's sandboxes, and stop it")
+    .description("pause the local cluster's sandboxes, and stop it")
     .addOption(dataDirOption())
-    .option("--purge", "also delete its keys, organizations and logs")
+    .option("--purge", "instead, delete its sandboxes, snapshots, keys, organizations and logs")
     .action(async ({ dataDir, purge }: { dataDir: string; purge?: boolean }) =>
       (await import("../cluster/down.ts")).down(dataDir, purge === true),
     );
@@ -67,6 +67,12 @@ export function addClusterCommands(program: Command): void {
     .description("measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(jsonOption())
-    .addOption(new Option("--only <part>", "only starts, or only work inside a sandbox").choices(["start", "work"]))
+    .addOption(
+      new Option("--only <part>", "only starts, work inside a sandbox, or pause and fork").choices([
+        "start",
+        "work",
+        "pause",
+      ]),
+    )
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
 }

@@ -51,7 +51,7 @@ export async function withThrowaway(
   const box = await Sandbox.create({
     ...options,
     ...settingsFrom(flags),
-    lifecycle: { idleTimeoutMs: ABANDONED_AFTER_MS, onTimeout: "kill" },
+    lifecycle: { idleTimeoutMs: ABANDONED_AFTER_MS, onTimeout: "kill", pausedTtlMs: ABANDONED_AFTER_MS },
   });
   try {
     if (box.info.authority.acceleration === "emulated" && !startedCluster) say(EMULATION_NOTICE);

@@ -54,12 +54,20 @@ export function addRunCommands(program: Command): void {
     .argument("<sandbox>", "its id or name");
   withCommandFlags(exec.addOption(envOption()).addOption(envFileOption()))
     .option("-d, --detach", "leave it running, and print its process id")
-    .action(async (sandbox: string, words: string[], flags: CommandFlags & { detach?: boolean }) => {
-      const argv = words[0] === "--" ? words.slice(1) : words;
-      if (words[0] !== "--" && words[0]?.startsWith("-"))
-        throw new Error(`Put ${words[0]} before the sandbox: kilnbox exec [options] SANDBOX COMMAND`);
-      const box = await sandboxFrom(sandbox, flags);
-      if (flags.detach) print((await box.commands.start(argv, startOptions(flags))).id);
-      else await runIn(box, argv, flags, new SignalRelay().listen());
-    });
+    .option("--keep-awake", "with --detach, keep the sandbox from going idle while it runs")
+    .action(
+      async (sandbox: string, words: string[], flags: CommandFlags & { detach?: boolean; keepAwake?: boolean }) => {
+        const argv = words[0] === "--" ? words.slice(1) : words;
+        if (words[0] !== "--" && words[0]?.startsWith("-"))
+          throw new Error(`Put ${words[0]} before the sandbox: kilnbox exec [options] SANDBOX COMMAND`);
+        if (flags.keepAwake && !flags.detach)
+          throw new Error(
+            "A command that you wait for keeps its sandbox awake already. Add --detach, or leave --keep-awake out.",
+          );
+        const box = await sandboxFrom(sandbox, flags);
+        if (flags.detach)
+          print((await box.commands.start(argv, { ...startOptions(flags), keepAwake: flags.keepAwake })).id);
+        else await runIn(box, argv, flags, new SignalRelay().listen());
+      },
+    );
 }

@@ -6,6 +6,7 @@ import { keyValue, positive, TIERS, variable } from "../flags.ts";
 export interface SandboxFlags {
   name?: string;
   image?: string;
+  fromSnapshot?: string;
   isolation?: Isolation;
   cpu?: number;
   memoryMb?: number;
@@ -29,6 +30,7 @@ export function withSandboxFlags(command: Command): Command {
   return command
     .option("--name <name>", "a name for the sandbox")
     .option("--image <image>", "base (the default) or code-interpreter")
+    .option("--from-snapshot <snapshot>", "start from this snapshot, and with its settings")
     .addOption(new Option("--isolation <tier>", "its tier (default: dedicated)").choices(TIERS))
     .option("--cpu <n>", "vCPUs, which may be a fraction (default: 1)", positive)
     .option("--memory-mb <n>", "memory (default: 2048)", positive)
@@ -42,6 +44,7 @@ export function withSandboxFlags(command: Command): Command {
 export function settingsFrom({
   name,
   image,
+  fromSnapshot,
   isolation,
   cpu,
   memoryMb,
@@ -54,6 +57,7 @@ export function settingsFrom({
   return {
     name,
     image,
+    fromSnapshot,
     isolation,
     cpu,
     memoryMb,

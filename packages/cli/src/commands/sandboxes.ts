@@ -2,9 +2,10 @@ import { messageOf } from "@kilnbox/errors";
 import { Sandbox, type SandboxFilter } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { connection } from "../connection.ts";
-import { dataDirOption, durationMs, jsonOption } from "../flags.ts";
+import { dataDirOption, jsonOption } from "../flags.ts";
 import { EMULATION_NOTICE, KILNBOX_FAILED, print, printJson, printTable, say } from "../terminal.ts";
-import { findSandbox } from "./find.ts";
+import { findSandbox, onSandbox, sandboxFrom } from "./find.ts";
+import { type LifecycleFlags, lifecycleFrom, withLifecycleFlags } from "./lifecycle-flags.ts";
 import { metadataOption, type SandboxFlags, settingsFrom, withSandboxFlags } from "./sandbox-flags.ts";
 
 interface Flags {
@@ -13,27 +14,36 @@ interface Flags {
 }
 
 export function addSandboxCommands(program: Command): void {
-  withSandboxFlags(program.command("create").description("create a sandbox, and print its id"))
-    .option("--idle-timeout <duration>", "end it after this long without a call; needs --on-timeout", durationMs)
-    .option("--on-timeout <action>", "what an idle timeout does: kill")
-    .option("--max-lifetime <duration>", "kill it after this long", durationMs)
+  withLifecycleFlags(withSandboxFlags(program.command("create").description("create a sandbox, and print its id")))
+    .option("--or-get", "if a sandbox has the --name, print that one's id instead")
     .addOption(dataDirOption())
     .addOption(jsonOption())
+    .action(async (flags: Flags & SandboxFlags & LifecycleFlags & { orGet?: boolean }) => {
+      const options = { ...(await connection(flags.dataDir)), ...settingsFrom(flags), lifecycle: lifecycleFrom(flags) };
+      const { name } = flags;
+      if (flags.orGet && !name) throw new Error("--or-get looks for a name. Give one with --name.");
+      const { info } = await (flags.orGet && name
+        ? Sandbox.getOrCreate({ ...options, name })
+        : Sandbox.create(options));
+      if (info.authority.acceleration === "emulated") say(EMULATION_NOTICE);
+      if (flags.json) printJson(info);
+      else print(info.id);
+    });
+
+  onSandbox(program, "inspect", "print all about a sandbox as JSON, with what keeps it awake").action(
+    async (sandbox: string, flags: Flags) => printJson((await sandboxFrom(sandbox, flags)).info),
+  );
+
+  withLifecycleFlags(onSandbox(program, "update", "change a sandbox's labels or lifecycle"))
+    .addOption(metadataOption("set a label"))
+    .option("--remove-metadata <key>", "remove a label", (key, earlier: object = {}) => ({ ...earlier, [key]: null }))
     .action(
-      async (flags: Flags & SandboxFlags & { idleTimeout?: number; onTimeout?: string; maxLifetime?: number }) => {
-        const lifecycle = {
-          idleTimeoutMs: flags.idleTimeout,
-          onTimeout: flags.onTimeout,
-          maxLifetimeMs: flags.maxLifetime,
-        };
-        const { info } = await Sandbox.create({
-          ...(await connection(flags.dataDir)),
-          ...settingsFrom(flags),
-          lifecycle,
-        });
-        if (info.authority.acceleration === "emulated") say(EMULATION_NOTICE);
-        if (flags.json) printJson(info);
-        else print(info.id);
+      async (
+        sandbox: string,
+        flags: Flags & LifecycleFlags & Pick<SandboxFlags, "metadata"> & { removeMetadata?: object },
+      ) => {
+        const metadata = { ...flags.removeMetadata, ...flags.metadata };
+        await (await sandboxFrom(sandbox, flags)).update({ metadata, lifecycle: lifecycleFrom(flags) });
       },
     );
 

@@ -20,6 +20,8 @@ async function shellIn(
   const terminal = attach
     ? box.pty.attach(attach)
     : await box.pty.create({ ...windowSize(), user, cwd, env: { ...envFile, ...env } });
+  // A quiet terminal keeps nothing awake, and a sandbox that was made for it would be taken for abandoned.
+  if (!lasts) terminal.wait().catch(() => {});
   process.exitCode = await interact(terminal);
   if (process.exitCode === undefined && lasts)
     say(`Detached. Return with: kilnbox shell --attach ${terminal.id} ${box.id}`);

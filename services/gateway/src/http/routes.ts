@@ -28,7 +28,7 @@ const BYTES = { schema: { type: "string", format: "binary" } } as const;
 /** One description of a route, from which it is both checked and documented. */
 interface Route<Query, Body, Answer> {
   id: string;
-  method: "get" | "post" | "put" | "delete";
+  method: "get" | "post" | "put" | "patch" | "delete";
   path: string;
   summary: string;
   query?: z.ZodType<Query> & z.ZodObject;

@@ -1,12 +1,16 @@
 import { z } from "@hono/zod-openapi";
+import type { Entry } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS } from "@kilnbox/model";
-import type { Routes } from "../http/routes.ts";
+import type { HttpContext, Routes } from "../http/routes.ts";
 import { page } from "../schemas/common.ts";
-import { CreateRequest, Filter, ListQuery, Sandbox, sandboxView } from "../schemas/sandbox.ts";
+import { Filter, ListQuery, Sandbox, SandboxDetail, sandboxView, timeOf } from "../schemas/sandbox.ts";
+import { CreateRequest, ForkRequest, PatchRequest } from "../schemas/settings.ts";
 import type { Services } from "../services.ts";
-import { createSandbox } from "../use-cases/create-sandbox.ts";
+import { createSandbox, getOrCreateSandbox } from "../use-cases/create-sandbox.ts";
 import { deleteMatching, deleteSandbox } from "../use-cases/delete-sandbox.ts";
+import { forkSandbox } from "../use-cases/fork-sandbox.ts";
+import { describeSandbox, patchSandbox } from "../use-cases/lifecycle.ts";
 import { listSandboxes } from "../use-cases/list-sandboxes.ts";
 import { findSandbox } from "../use-cases/locate.ts";
 import { controlUrlFor } from "./urls.ts";
@@ -18,6 +22,11 @@ const NewSandbox = Sandbox.extend({
 
 export function sandboxRoutes(routes: Routes, services: Services): void {
   const [all, one] = ["/v1/sandboxes", "/v1/sandboxes/{id}"];
+  const newView = (http: HttpContext, entry: Entry): z.infer<typeof NewSandbox> => {
+    const { id: sandboxId, orgId, createdAtMs } = entry.spec;
+    const grant = { sandboxId, orgId, urlId: FIRST_URL_ID, expiresAtMs: createdAtMs + DEFAULTS.urlTtlMs };
+    return { ...sandboxView(entry), controlUrl: controlUrlFor(services, http, grant) };
+  };
 
   routes.tenant(
     {
@@ -30,11 +39,42 @@ export function sandboxRoutes(routes: Routes, services: Services): void {
       status: 201,
       answer: NewSandbox,
     },
+    async (caller, { body, http }) => newView(http, await createSandbox(services, caller, body)),
+  );
+
+  routes.tenant(
+    {
+      id: "getOrCreateSandbox",
+      method: "post",
+      path: `${all}/get-or-create`,
+      summary: "Give the sandbox with this name, creating it if there is none",
+      body: CreateRequest,
+      status: 200,
+      answer: NewSandbox.partial({ controlUrl: true }).extend({ created: z.boolean() }),
+    },
     async (caller, { body, http }) => {
-      const entry = await createSandbox(services, caller, body);
-      const { id: sandboxId, orgId, createdAtMs } = entry.spec;
-      const grant = { sandboxId, orgId, urlId: FIRST_URL_ID, expiresAtMs: createdAtMs + DEFAULTS.urlTtlMs };
-      return { ...sandboxView(entry), controlUrl: controlUrlFor(services, http, grant) };
+      const { entry, created } = await getOrCreateSandbox(services, caller, body);
+      return { ...(created ? newView(http, entry) : sandboxView(entry)), created };
+    },
+  );
+
+  routes.tenant(
+    {
+      id: "forkSandbox",
+      method: "post",
+      path: `${one}/fork`,
+      summary: "Copy a sandbox, as it is now, into new ones",
+      body: ForkRequest,
+      idempotent: true,
+      status: 201,
+      answer: z.object({
+        items: z.array(NewSandbox),
+        stoppedMs: z.int().meta({ description: "How long the parent stood still." }),
+      }),
+    },
+    async (caller, { param, body, http }) => {
+      const { entries, stoppedMs } = await forkSandbox(services, caller, param("id"), body);
+      return { items: entries.map((entry) => newView(http, entry)), stoppedMs };
     },
   );
 
@@ -71,8 +111,24 @@ export function sandboxRoutes(routes: Routes, services: Services): void {
   );
 
   routes.tenant(
-    { id: "getSandbox", method: "get", path: one, summary: "Read a sandbox", status: 200, answer: Sandbox },
-    async (caller, { param }) => sandboxView(await findSandbox(services, caller, param("id"))),
+    { id: "getSandbox", method: "get", path: one, summary: "Read a sandbox", status: 200, answer: SandboxDetail },
+    async (caller, { param }) => {
+      const { entry, holds, idleAtMs } = await describeSandbox(services, caller, param("id"));
+      return { ...sandboxView(entry), keptAwakeBy: holds, idleAt: timeOf(idleAtMs) };
+    },
+  );
+
+  routes.tenant(
+    {
+      id: "patchSandbox",
+      method: "patch",
+      path: one,
+      summary: "Change a sandbox's labels or lifecycle",
+      body: PatchRequest,
+      status: 200,
+      answer: Sandbox,
+    },
+    async (caller, { param, body }) => sandboxView(await patchSandbox(services, caller, param("id"), body)),
   );
 
   routes.tenant(

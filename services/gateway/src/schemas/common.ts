@@ -26,6 +26,11 @@ export const Metadata = z
     `It may have at most ${LIMITS.maxMetadataEntries} entries`,
   );
 
+/** In a change to what a sandbox has or inherits, null removes a key. */
+export const MetadataPatch = z
+  .record(Name, text(LIMITS.maxMetadataValueBytes).nullable())
+  .refine((value) => Object.keys(value).length <= 2 * LIMITS.maxMetadataEntries, "It has too many entries");
+
 export const Env = z
   .record(
     z

@@ -52,6 +52,7 @@ export const StartRequest = z
       description: "Give it a terminal. With no command, it is an interactive shell.",
     }),
     openStdin: z.boolean().optional().meta({ description: "Keep stdin open for later writes." }),
+    keepAwake: z.boolean().optional().meta({ description: "The sandbox isn't idle while it runs." }),
     backpressure: z
       .boolean()
       .optional()

@@ -1,37 +1,9 @@
 import { z } from "@hono/zod-openapi";
 import type { Entry } from "@kilnbox/directory";
-import { Acceleration, DEFAULTS, Isolation, Shape, Start, TimerMs } from "@kilnbox/model";
-import { Env, Metadata, Name, PageQuery, Time, text } from "./common.ts";
+import { Acceleration, type Isolation, isLive, Lifecycle, Shape, Start } from "@kilnbox/model";
+import { Metadata, Name, PageQuery, Time } from "./common.ts";
 
-const State = z.enum(["starting", "running", "unreachable", "killed", "failed"]);
-
-export const CreateRequest = z
-  .strictObject({
-    name: Name.optional().meta({ description: "Unique among your organization's live sandboxes." }),
-    image: text(255).min(1).default(DEFAULTS.image),
-    isolation: Isolation.default(DEFAULTS.isolation),
-    cpu: Shape.shape.cpu.default(DEFAULTS.cpu),
-    memoryMb: Shape.shape.memoryMb.default(DEFAULTS.memoryMb),
-    diskGb: Shape.shape.diskGb.default(DEFAULTS.diskGb),
-    env: Env.default({}),
-    metadata: Metadata.default({}),
-    lifecycle: z
-      .strictObject({
-        idleTimeoutMs: TimerMs.nullish(),
-        onTimeout: z.enum(["kill"], 'Only "kill" is supported').optional(),
-        maxLifetimeMs: TimerMs.nullish(),
-      })
-      .refine(
-        ({ idleTimeoutMs, onTimeout }) => !idleTimeoutMs || onTimeout,
-        'An idle timeout ends the sandbox and loses its files, so it needs onTimeout: "kill"',
-      )
-      .default({}),
-    placement: z
-      .strictObject({ region: Name.optional(), labels: Metadata.optional(), requireKvm: z.boolean().optional() })
-      .default({}),
-  })
-  .meta({ id: "CreateSandbox" });
-export type CreateRequest = z.infer<typeof CreateRequest>;
+const State = z.enum(["starting", "running", "pausing", "paused", "resuming", "unreachable", "killed", "failed"]);
 
 export const Filter = z.strictObject({
   state: State.optional().meta({ description: "Without it, those that haven't ended." }),
@@ -71,9 +43,20 @@ export const Sandbox = z
     egress: z.object({ allow: z.array(z.string()).nullable() }),
     lifecycle: z.object({
       idleTimeoutMs: z.int().nullable(),
-      onTimeout: z.enum(["kill"]),
+      onTimeout: Lifecycle.shape.onTimeout,
+      autoResume: z.boolean(),
       maxLifetimeMs: z.int().nullable(),
+      pausedTtlMs: z.int().nullable(),
+      checkpointIntervalMs: z.int().nullable(),
     }),
+    memory: z
+      .boolean()
+      .nullable()
+      .meta({ description: "Whether its last pause, or the fork or snapshot that it came from, kept memory." }),
+    frozen: z
+      .boolean()
+      .meta({ description: "It is a paused container, whose memory stays on its host and won't outlast that." }),
+    pausedAt: Time.nullable(),
     authority: Authority,
     start: Start.nullable(),
     node: z.string(),
@@ -83,12 +66,20 @@ export const Sandbox = z
   })
   .meta({ id: "Sandbox" });
 
+export const SandboxDetail = Sandbox.extend({
+  keptAwakeBy: z.array(z.object({ kind: z.string(), processId: z.string().optional() })),
+  idleAt: Time.nullable().meta({ description: "When its idle timeout runs out, if nothing keeps it awake." }),
+}).meta({ id: "SandboxDetail" });
+
+export const timeOf = (ms: number | undefined): string | null => (ms === undefined ? null : new Date(ms).toISOString());
+
 export function stateOf({ status, node }: Entry): z.infer<typeof State> {
-  return status.state === "running" && node.silent ? "unreachable" : status.state;
+  return isLive(status) && node.silent ? "unreachable" : status.state;
 }
 
 export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
   const { spec, status, acceleration, start, node } = entry;
+  const live = isLive(status) ? status : undefined;
   return {
     id: spec.id,
     name: spec.name ?? null,
@@ -98,15 +89,20 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     metadata: spec.metadata,
     egress: { allow: spec.shape.isolation === "hardened" ? [] : null },
     lifecycle: {
+      ...spec.lifecycle,
       idleTimeoutMs: spec.lifecycle.idleTimeoutMs ?? null,
-      onTimeout: "kill",
       maxLifetimeMs: spec.lifecycle.maxLifetimeMs ?? null,
+      pausedTtlMs: spec.lifecycle.pausedTtlMs ?? null,
+      checkpointIntervalMs: spec.lifecycle.checkpointIntervalMs ?? null,
     },
+    memory: live?.memory ?? null,
+    frozen: live?.frozen ?? false,
+    pausedAt: timeOf(live?.pausedAtMs),
     authority: authorityOf(spec.shape.isolation, acceleration),
     start: start ?? null,
     node: node.id,
-    parentId: null,
-    snapshotId: null,
+    parentId: spec.parentId ?? null,
+    snapshotId: spec.snapshotId ?? null,
     createdAt: new Date(spec.createdAtMs).toISOString(),
   };
 }

@@ -31,6 +31,7 @@ export function commandFrom(caller: Caller, request: StartRequest): Command {
     pty,
     openStdin,
     backpressure,
+    keepAwake: request.keepAwake ?? false,
     stdin: stdinBytes(request.stdin, request.encoding),
   };
 }

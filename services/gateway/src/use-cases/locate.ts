@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Entry } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
-import { Id } from "@kilnbox/model";
+import { hasEnded, Id, type SandboxReport } from "@kilnbox/model";
 import type { SandboxRef } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Caller, Services } from "../services.ts";
+
+const START_POLL_MS = 25;
 
 /** The one way in to a sandbox, so that no route can forget whose it is. */
 export async function findSandbox({ directory }: Services, { org }: Caller, id: string): Promise<Entry> {
@@ -15,7 +18,7 @@ export async function findSandbox({ directory }: Services, { org }: Caller, id: 
   );
 }
 
-export function nodeOf({ nodes }: Services, { node }: Entry): NodeClient {
+export function nodeOf({ nodes }: Services, { node }: Pick<Entry, "node">): NodeClient {
   if (!node.address)
     throw new ServiceError("unavailable", "The sandbox's node hasn't reported its address. Retry shortly.");
   return nodes.get(node.id, node.address);
@@ -27,22 +30,41 @@ export interface Target {
   options: ReturnType<typeof callOptions>;
 }
 
-/** All that a call into a running sandbox needs. */
-export async function reach(services: Services, caller: Caller, id: string): Promise<Target> {
-  const entry = await findSandbox(services, caller, id);
-  switch (entry.status.state) {
-    case "running":
-      return {
-        node: nodeOf(services, entry),
-        sandbox: { id, orgId: caller.org.id },
-        options: callOptions(caller.trace, caller.signal),
-      };
-    case "starting":
-      throw new ServiceError("not_ready", `Sandbox ${id} is starting. Retry shortly.`);
-    case "killed":
-    case "failed":
-      throw new ServiceError("not_running", `Sandbox ${id} is ${entry.status.state}. ${entry.status.reason}`);
+/** Waits while it starts. */
+export async function settled(
+  { directory }: Services,
+  { org, signal }: Caller,
+  id: string,
+): Promise<Entry | undefined> {
+  for (;;) {
+    const entry = await directory.sandboxes.get(org.id, id);
+    if (entry?.status.state !== "starting") return entry;
+    if (entry.node.silent)
+      throw new ServiceError("unavailable", "The node that was starting the sandbox has gone silent. Retry shortly.");
+    await sleep(START_POLL_MS, undefined, { signal });
   }
+}
+
+/** One that has started and hasn't ended. Whether it is paused is for its node to say. */
+export async function findLive(services: Services, caller: Caller, id: string): Promise<Entry> {
+  let entry = await findSandbox(services, caller, id);
+  if (entry.status.state === "starting") entry = (await settled(services, caller, id)) ?? entry;
+  if (hasEnded(entry.status))
+    throw new ServiceError("not_running", `Sandbox ${id} is ${entry.status.state}. ${entry.status.reason}`);
+  return entry;
+}
+
+export function entryOf({ spec, status }: SandboxReport, node: Entry["node"]): Entry {
+  return { spec, status, start: status.start, acceleration: status.acceleration, node };
+}
+
+/** All that a call into a sandbox needs. */
+export async function reach(services: Services, caller: Caller, id: string): Promise<Target> {
+  return {
+    node: nodeOf(services, await findLive(services, caller, id)),
+    sandbox: { id, orgId: caller.org.id },
+    options: callOptions(caller.trace, caller.signal),
+  };
 }
 
 export async function reachProcess(

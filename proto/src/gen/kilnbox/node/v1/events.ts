@@ -42,7 +42,7 @@ export interface Pool {
   error?: string | undefined;
 }
 
-/** Published on kilnbox.v1.node.NODE_ID.sandbox when a sandbox starts running or ends, with a traceparent header. */
+/** Published on kilnbox.v1.node.NODE_ID.sandbox when a sandbox changes, with a traceparent header. */
 export interface SandboxEvent {
   nodeId: string;
   spec: SandboxSpec | undefined;

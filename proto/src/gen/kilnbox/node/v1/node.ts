@@ -29,6 +29,20 @@ import {
   WriteFileResponse,
 } from "./files.ts";
 import {
+  ForkSandboxRequest,
+  ForkSandboxResponse,
+  GetSandboxRequest,
+  GetSandboxResponse,
+  PauseSandboxRequest,
+  PauseSandboxResponse,
+  ResumeSandboxRequest,
+  ResumeSandboxResponse,
+  RevertSandboxRequest,
+  RevertSandboxResponse,
+  UpdateSandboxRequest,
+  UpdateSandboxResponse,
+} from "./lifecycle.ts";
+import {
   ExecRequest,
   ExecResponse,
   GetProcessRequest,
@@ -47,10 +61,24 @@ import {
   WriteStdinResponse,
 } from "./processes.ts";
 import { SandboxRef, SandboxSpec, SandboxStatus } from "./sandbox.ts";
+import {
+  CreateSnapshotRequest,
+  CreateSnapshotResponse,
+  DeleteSnapshotRequest,
+  DeleteSnapshotResponse,
+  GetSnapshotRequest,
+  GetSnapshotResponse,
+  ListSnapshotsRequest,
+  ListSnapshotsResponse,
+  UpdateSnapshotRequest,
+  UpdateSnapshotResponse,
+} from "./snapshots.ts";
 
 export interface CreateSandboxRequest {
   spec: SandboxSpec | undefined;
   env: { [key: string]: string };
+  /** Boot from the snapshot's disk, whatever else it has. */
+  diskOnly: boolean;
 }
 
 export interface CreateSandboxRequest_EnvEntry {
@@ -78,7 +106,7 @@ export interface ListSandboxesResponse {
 }
 
 function createBaseCreateSandboxRequest(): CreateSandboxRequest {
-  return { spec: undefined, env: {} };
+  return { spec: undefined, env: {}, diskOnly: false };
 }
 
 export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
@@ -89,6 +117,9 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
     globalThis.Object.entries(message.env).forEach(([key, value]: [string, string]) => {
       CreateSandboxRequest_EnvEntry.encode({ key: key as any, value }, writer.uint32(18).fork()).join();
     });
+    if (message.diskOnly !== false) {
+      writer.uint32(24).bool(message.diskOnly);
+    }
     return writer;
   },
 
@@ -124,6 +155,14 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
             }
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.diskOnly = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -153,6 +192,7 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
       },
       {},
     );
+    message.diskOnly = object.diskOnly ?? false;
     return message;
   },
 };
@@ -530,6 +570,95 @@ export const NodeServiceDefinition = {
       responseStream: true,
       options: {},
     },
+    getSandbox: {
+      name: "GetSandbox",
+      requestType: GetSandboxRequest as typeof GetSandboxRequest,
+      requestStream: false,
+      responseType: GetSandboxResponse as typeof GetSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    updateSandbox: {
+      name: "UpdateSandbox",
+      requestType: UpdateSandboxRequest as typeof UpdateSandboxRequest,
+      requestStream: false,
+      responseType: UpdateSandboxResponse as typeof UpdateSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    pauseSandbox: {
+      name: "PauseSandbox",
+      requestType: PauseSandboxRequest as typeof PauseSandboxRequest,
+      requestStream: false,
+      responseType: PauseSandboxResponse as typeof PauseSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    resumeSandbox: {
+      name: "ResumeSandbox",
+      requestType: ResumeSandboxRequest as typeof ResumeSandboxRequest,
+      requestStream: false,
+      responseType: ResumeSandboxResponse as typeof ResumeSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    revertSandbox: {
+      name: "RevertSandbox",
+      requestType: RevertSandboxRequest as typeof RevertSandboxRequest,
+      requestStream: false,
+      responseType: RevertSandboxResponse as typeof RevertSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** All the children or none. */
+    forkSandbox: {
+      name: "ForkSandbox",
+      requestType: ForkSandboxRequest as typeof ForkSandboxRequest,
+      requestStream: false,
+      responseType: ForkSandboxResponse as typeof ForkSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    createSnapshot: {
+      name: "CreateSnapshot",
+      requestType: CreateSnapshotRequest as typeof CreateSnapshotRequest,
+      requestStream: false,
+      responseType: CreateSnapshotResponse as typeof CreateSnapshotResponse,
+      responseStream: false,
+      options: {},
+    },
+    getSnapshot: {
+      name: "GetSnapshot",
+      requestType: GetSnapshotRequest as typeof GetSnapshotRequest,
+      requestStream: false,
+      responseType: GetSnapshotResponse as typeof GetSnapshotResponse,
+      responseStream: false,
+      options: {},
+    },
+    updateSnapshot: {
+      name: "UpdateSnapshot",
+      requestType: UpdateSnapshotRequest as typeof UpdateSnapshotRequest,
+      requestStream: false,
+      responseType: UpdateSnapshotResponse as typeof UpdateSnapshotResponse,
+      responseStream: false,
+      options: {},
+    },
+    deleteSnapshot: {
+      name: "DeleteSnapshot",
+      requestType: DeleteSnapshotRequest as typeof DeleteSnapshotRequest,
+      requestStream: false,
+      responseType: DeleteSnapshotResponse as typeof DeleteSnapshotResponse,
+      responseStream: false,
+      options: {},
+    },
+    listSnapshots: {
+      name: "ListSnapshots",
+      requestType: ListSnapshotsRequest as typeof ListSnapshotsRequest,
+      requestStream: false,
+      responseType: ListSnapshotsResponse as typeof ListSnapshotsResponse,
+      responseStream: true,
+      options: {},
+    },
     exec: {
       name: "Exec",
       requestType: ExecRequest as typeof ExecRequest,
@@ -692,6 +821,51 @@ export interface NodeServiceImplementation<CallContextExt = {}> {
     request: ListSandboxesRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<ListSandboxesResponse>>;
+  getSandbox(
+    request: GetSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<GetSandboxResponse>>;
+  updateSandbox(
+    request: UpdateSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<UpdateSandboxResponse>>;
+  pauseSandbox(
+    request: PauseSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<PauseSandboxResponse>>;
+  resumeSandbox(
+    request: ResumeSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ResumeSandboxResponse>>;
+  revertSandbox(
+    request: RevertSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<RevertSandboxResponse>>;
+  /** All the children or none. */
+  forkSandbox(
+    request: ForkSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ForkSandboxResponse>>;
+  createSnapshot(
+    request: CreateSnapshotRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<CreateSnapshotResponse>>;
+  getSnapshot(
+    request: GetSnapshotRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<GetSnapshotResponse>>;
+  updateSnapshot(
+    request: UpdateSnapshotRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<UpdateSnapshotResponse>>;
+  deleteSnapshot(
+    request: DeleteSnapshotRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<DeleteSnapshotResponse>>;
+  listSnapshots(
+    request: ListSnapshotsRequest,
+    context: CallContext & CallContextExt,
+  ): ServerStreamingMethodResult<DeepPartial<ListSnapshotsResponse>>;
   exec(request: ExecRequest, context: CallContext & CallContextExt): Promise<DeepPartial<ExecResponse>>;
   startProcess(
     request: StartProcessRequest,
@@ -772,6 +946,51 @@ export interface NodeServiceClient<CallOptionsExt = {}> {
     request: DeepPartial<ListSandboxesRequest>,
     options?: CallOptions & CallOptionsExt,
   ): AsyncIterable<ListSandboxesResponse>;
+  getSandbox(
+    request: DeepPartial<GetSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<GetSandboxResponse>;
+  updateSandbox(
+    request: DeepPartial<UpdateSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<UpdateSandboxResponse>;
+  pauseSandbox(
+    request: DeepPartial<PauseSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<PauseSandboxResponse>;
+  resumeSandbox(
+    request: DeepPartial<ResumeSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ResumeSandboxResponse>;
+  revertSandbox(
+    request: DeepPartial<RevertSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<RevertSandboxResponse>;
+  /** All the children or none. */
+  forkSandbox(
+    request: DeepPartial<ForkSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ForkSandboxResponse>;
+  createSnapshot(
+    request: DeepPartial<CreateSnapshotRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<CreateSnapshotResponse>;
+  getSnapshot(
+    request: DeepPartial<GetSnapshotRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<GetSnapshotResponse>;
+  updateSnapshot(
+    request: DeepPartial<UpdateSnapshotRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<UpdateSnapshotResponse>;
+  deleteSnapshot(
+    request: DeepPartial<DeleteSnapshotRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<DeleteSnapshotResponse>;
+  listSnapshots(
+    request: DeepPartial<ListSnapshotsRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): AsyncIterable<ListSnapshotsResponse>;
   exec(request: DeepPartial<ExecRequest>, options?: CallOptions & CallOptionsExt): Promise<ExecResponse>;
   startProcess(
     request: DeepPartial<StartProcessRequest>,

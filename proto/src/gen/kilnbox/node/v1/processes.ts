@@ -20,7 +20,11 @@ export interface Command {
   timeoutMs?: number | undefined;
   backpressure: boolean;
   /** With this, an empty command is an interactive shell. */
-  pty: TerminalSize | undefined;
+  pty:
+    | TerminalSize
+    | undefined;
+  /** The sandbox isn't idle while it runs. */
+  keepAwake: boolean;
 }
 
 export interface Command_EnvEntry {
@@ -154,6 +158,7 @@ function createBaseCommand(): Command {
     timeoutMs: undefined,
     backpressure: false,
     pty: undefined,
+    keepAwake: false,
   };
 }
 
@@ -194,6 +199,9 @@ export const Command: MessageFns<Command> = {
     }
     if (message.pty !== undefined) {
       TerminalSize.encode(message.pty, writer.uint32(98).fork()).join();
+    }
+    if (message.keepAwake !== false) {
+      writer.uint32(104).bool(message.keepAwake);
     }
     return writer;
   },
@@ -310,6 +318,14 @@ export const Command: MessageFns<Command> = {
             message.pty = TerminalSize.decode(reader, reader.uint32());
             continue;
           }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.keepAwake = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -347,6 +363,7 @@ export const Command: MessageFns<Command> = {
     message.timeoutMs = object.timeoutMs ?? undefined;
     message.backpressure = object.backpressure ?? false;
     message.pty = (object.pty !== undefined && object.pty !== null) ? TerminalSize.fromPartial(object.pty) : undefined;
+    message.keepAwake = object.keepAwake ?? false;
     return message;
   },
 };

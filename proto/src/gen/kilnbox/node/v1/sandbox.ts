@@ -16,6 +16,10 @@ export interface Shape {
 export interface Lifecycle {
   idleTimeoutMs?: number | undefined;
   maxLifetimeMs?: number | undefined;
+  onTimeout?: string | undefined;
+  autoResume?: boolean | undefined;
+  pausedTtlMs?: number | undefined;
+  checkpointIntervalMs?: number | undefined;
 }
 
 /** What was asked for. The environment isn't here, since it may hold secrets and this travels to Redis and NATS. */
@@ -27,6 +31,8 @@ export interface SandboxSpec {
   metadata: { [key: string]: string };
   lifecycle: Lifecycle | undefined;
   createdAtMs: number;
+  parentId?: string | undefined;
+  snapshotId?: string | undefined;
 }
 
 export interface SandboxSpec_MetadataEntry {
@@ -39,7 +45,25 @@ export interface SandboxStatus {
   state: string;
   reason?: string | undefined;
   start?: string | undefined;
-  acceleration?: string | undefined;
+  acceleration?:
+    | string
+    | undefined;
+  /** Rises with every change to a live sandbox, so that news which comes late can be told from the latest. */
+  revision?:
+    | number
+    | undefined;
+  /** Whether its last pause, or the fork or snapshot that it came from, kept memory. */
+  memory?: boolean | undefined;
+  pausedAtMs?:
+    | number
+    | undefined;
+  /** It is paused, and its memory is still on the host. */
+  frozen?: boolean | undefined;
+}
+
+export interface SandboxReport {
+  spec: SandboxSpec | undefined;
+  status: SandboxStatus | undefined;
 }
 
 /** The node checks the organization again, so that a wrong directory entry can't hand a sandbox to another. */
@@ -152,7 +176,14 @@ export const Shape: MessageFns<Shape> = {
 };
 
 function createBaseLifecycle(): Lifecycle {
-  return { idleTimeoutMs: undefined, maxLifetimeMs: undefined };
+  return {
+    idleTimeoutMs: undefined,
+    maxLifetimeMs: undefined,
+    onTimeout: undefined,
+    autoResume: undefined,
+    pausedTtlMs: undefined,
+    checkpointIntervalMs: undefined,
+  };
 }
 
 export const Lifecycle: MessageFns<Lifecycle> = {
@@ -162,6 +193,18 @@ export const Lifecycle: MessageFns<Lifecycle> = {
     }
     if (message.maxLifetimeMs !== undefined) {
       writer.uint32(16).uint64(message.maxLifetimeMs);
+    }
+    if (message.onTimeout !== undefined) {
+      writer.uint32(26).string(message.onTimeout);
+    }
+    if (message.autoResume !== undefined) {
+      writer.uint32(32).bool(message.autoResume);
+    }
+    if (message.pausedTtlMs !== undefined) {
+      writer.uint32(40).uint64(message.pausedTtlMs);
+    }
+    if (message.checkpointIntervalMs !== undefined) {
+      writer.uint32(48).uint64(message.checkpointIntervalMs);
     }
     return writer;
   },
@@ -195,6 +238,38 @@ export const Lifecycle: MessageFns<Lifecycle> = {
             message.maxLifetimeMs = longToNumber(reader.uint64());
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.onTimeout = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.autoResume = reader.bool();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.pausedTtlMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.checkpointIntervalMs = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -214,12 +289,26 @@ export const Lifecycle: MessageFns<Lifecycle> = {
     const message = createBaseLifecycle();
     message.idleTimeoutMs = object.idleTimeoutMs ?? undefined;
     message.maxLifetimeMs = object.maxLifetimeMs ?? undefined;
+    message.onTimeout = object.onTimeout ?? undefined;
+    message.autoResume = object.autoResume ?? undefined;
+    message.pausedTtlMs = object.pausedTtlMs ?? undefined;
+    message.checkpointIntervalMs = object.checkpointIntervalMs ?? undefined;
     return message;
   },
 };
 
 function createBaseSandboxSpec(): SandboxSpec {
-  return { id: "", orgId: "", name: undefined, shape: undefined, metadata: {}, lifecycle: undefined, createdAtMs: 0 };
+  return {
+    id: "",
+    orgId: "",
+    name: undefined,
+    shape: undefined,
+    metadata: {},
+    lifecycle: undefined,
+    createdAtMs: 0,
+    parentId: undefined,
+    snapshotId: undefined,
+  };
 }
 
 export const SandboxSpec: MessageFns<SandboxSpec> = {
@@ -244,6 +333,12 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     if (message.createdAtMs !== 0) {
       writer.uint32(56).uint64(message.createdAtMs);
+    }
+    if (message.parentId !== undefined) {
+      writer.uint32(66).string(message.parentId);
+    }
+    if (message.snapshotId !== undefined) {
+      writer.uint32(74).string(message.snapshotId);
     }
     return writer;
   },
@@ -320,6 +415,22 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.createdAtMs = longToNumber(reader.uint64());
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.parentId = reader.string();
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.snapshotId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -354,6 +465,8 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
       ? Lifecycle.fromPartial(object.lifecycle)
       : undefined;
     message.createdAtMs = object.createdAtMs ?? 0;
+    message.parentId = object.parentId ?? undefined;
+    message.snapshotId = object.snapshotId ?? undefined;
     return message;
   },
 };
@@ -426,7 +539,16 @@ export const SandboxSpec_MetadataEntry: MessageFns<SandboxSpec_MetadataEntry> = 
 };
 
 function createBaseSandboxStatus(): SandboxStatus {
-  return { state: "", reason: undefined, start: undefined, acceleration: undefined };
+  return {
+    state: "",
+    reason: undefined,
+    start: undefined,
+    acceleration: undefined,
+    revision: undefined,
+    memory: undefined,
+    pausedAtMs: undefined,
+    frozen: undefined,
+  };
 }
 
 export const SandboxStatus: MessageFns<SandboxStatus> = {
@@ -442,6 +564,18 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     }
     if (message.acceleration !== undefined) {
       writer.uint32(34).string(message.acceleration);
+    }
+    if (message.revision !== undefined) {
+      writer.uint32(40).uint64(message.revision);
+    }
+    if (message.memory !== undefined) {
+      writer.uint32(48).bool(message.memory);
+    }
+    if (message.pausedAtMs !== undefined) {
+      writer.uint32(56).uint64(message.pausedAtMs);
+    }
+    if (message.frozen !== undefined) {
+      writer.uint32(64).bool(message.frozen);
     }
     return writer;
   },
@@ -491,6 +625,38 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
             message.acceleration = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.revision = longToNumber(reader.uint64());
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.memory = reader.bool();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.pausedAtMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.frozen = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -512,6 +678,81 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     message.reason = object.reason ?? undefined;
     message.start = object.start ?? undefined;
     message.acceleration = object.acceleration ?? undefined;
+    message.revision = object.revision ?? undefined;
+    message.memory = object.memory ?? undefined;
+    message.pausedAtMs = object.pausedAtMs ?? undefined;
+    message.frozen = object.frozen ?? undefined;
+    return message;
+  },
+};
+
+function createBaseSandboxReport(): SandboxReport {
+  return { spec: undefined, status: undefined };
+}
+
+export const SandboxReport: MessageFns<SandboxReport> = {
+  encode(message: SandboxReport, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.spec !== undefined) {
+      SandboxSpec.encode(message.spec, writer.uint32(10).fork()).join();
+    }
+    if (message.status !== undefined) {
+      SandboxStatus.encode(message.status, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SandboxReport {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSandboxReport();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.spec = SandboxSpec.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.status = SandboxStatus.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<SandboxReport>): SandboxReport {
+    return SandboxReport.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<SandboxReport>): SandboxReport {
+    const message = createBaseSandboxReport();
+    message.spec = (object.spec !== undefined && object.spec !== null)
+      ? SandboxSpec.fromPartial(object.spec)
+      : undefined;
+    message.status = (object.status !== undefined && object.status !== null)
+      ? SandboxStatus.fromPartial(object.status)
+      : undefined;
     return message;
   },
 };

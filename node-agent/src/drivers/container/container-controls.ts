@@ -1,0 +1,44 @@
+import { link } from "node:fs/promises";
+import { join } from "node:path";
+import type { Guest } from "../../channel/guest.ts";
+import type { Host } from "../../host/host.ts";
+import type { Plot } from "../../plots.ts";
+import type { Basis } from "../../store/generations.ts";
+import type { Controls, SaveOptions } from "../driver.ts";
+
+/** Named as the first layer of a microVM's disk, which it can also be. */
+export const DISK = "1.raw";
+
+/** A container's memory can't be saved, only frozen where it is. */
+export class ContainerControls implements Controls {
+  readonly #host: Host;
+  readonly #plot: Plot;
+
+  constructor(host: Host, plot: Plot) {
+    this.#host = host;
+    this.#plot = plot;
+  }
+
+  halt(): Promise<void> {
+    return this.#plot.cgroup.freeze();
+  }
+
+  proceed(): Promise<void> {
+    return this.#plot.cgroup.thaw();
+  }
+
+  async prepareSave(_guest: Guest, dir: string, { carryOn }: SaveOptions): Promise<() => Promise<Basis>> {
+    const { assets, launcher } = this.#host;
+    const { pid, basis } = await this.#plot.origin();
+    const sync = (): Promise<string> => launcher.run(["sync", "--file-system", `/proc/${pid}/root/`]);
+    if (carryOn) await sync();
+    return async () => {
+      await this.halt();
+      // Frozen and synced, nothing more is written to the disk.
+      await sync();
+      const paths = [join(this.#plot.dir, DISK), join(dir, DISK)] as const;
+      await (carryOn ? launcher.run([assets.jail, "copy", ...paths]) : link(...paths));
+      return basis;
+    };
+  }
+}

@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import { chown, copyFile, link, rm, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Channel } from "../../channel/channel.ts";
+import type { Guest } from "../../channel/guest.ts";
+import type { Host } from "../../host/host.ts";
+import { syncPath } from "../../host/json-file.ts";
+import { firstUid } from "../../network/addresses.ts";
+import type { Plot } from "../../plots.ts";
+import { type Basis, FILES } from "../../store/generations.ts";
+import type { Controls, SaveOptions } from "../driver.ts";
+import { DiskChain } from "./disk-chain.ts";
+import { JAILED, nodeOf } from "./qemu-arguments.ts";
+import { Qmp } from "./qmp.ts";
+
+const MAX_DEVICE_BYTES = 16 * 2 ** 20;
+const MAX_DRAIN_ROUNDS = 1000;
+
+export class QemuControls implements Controls {
+  readonly #host: Host;
+  readonly #plot: Plot;
+  readonly #disk: DiskChain;
+
+  constructor(host: Host, plot: Plot, diskGb: number) {
+    this.#host = host;
+    this.#plot = plot;
+    this.#disk = new DiskChain(host, plot, diskGb);
+  }
+
+  async halt(): Promise<void> {
+    using qmp = await Qmp.open(this.#plot);
+    await qmp.execute("stop");
+  }
+
+  async proceed(): Promise<void> {
+    using qmp = await Qmp.open(this.#plot);
+    await qmp.execute("cont");
+  }
+
+  async prepareSave(guest: Guest, dir: string, { memory, carryOn }: SaveOptions): Promise<() => Promise<Basis>> {
+    const [{ pid, basis }, layers] = await Promise.all([this.#plot.origin(), this.#disk.settle()]);
+    const top = layers.at(-1) ?? "";
+    let head: string | undefined;
+    if (carryOn) {
+      // Stopping flushes the head, so most of that is done first.
+      await syncPath(join(this.#disk.dir, top));
+      using qmp = await Qmp.open(this.#plot);
+      head = await this.#disk.addHead(qmp);
+    }
+    return async () => {
+      await guest.freeze({ sync: !memory });
+      {
+        using qmp = await Qmp.open(this.#plot);
+        await qmp.execute("stop");
+        if (head) await qmp.execute("blockdev-snapshot", { node: nodeOf(top), overlay: nodeOf(head) });
+        if (memory) await this.#saveDevices(qmp, guest.channel, dir);
+        if (head) await this.#disk.merge(qmp, [...layers, head]);
+      }
+      if (memory) await this.#savePages(pid, dir);
+      await this.#disk.sealInto(dir, layers);
+      return { ...basis, vmm: memory ? basis.vmm : undefined };
+    };
+  }
+
+  async #saveDevices(qmp: Qmp, channel: Channel, dir: string): Promise<void> {
+    // QEMU goes on emptying the serial port of a stopped guest, which changes both its devices and its memory.
+    for (let round = 0, seen = -1; seen !== channel.receivedBytes && round < MAX_DRAIN_ROUNDS; round++) {
+      seen = channel.receivedBytes;
+      await qmp.execute("query-status");
+      await qmp.execute("query-status");
+    }
+    const written = join(this.#disk.dir, FILES.devices);
+    const uid = firstUid(this.#plot.slot);
+    await writeFile(written, "", { mode: 0o600 });
+    await chown(written, uid, uid);
+    await qmp.execute("xen-save-devices-state", { filename: join(JAILED.own, FILES.devices), live: false });
+    if ((await stat(written)).size > MAX_DEVICE_BYTES) throw new Error("QEMU's device state is too large");
+    await copyFile(written, join(dir, FILES.devices));
+    await rm(written);
+  }
+
+  async #savePages(pid: number, dir: string): Promise<void> {
+    const { assets, launcher } = this.#host;
+    await launcher.run([assets.jail, "save-pages", String(pid), JAILED.memory, join(dir, FILES.pages)]);
+    const base = join(this.#plot.dir, FILES.memory);
+    if (existsSync(base)) await link(base, join(dir, FILES.memory));
+  }
+}

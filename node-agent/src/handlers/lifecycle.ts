@@ -1,0 +1,70 @@
+import { Lifecycle, SandboxSpec, type SettingsPatch } from "@kilnbox/model";
+import type { UpdateSandboxRequest } from "@kilnbox/proto";
+import type { NodeHandlers } from "@kilnbox/transport";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Snapshots } from "../snapshots.ts";
+import { required } from "./visit.ts";
+
+const MAX_SHOWN_HOLDS = 100;
+
+type Names =
+  `${"create" | "delete" | "get" | "update" | "pause" | "resume" | "revert" | "fork"}Sandbox` | "listSandboxes";
+
+function patchFrom({ metadata, removedMetadata, lifecycle, removedTimers }: UpdateSandboxRequest): SettingsPatch {
+  const nulls = (names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));
+  return {
+    metadata: { ...metadata, ...nulls(removedMetadata) },
+    lifecycle: { ...Lifecycle.partial().parse(lifecycle ?? {}), ...nulls(removedTimers) },
+  };
+}
+
+export function lifecycleHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pick<NodeHandlers, Names> {
+  return {
+    async createSandbox({ spec, env, diskOnly }, { trace }) {
+      return { status: await sandboxes.create({ spec: SandboxSpec.parse(spec), env }, !diskOnly, trace) };
+    },
+    async deleteSandbox({ sandbox }, { trace }) {
+      await sandboxes.delete(required(sandbox), trace);
+      return {};
+    },
+    async *listSandboxes() {
+      yield* sandboxes.list();
+    },
+    async getSandbox({ sandbox }) {
+      const box = await sandboxes.get(required(sandbox));
+      if (box.status.state !== "running") return { report: box.report };
+      const holds = box.activity.holds().slice(0, MAX_SHOWN_HOLDS);
+      const timeoutMs = holds.length === 0 ? box.spec.lifecycle.idleTimeoutMs : undefined;
+      return {
+        report: box.report,
+        holds,
+        idleAtMs: timeoutMs && Math.round(Date.now() - box.activity.idleForMs + timeoutMs),
+      };
+    },
+    async updateSandbox(request, { trace }) {
+      const box = await sandboxes.get(required(request.sandbox));
+      await box.update(patchFrom(request), trace);
+      return { report: box.report };
+    },
+    async pauseSandbox({ sandbox, memory }, { trace }) {
+      const box = await sandboxes.get(required(sandbox));
+      return { report: await box.pause(memory, trace) };
+    },
+    async resumeSandbox({ sandbox, memory }, { trace }) {
+      const box = await sandboxes.get(required(sandbox));
+      return { report: await box.resume(memory, trace) };
+    },
+    async revertSandbox({ sandbox, snapshotId, ...request }, { trace }) {
+      const box = await sandboxes.get(required(sandbox));
+      await snapshots.revert(box, snapshotId, request, trace);
+      return { report: box.report };
+    },
+    forkSandbox({ sandbox, children }, { trace }) {
+      return sandboxes.fork(
+        required(sandbox),
+        children.map(({ spec, env }) => ({ spec: SandboxSpec.parse(spec), env })),
+        trace,
+      );
+    },
+  };
+}

@@ -1,0 +1,29 @@
+import { Id } from "@kilnbox/model";
+import type { NodeHandlers } from "@kilnbox/transport";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Snapshots } from "../snapshots.ts";
+import { required } from "./visit.ts";
+
+type Names = `${"create" | "get" | "update" | "delete"}Snapshot` | "listSnapshots";
+
+export function snapshotHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pick<NodeHandlers, Names> {
+  return {
+    async createSnapshot({ sandbox, snapshotId, name, poolSize }) {
+      const wanted = { id: Id.parse(snapshotId), name, poolSize, kind: "manual" } as const;
+      return { snapshot: await snapshots.take(await sandboxes.get(required(sandbox)), wanted) };
+    },
+    async getSnapshot({ snapshot }) {
+      return snapshots.poolReport(required(snapshot));
+    },
+    async updateSnapshot({ snapshot, poolSize }) {
+      return { snapshot: await snapshots.resizePool(required(snapshot), poolSize) };
+    },
+    async deleteSnapshot({ snapshot }) {
+      await snapshots.delete(required(snapshot));
+      return {};
+    },
+    async *listSnapshots() {
+      yield* snapshots.list();
+    },
+  };
+}

@@ -1,0 +1,41 @@
+import { ServiceError } from "@kilnbox/errors";
+import { LIMITS, type SandboxSpec } from "@kilnbox/model";
+import type { FreshInstance, Instance } from "../instances.ts";
+import { needsOwnKernel } from "../interpreters/interpreters.ts";
+import { type Context, FORMAT, type SandboxRecord } from "../store/records.ts";
+
+/** A sandbox whose guest runs, and whose record isn't written yet. */
+export interface Newborn {
+  record: SandboxRecord;
+  instance: Instance;
+}
+
+export function newborn(spec: SandboxSpec, instance: Instance, context: Context, memory?: boolean): Newborn {
+  const { identity, start, acceleration, plot } = instance;
+  const home = { state: "running", plotId: plot.id } as const;
+  return {
+    instance,
+    record: { format: FORMAT, spec, context, identity, start, acceleration, memory, pauses: 0, home },
+  };
+}
+
+export const ownVariables = (id: string, env: Record<string, string>): Record<string, string> => ({
+  KILNBOX_SANDBOX_ID: id,
+  ...env,
+});
+
+export function freshContext({ image }: FreshInstance, id: string, env: Record<string, string>): Context {
+  const { user, workdir } = image;
+  return { user, workdir, env: { ...image.env, ...ownVariables(id, env) }, ownKernel: needsOwnKernel(env) };
+}
+
+export function inheritedContext(context: Context, id: string, env: Record<string, string>): Context {
+  const merged = { ...context.env, ...ownVariables(id, env) };
+  // Twice a request's limit, which leaves room for the image's, and stops a line of forks from adding without end.
+  if (Buffer.byteLength(Object.entries(merged).flat().join("=")) > 2 * LIMITS.maxEnvBytes)
+    throw new ServiceError(
+      "invalid_request",
+      `With those that it inherits, env may have ${2 * LIMITS.maxEnvBytes} bytes. Give less.`,
+    );
+  return { ...context, env: merged, ownKernel: context.ownKernel || needsOwnKernel(env) };
+}

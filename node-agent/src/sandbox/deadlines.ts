@@ -1,0 +1,25 @@
+import type { SandboxRecord } from "../store/records.ts";
+
+export type Due = { action: "kill"; reason: string } | { action: "pause" } | { action: "checkpoint" };
+
+/** What a sandbox's lifecycle asks for next, and in how long. */
+export function nextDeadline(
+  { spec: { lifecycle, createdAtMs }, home }: Pick<SandboxRecord, "spec" | "home">,
+  clock: { nowMs: number; idleForMs: number; sinceCheckpointMs: number },
+): { inMs: number; due: Due } | undefined {
+  const { maxLifetimeMs, pausedTtlMs, idleTimeoutMs, onTimeout, checkpointIntervalMs } = lifecycle;
+  const all: { inMs: number; due: Due }[] = [];
+  const add = (limitMs: number | undefined, usedMs: number, due: Due): unknown =>
+    limitMs !== undefined && all.push({ inMs: Math.max(0, limitMs - usedMs), due });
+  const kill = (reason: string): Due => ({ action: "kill", reason });
+
+  add(maxLifetimeMs, clock.nowMs - createdAtMs, kill(`It reached its maxLifetimeMs of ${maxLifetimeMs}.`));
+  if (home.state === "paused") {
+    add(pausedTtlMs, clock.nowMs - home.atMs, kill(`It was paused for its pausedTtlMs of ${pausedTtlMs}.`));
+  } else {
+    const idle = kill(`It was idle for its idleTimeoutMs of ${idleTimeoutMs}.`);
+    add(idleTimeoutMs, clock.idleForMs, onTimeout === "kill" ? idle : { action: "pause" });
+    add(checkpointIntervalMs, clock.sinceCheckpointMs, { action: "checkpoint" });
+  }
+  return all.sort((a, b) => a.inMs - b.inMs)[0];
+}

@@ -1,0 +1,151 @@
+import { hasCode, ServiceError } from "@kilnbox/errors";
+import { hasEnded, newId, type SandboxSpec, type SandboxStatus, type Shape } from "@kilnbox/model";
+import { continueTrace, type Trace } from "@kilnbox/telemetry";
+import type { FreshInstance } from "../instances.ts";
+import type { Snapshots } from "../snapshots.ts";
+import { orDiskFull } from "../store/faults.ts";
+import { FORMAT, type SandboxRecord } from "../store/records.ts";
+import { freshContext, type Newborn, newborn } from "./birth.ts";
+import { type Child, startChildren } from "./fork.ts";
+import { type Presence, type Report, Sandbox, type SandboxServices } from "./sandbox.ts";
+import { LifecycleTimer } from "./timer.ts";
+
+export type Announce = (spec: SandboxSpec, status: SandboxStatus, trace: Trace) => void;
+
+export interface SandboxesOptions extends SandboxServices {
+  /** The one organization that this node serves, if it is reserved. */
+  orgId: string | undefined;
+  snapshots: Snapshots;
+  /** From a pool if there is one. */
+  obtain(shape: Shape): Promise<FreshInstance>;
+  announce: Announce;
+}
+
+type Ref = { id: string; orgId: string };
+
+/** The sandboxes on this node. */
+export class Sandboxes {
+  readonly #options: SandboxesOptions;
+  readonly #starting = new Map<string, { spec: SandboxSpec; started: Promise<unknown> }>();
+  readonly #live = new Map<string, { sandbox: Sandbox; timer: LifecycleTimer }>();
+
+  constructor(options: SandboxesOptions) {
+    this.#options = options;
+  }
+
+  /** Safe to repeat. */
+  async create({ spec, env }: Child, memory: boolean, trace: Trace): Promise<SandboxStatus> {
+    if (this.#starting.has(spec.id) || this.#live.has(spec.id)) return (await this.get(spec)).status;
+    const { obtain, snapshots } = this.#options;
+    await this.#start([spec], trace, async () => {
+      if (spec.snapshotId) return [await snapshots.start(spec.snapshotId, spec, env, memory)];
+      const instance = await obtain(spec.shape);
+      return [newborn(spec, instance, freshContext(instance, spec.id, env))];
+    });
+    return (await this.get(spec)).status;
+  }
+
+  async fork(ref: Ref, children: Child[], trace: Trace): Promise<{ statuses: SandboxStatus[]; stoppedMs: number }> {
+    const specs = children.map(({ spec }) => spec);
+    let stoppedMs = 0;
+    const sandboxes = await this.#start(specs, trace, async () => {
+      const forked = await startChildren(this.#options, await this.get(ref), children);
+      stoppedMs = forked.stoppedMs;
+      return forked.born;
+    });
+    return { statuses: sandboxes.map(({ status }) => status), stoppedMs };
+  }
+
+  /** Waits for one that is starting. */
+  async get({ id, orgId }: Ref): Promise<Sandbox> {
+    await this.#starting.get(id)?.started.catch(() => {});
+    const sandbox = this.#live.get(id)?.sandbox;
+    if (sandbox?.spec.orgId === orgId) return sandbox;
+    throw new ServiceError("not_running", `Sandbox ${id} has ended. Create a new one.`);
+  }
+
+  async delete(ref: Ref, trace: Trace): Promise<void> {
+    const sandbox = await this.get(ref).catch(() => undefined);
+    await sandbox?.end({ state: "killed", reason: "It was deleted." }, trace);
+    await this.#options.snapshots.removeCheckpoints(ref);
+  }
+
+  list(): Report[] {
+    const starting = [...this.#starting.values()].map(({ spec }) => ({ spec, status: { state: "starting" as const } }));
+    return [...starting, ...[...this.#live.values()].map(({ sandbox }) => sandbox.report)];
+  }
+
+  /** Takes over a sandbox that an earlier agent left. */
+  adopt(record: SandboxRecord, presence: Presence): void {
+    if (presence.phase !== "stored") this.#options.admission.charge(record.spec.shape, 1);
+    this.#register(record).adopt(presence);
+  }
+
+  /** Lets go of every sandbox once its transition is over, and leaves it for the next agent. */
+  async detach(): Promise<void> {
+    for (const { timer } of this.#live.values()) timer.stop();
+    await Promise.all([...this.#live.values()].map(({ sandbox }) => sandbox.detach()));
+  }
+
+  #start(specs: SandboxSpec[], trace: Trace, begin: () => Promise<Newborn[]>): Promise<Sandbox[]> {
+    const { orgId, admission } = this.#options;
+    if (orgId !== undefined && specs.some((spec) => spec.orgId !== orgId))
+      throw new ServiceError("no_capacity", "This node is reserved for another organization. Retry shortly.");
+    admission.admit(...specs.map(({ shape }) => shape));
+    const started = this.#establish(specs, trace, begin);
+    for (const spec of specs) this.#starting.set(spec.id, { spec, started });
+    return started;
+  }
+
+  async #establish(specs: SandboxSpec[], trace: Trace, begin: () => Promise<Newborn[]>): Promise<Sandbox[]> {
+    const { journal, admission, announce, log } = this.#options;
+    let born: Newborn[] = [];
+    const fork = specs.length > 1 ? newId("f") : undefined;
+    try {
+      born = await begin();
+      if (fork)
+        await journal.forks.write(fork, { format: FORMAT, children: specs.map(({ id }) => id) }, { durable: false });
+      for (const { record } of born) await journal.sandboxes.write(record.spec.id, record, { durable: false });
+      if (fork) await journal.forks.erase(fork, { durable: false });
+      return born.map(({ record, instance }) => {
+        const sandbox = this.#register(record);
+        sandbox.run(instance, instance.awake);
+        // After the answer has gone out, since the caller is waiting and the fleet isn't.
+        setImmediate(() => announce(sandbox.spec, sandbox.status, trace));
+        return sandbox;
+      });
+    } catch (cause) {
+      for (const { shape } of specs) admission.charge(shape, -1);
+      for (const { id } of specs) await journal.sandboxes.erase(id, { durable: false });
+      await Promise.all(born.map(({ instance }) => instance.plot.release()));
+      const err = orDiskFull(cause);
+      if (err instanceof ServiceError && !hasCode(err, "sandbox_failed", "sandbox_unresponsive")) throw err;
+      log.error({ err, sandboxId: specs[0]?.id, traceId: trace.traceId }, "a sandbox failed to start");
+      throw new ServiceError(
+        "start_failed",
+        `The sandbox failed to start. The node's log has the cause, under trace ${trace.traceId}.`,
+      );
+    } finally {
+      for (const { id } of specs) this.#starting.delete(id);
+    }
+  }
+
+  #register(record: SandboxRecord): Sandbox {
+    const { announce, snapshots, log } = this.#options;
+    const sandbox: Sandbox = new Sandbox(this.#options, record, (trace) => {
+      const { spec, status } = sandbox;
+      announce(spec, status, trace ?? continueTrace());
+      if (!hasEnded(status)) return timer.reset();
+      timer.stop();
+      this.#live.delete(spec.id);
+      // Those of one that has failed are kept, since that is what they are for.
+      if (status.state === "killed")
+        snapshots
+          .removeCheckpoints(spec)
+          .catch((err: unknown) => log.error({ err }, "a checkpoint could not be removed"));
+    });
+    const timer = new LifecycleTimer(sandbox, () => snapshots.checkpoint(sandbox), log);
+    this.#live.set(record.spec.id, { sandbox, timer });
+    return sandbox;
+  }
+}

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Channel } from "../channel/channel.ts";
+import { Guest } from "../channel/guest.ts";
+import { CHANNEL_SOCKET, type Controls } from "../drivers/driver.ts";
+import type { Live } from "../instances.ts";
+import type { Journal } from "../journal.ts";
+import type { Plot } from "../plots.ts";
+import { orDiskFull } from "../store/faults.ts";
+import type { Basis, Generations } from "../store/generations.ts";
+import { generationOf, type SandboxRecord } from "../store/records.ts";
+
+/** A guest that doesn't answer its handshake must not hold up all that waits behind it, such as its own deletion. */
+const WAKE_PATIENCE_MS = 5000;
+
+export interface Store {
+  journal: Journal;
+  generations: Generations;
+}
+
+/** Reaches a guest that this agent has no channel to, in whatever state the last one left it. Then call `wake`. */
+export async function reconnect(plot: Plot, controls: Controls): Promise<Live> {
+  await plot.origin();
+  return { plot, controls, guest: new Guest(new Channel(await plot.connect(CHANNEL_SOCKET), { resume: true })) };
+}
+
+/** Lets a guest that was halted carry on, with its clock right. Tells of the processes that keep it awake. */
+export async function wake({ guest, controls }: Live, onAwake = (_ids: string[]): void => {}): Promise<void> {
+  await controls.proceed();
+  guest.channel.release();
+  // With no deadline, since a handshake that was given up on would leave the guest's programs frozen.
+  const done = guest.handshake({}, { timeoutMs: undefined }).then(onAwake, () => {});
+  await Promise.race([done, sleep(WAKE_PATIENCE_MS, undefined, { ref: false })]);
+}
+
+/** Fills a generation from a guest that then carries on. It is for the caller to seal, and to remove if this fails. */
+export async function saveCopy(
+  { generations }: Store,
+  { spec }: SandboxRecord,
+  live: Live,
+  name: string,
+): Promise<{ basis: Basis; stoppedMs: number }> {
+  const options = { memory: spec.shape.isolation !== "shared", carryOn: true };
+  const save = await live.controls.prepareSave(live.guest, await generations.begin(name), options);
+  const startedMs = performance.now();
+  const basis = await save().finally(() => wake(live));
+  return { basis, stoppedMs: performance.now() - startedMs };
+}
+
+/**
+ * Saves a guest and records its sandbox as paused. It is left halted, for the caller to release unless the record names its
+ * plot. If this fails, the guest runs on and nothing has changed.
+ */
+export async function saveToPause(
+  { journal, generations }: Store,
+  running: SandboxRecord,
+  live: Live,
+  memory: boolean,
+): Promise<SandboxRecord> {
+  const frozen = memory && running.spec.shape.isolation === "shared";
+  const home = { state: "paused", atMs: Date.now(), plotId: frozen ? live.plot.id : undefined } as const;
+  const paused = { ...running, memory, pauses: running.pauses + 1, home };
+  const name = generationOf(paused);
+  try {
+    const save = await live.controls.prepareSave(live.guest, await generations.begin(name), { memory, carryOn: false });
+    await generations.seal(name, await save(), { durable: true });
+    await journal.sandboxes.write(paused.spec.id, paused, { durable: true });
+    return paused;
+  } catch (error) {
+    await generations.remove(name);
+    await wake(live);
+    throw orDiskFull(error);
+  }
+}
+
+/** For a frozen container whose memory is gone, or about to go. Its generation has its disk. */
+export async function forgetFrozen({ journal }: Pick<Store, "journal">, record: SandboxRecord): Promise<SandboxRecord> {
+  const diskOnly = { ...record, memory: false, home: { ...record.home } };
+  if (diskOnly.home.state === "paused") diskOnly.home.plotId = undefined;
+  await journal.sandboxes.write(record.spec.id, diskOnly, { durable: true });
+  return diskOnly;
+}

@@ -1,0 +1,25 @@
+import { hasCode, messageOf, ServiceError } from "@kilnbox/errors";
+
+export const DISK_REMEDY = "Its disk is still there: ask again with memory: false to boot from that alone.";
+
+export function missingFromCache(kind: string, name: string): ServiceError {
+  return new ServiceError(
+    "snapshot_incompatible",
+    `The saved state rests on the ${kind} ${name}, which is no longer in its node's cache. The operator can put it back.`,
+  );
+}
+
+export function damaged(what: string, remedy: string, cause?: unknown): ServiceError {
+  return new ServiceError("snapshot_damaged", `The saved state is damaged: ${what}. ${remedy}`, { cause });
+}
+
+/** Gives a full disk its own error, whether Node, the helper or QEMU met it. */
+export function orDiskFull(cause: unknown): unknown {
+  if (!hasCode(cause, "ENOSPC", "EDQUOT") && !/no space left on device|quota exceeded/i.test(messageOf(cause)))
+    return cause;
+  return new ServiceError(
+    "host_disk_full",
+    "The node's disk is full, so nothing was saved and nothing has changed. Delete a snapshot or a paused sandbox, and retry.",
+    { cause },
+  );
+}

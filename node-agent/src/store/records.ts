@@ -1,0 +1,52 @@
+import { Acceleration, Id, SandboxSpec, Snapshot, Start } from "@kilnbox/model";
+import { z } from "zod";
+import { Identity } from "../channel/guest.ts";
+
+export const FORMAT = 1;
+const Format = z.literal(FORMAT);
+
+/** The image's values with the sandbox's over them, fixed at creation so that a new image changes no old sandbox. */
+const Context = z.object({
+  user: z.string(),
+  workdir: z.string().optional(),
+  env: z.record(z.string(), z.string()),
+  /** The sandbox's variables rule out a kernel that was started ahead. */
+  ownKernel: z.boolean(),
+});
+export type Context = z.infer<typeof Context>;
+
+export const PlotRecord = z.object({
+  format: Format,
+  slot: z.object({ block: z.int(), index: z.int() }),
+  online: z.boolean(),
+});
+export type PlotRecord = Omit<z.infer<typeof PlotRecord>, "format">;
+
+export const SandboxRecord = z.object({
+  format: Format,
+  spec: SandboxSpec,
+  context: Context,
+  identity: Identity,
+  start: Start,
+  acceleration: Acceleration,
+  /** Whether its last pause, or the fork or snapshot that it came from, kept memory. */
+  memory: z.boolean().optional(),
+  /** How many times it has been paused, which numbers its generations. */
+  pauses: z.int(),
+  lastRevertId: z.string().optional(),
+  home: z.discriminatedUnion("state", [
+    z.object({ state: z.literal("running"), plotId: Id }),
+    /** It has a plot only if it is a frozen container. */
+    z.object({ state: z.literal("paused"), atMs: z.int(), plotId: Id.optional() }),
+  ]),
+});
+export type SandboxRecord = z.infer<typeof SandboxRecord>;
+
+export const SnapshotRecord = z.object({ format: Format, snapshot: Snapshot, context: Context });
+export type SnapshotRecord = z.infer<typeof SnapshotRecord>;
+
+/** While this exists, its children's records don't count. */
+export const ForkRecord = z.object({ format: Format, children: z.array(Id) });
+
+/** A generation's name starts with its owner's id. A snapshot's is that id alone. */
+export const generationOf = ({ spec, pauses }: SandboxRecord): string => `${spec.id}.${pauses}`;

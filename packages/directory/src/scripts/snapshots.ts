@@ -1,0 +1,69 @@
+import { COMMON } from "./common.ts";
+
+/** Checks the name and the quotas for a new snapshot, or for another size of a snapshot's pool. Safe to repeat. */
+export const reserveSnapshot = `${COMMON}
+local record, names, pools = key('snapshot', args.id), key('org', args.orgId, 'snapshot-names'), key('org', args.orgId, 'pools')
+local known = redis.call('HMGET', record, 'org', 'deleted', 'fingerprint')
+if known[2] then return 'deleted' end
+if known[3] and args.fingerprint and known[3] ~= args.fingerprint then return 'idempotency_mismatch' end
+local growth = args.poolSize - (tonumber(redis.call('HGET', pools, args.id)) or 0)
+if growth > 0 and args.maxSandboxes and quotaUsed(args.orgId) + growth > args.maxSandboxes then return 'pool_quota' end
+if not known[1] then
+  local index = key('org', args.orgId, 'snapshots')
+  if redis.call('ZCARD', index) >= args.maxSnapshots then return 'snapshot_quota' end
+  if args.name and redis.call('HSETNX', names, args.name, args.id) == 0 then return 'name_taken' end
+  redis.call('HSET', record, 'org', args.orgId, 'node', args.nodeId, 'position', position(args), 'name', args.name or '',
+    'fingerprint', args.fingerprint or '')
+  redis.call('ZADD', index, 0, position(args))
+  redis.call('SADD', key('node', args.nodeId, 'snapshots'), args.id)
+end
+if growth > 0 then redis.call('HSET', pools, args.id, args.poolSize) end
+return 'reserved'
+`;
+
+/** Records what a node says of a snapshot, adding it if Redis has lost it, unless it has since been deleted. */
+export const confirmSnapshot = `${COMMON}
+local snapshot = cjson.decode(args.snapshot)
+local orgId, record = snapshot.source.orgId, key('snapshot', snapshot.id)
+local known = redis.call('HMGET', record, 'deleted', 'position')
+if known[1] then return 0 end
+if known[2] then redis.call('ZREM', key('org', orgId, 'snapshots'), known[2]) end
+redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', position(snapshot), 'name', snapshot.name or '',
+  'snapshot', args.snapshot)
+redis.call('ZADD', key('org', orgId, 'snapshots'), 0, position(snapshot))
+redis.call('SADD', key('node', args.nodeId, 'snapshots'), snapshot.id)
+if snapshot.name then redis.call('HSETNX', key('org', orgId, 'snapshot-names'), snapshot.name, snapshot.id) end
+if snapshot.poolSize > 0 then redis.call('HSET', key('org', orgId, 'pools'), snapshot.id, snapshot.poolSize)
+else redis.call('HDEL', key('org', orgId, 'pools'), snapshot.id) end
+return 1
+`;
+
+/** With retentionMs it leaves a marker, so that a list which was made before the delete can't bring it back. */
+export const dropSnapshot = `${COMMON}
+local record = key('snapshot', args.id)
+local org, node, at, name, taken = unpack(redis.call('HMGET', record, 'org', 'node', 'position', 'name', 'snapshot'))
+if not node or (args.ifPending and taken) then return 0 end
+redis.call('ZREM', key('org', org, 'snapshots'), at)
+redis.call('SREM', key('node', node, 'snapshots'), args.id)
+redis.call('HDEL', key('org', org, 'pools'), args.id)
+if redis.call('HGET', key('org', org, 'snapshot-names'), name) == args.id then redis.call('HDEL', key('org', org, 'snapshot-names'), name) end
+redis.call('DEL', record)
+if args.retentionMs then
+  redis.call('HSET', record, 'org', org, 'deleted', 1)
+  redis.call('PEXPIRE', record, args.retentionMs)
+end
+return 1
+`;
+
+/** Reads snapshots together with how their nodes stand. */
+export const readSnapshots = `${COMMON}
+local rows = {}
+for _, id in ipairs(args.ids) do
+  local row = redis.call('HMGET', key('snapshot', id), 'node', 'position', 'snapshot')
+  if row[1] then
+    row[4], row[5] = unpack(redis.call('HMGET', key('node', row[1]), 'address', 'silent'))
+    table.insert(rows, row)
+  end
+end
+return rows
+`;

@@ -1,0 +1,111 @@
+import { ServiceError } from "@kilnbox/errors";
+import { LIMITS, Snapshot } from "@kilnbox/model";
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import { keys } from "./keys.ts";
+import { quotaRefusal } from "./refusals.ts";
+import type { Entry } from "./sandboxes.ts";
+import { idAt, scanIndex } from "./scan.ts";
+import type { RunScript } from "./scripts/index.ts";
+
+export interface SnapshotEntry {
+  snapshot: Snapshot;
+  node: Entry["node"];
+}
+
+export interface SnapshotReservation {
+  id: string;
+  orgId: string;
+  nodeId: string;
+  name: string | undefined;
+  poolSize: number;
+  maxSandboxes: number | undefined;
+  /** Of the request, if the id came from an Idempotency-Key. */
+  fingerprint?: string;
+}
+
+const Maybe = z.string().nullable();
+const Rows = z.array(z.tuple([z.string(), z.string(), Maybe, Maybe, Maybe]));
+
+export class SnapshotDirectory {
+  readonly #redis: Redis;
+  readonly #run: RunScript;
+
+  constructor(redis: Redis, run: RunScript) {
+    this.#redis = redis;
+    this.#run = run;
+  }
+
+  async reserve(request: SnapshotReservation): Promise<void> {
+    const { maxSnapshots } = LIMITS;
+    const outcome = await this.#run("reserveSnapshot", { ...request, maxSnapshots, createdAtMs: Date.now() });
+    if (outcome === "reserved") return;
+    const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {
+      deleted: ["snapshot_not_found", `Snapshot ${request.id} has been deleted. Take a new one.`],
+      idempotency_mismatch: [
+        "idempotency_mismatch",
+        "This Idempotency-Key was used for another request. Use a new key for each.",
+      ],
+      name_taken: [
+        "name_taken",
+        `A snapshot already has the name "${request.name}". Delete it, or choose another name.`,
+      ],
+      pool_quota: quotaRefusal(request.maxSandboxes),
+      snapshot_quota: ["quota_exceeded", `Your organization may keep ${maxSnapshots} snapshots, and does. Delete one.`],
+    };
+    const known = refusals[String(outcome)];
+    throw known ? new ServiceError(...known) : new Error(`The snapshot script answered "${outcome}"`);
+  }
+
+  async confirm(nodeId: string, snapshot: Snapshot): Promise<void> {
+    await this.#run("confirmSnapshot", { nodeId, snapshot: JSON.stringify(snapshot) });
+  }
+
+  /** Gives up a reservation, unless the snapshot has been confirmed since. */
+  async cancel(id: string): Promise<void> {
+    await this.#run("dropSnapshot", { id, ifPending: true });
+  }
+
+  async drop(id: string): Promise<void> {
+    await this.#run("dropSnapshot", { id, retentionMs: LIMITS.retentionMs });
+  }
+
+  async wasDeleted(orgId: string, id: string): Promise<boolean> {
+    const [org, deleted] = await this.#redis.hmget(keys.snapshot(id), "org", "deleted");
+    return org === orgId && deleted !== null;
+  }
+
+  /** By id, or else by name. Another organization's is not told apart from one that doesn't exist. */
+  async get(orgId: string, idOrName: string): Promise<SnapshotEntry | undefined> {
+    const named = await this.#redis.hget(keys.snapshotNames(orgId), idOrName);
+    const ids = [...(/^[a-z0-9]+$/.test(idOrName) ? [idOrName] : []), ...(named ? [named] : [])];
+    return (await this.#taken(ids)).find(({ snapshot }) => snapshot.source.orgId === orgId);
+  }
+
+  /** Newest first, starting below the cursor. */
+  scan(orgId: string, cursor?: string): AsyncGenerator<{ entry: SnapshotEntry; cursor: string }> {
+    const read = async (ids: string[]): Promise<[string, SnapshotEntry][]> =>
+      (await this.#taken(ids)).map((entry) => [entry.snapshot.id, entry]);
+    return scanIndex(this.#redis, keys.index(orgId, "snapshots"), cursor, read);
+  }
+
+  /** Those that are only reserved have no `snapshot`. */
+  async onNode(nodeId: string): Promise<{ id: string; sinceMs: number; snapshot: Snapshot | undefined }[]> {
+    return this.#read(await this.#redis.smembers(keys.nodeSnapshots(nodeId)));
+  }
+
+  async #taken(ids: string[]): Promise<SnapshotEntry[]> {
+    return (await this.#read(ids)).flatMap(({ snapshot, node }) => (snapshot ? { snapshot, node } : []));
+  }
+
+  async #read(
+    ids: string[],
+  ): Promise<{ id: string; sinceMs: number; snapshot: Snapshot | undefined; node: Entry["node"] }[]> {
+    return Rows.parse(await this.#run("readSnapshots", { ids })).map(([nodeId, position, text, address, silent]) => ({
+      id: idAt(position),
+      sinceMs: Number.parseInt(position, 10),
+      snapshot: text ? Snapshot.parse(JSON.parse(text)) : undefined,
+      node: { id: nodeId, address: address ?? undefined, silent: silent === "1" },
+    }));
+  }
+}

@@ -1,0 +1,47 @@
+import { z } from "@hono/zod-openapi";
+import type { SnapshotEntry } from "@kilnbox/directory";
+import { LIMITS, Shape, Snapshot as Stored } from "@kilnbox/model";
+import { Name, Time } from "./common.ts";
+
+export const PoolSize = z
+  .int()
+  .min(0)
+  .max(LIMITS.maxSnapshotPoolSize)
+  .meta({ description: "How many sandboxes of it to keep ready." });
+
+export const SnapshotRequest = z
+  .strictObject({ name: Name.optional(), poolSize: PoolSize.default(0) })
+  .meta({ id: "CreateSnapshot" });
+export type SnapshotRequest = z.infer<typeof SnapshotRequest>;
+
+export const Snapshot = z
+  .object({
+    id: z.string(),
+    name: z.string().nullable(),
+    kind: Stored.shape.kind,
+    sandboxId: z.string(),
+    ...Shape.shape,
+    metadata: z.record(z.string(), z.string()),
+    memory: z.boolean(),
+    sizeBytes: z.int().meta({ description: "All that it refers to, some of which others may share." }),
+    poolSize: z.int(),
+    node: z.string(),
+    createdAt: Time,
+  })
+  .meta({ id: "Snapshot" });
+
+export function snapshotView({
+  snapshot: { source, name, createdAtMs, ...rest },
+  node,
+}: SnapshotEntry): z.infer<typeof Snapshot> {
+  const { id: sandboxId, shape, metadata } = source;
+  return {
+    ...rest,
+    name: name ?? null,
+    sandboxId,
+    ...shape,
+    metadata,
+    node: node.id,
+    createdAt: new Date(createdAtMs).toISOString(),
+  };
+}

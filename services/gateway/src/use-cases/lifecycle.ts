@@ -1,0 +1,92 @@
+import type { Entry } from "@kilnbox/directory";
+import { hasCode, ServiceError } from "@kilnbox/errors";
+import { fingerprint, isLive, newId, SandboxReport, type SettingsPatch } from "@kilnbox/model";
+import type { GetSandboxResponse } from "@kilnbox/proto";
+import { callOptions, type NodeClient } from "@kilnbox/transport";
+import type { Caller, Services } from "../services.ts";
+import { entryOf, findLive, findSandbox, nodeOf, type Target } from "./locate.ts";
+import { findSnapshot } from "./snapshots.ts";
+
+const DESCRIBE_TIMEOUT_MS = 2000;
+
+type Change = (
+  node: NodeClient,
+  sandbox: Target["sandbox"],
+  options: Target["options"],
+  entry: Entry,
+) => Promise<{ report?: unknown }>;
+
+/** The directory learns of a change before the caller does, so that what it lists next agrees. */
+async function change(services: Services, caller: Caller, id: string, ask: Change): Promise<Entry> {
+  const entry = await findLive(services, caller, id);
+  const report = SandboxReport.parse(
+    (await ask(nodeOf(services, entry), entry.spec, callOptions(caller.trace), entry)).report,
+  );
+  await services.directory.sandboxes.confirm(entry.node.id, report);
+  return entryOf(report, entry.node);
+}
+
+export const pauseSandbox = (services: Services, caller: Caller, id: string, memory: boolean): Promise<Entry> =>
+  change(services, caller, id, (node, sandbox, options) => node.pauseSandbox({ sandbox, memory }, options));
+
+export const resumeSandbox = (services: Services, caller: Caller, id: string, memory: boolean): Promise<Entry> =>
+  change(services, caller, id, (node, sandbox, options) => node.resumeSandbox({ sandbox, memory }, options));
+
+export function revertSandbox(
+  services: Services,
+  caller: Caller,
+  id: string,
+  request: { snapshot: string; memory: boolean },
+): Promise<Entry> {
+  return change(services, caller, id, async (node, sandbox, options, entry) => {
+    const from = await findSnapshot(services, caller, request.snapshot);
+    if (from.node.id !== entry.node.id)
+      throw new ServiceError(
+        "placement_unmet",
+        `Snapshot ${from.snapshot.id} is on another node. Create a sandbox from it instead.`,
+      );
+    const requestId = caller.idempotencyKey ? fingerprint([caller.idempotencyKey, request]) : newId("r");
+    return node.revertSandbox({ sandbox, snapshotId: from.snapshot.id, memory: request.memory, requestId }, options);
+  });
+}
+
+export function patchSandbox(
+  services: Services,
+  caller: Caller,
+  id: string,
+  { metadata = {}, lifecycle = {} }: SettingsPatch,
+): Promise<Entry> {
+  const removed = (patch: object): string[] =>
+    Object.entries(patch).flatMap(([name, value]) => (value === null ? name : []));
+  const set = <Value>(patch: Record<string, Value | null>): Record<string, Value> =>
+    Object.fromEntries(Object.entries(patch).flatMap(([name, value]) => (value === null ? [] : [[name, value]])));
+  const request = {
+    metadata: set(metadata),
+    removedMetadata: removed(metadata),
+    lifecycle: set(lifecycle),
+    removedTimers: removed(lifecycle),
+  };
+  return change(services, caller, id, (node, sandbox, options) => node.updateSandbox({ sandbox, ...request }, options));
+}
+
+/** As its node sees it now, or as the directory last heard if the node doesn't answer. This is no activity. */
+export async function describeSandbox(
+  services: Services,
+  caller: Caller,
+  id: string,
+): Promise<Omit<GetSandboxResponse, "report"> & { entry: Entry }> {
+  const entry = await findSandbox(services, caller, id);
+  if (!isLive(entry.status) || entry.node.silent) return { entry, holds: [] };
+  const signal = AbortSignal.timeout(DESCRIBE_TIMEOUT_MS);
+  try {
+    const { report, ...activity } = await nodeOf(services, entry).getSandbox(
+      { sandbox: entry.spec },
+      callOptions(caller.trace, signal),
+    );
+    const live = SandboxReport.safeParse(report).data;
+    return { entry: live ? entryOf(live, entry.node) : entry, ...activity };
+  } catch (error) {
+    if (!signal.aborted && !hasCode(error, "unavailable", "not_running")) throw error;
+    return { entry, holds: [] };
+  }
+}
