@@ -5,7 +5,18 @@ const MINUTE = 60_000;
 const resolve = { alias: { "@kilnbox/sdk": fileURLToPath(new URL("packages/sdk/src/index.ts", import.meta.url)) } };
 
 /** The suites that every tier passes, on this host and under nested KVM. */
-const CONTRACT = ["isolation", "commands", "files", "limits", "network", "recovery"];
+const CONTRACT = [
+  "isolation",
+  "commands",
+  "files",
+  "limits",
+  "network",
+  "recovery",
+  "pause",
+  "fork",
+  "state-machine",
+  "durability",
+];
 
 function onCluster(name: string, suites: string[], timeoutMs: number) {
   const include = suites.map((suite) => `tests/${suite}.test.ts`);

@@ -4,7 +4,7 @@ import { connect as connectTcp } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxEvent } from "@kilnbox/proto";
-import { Sandbox } from "@kilnbox/sdk";
+import { Sandbox, Snapshots } from "@kilnbox/sdk";
 import { continueTrace } from "@kilnbox/telemetry";
 import { callOptions, NodeClients } from "@kilnbox/transport";
 import { connect as connectNats } from "@nats-io/transport-node";
@@ -17,16 +17,11 @@ const shared = { isolation: "shared" };
 const post = (body, options) => cluster.api("POST", "/v1/sandboxes", { body, ...options });
 const portOf = (service) => /(?:^port |1:)(\d+)/m.exec(readFileSync(`${cluster.dir}/run/${service}.conf`, "utf8"))[1];
 
-async function newTenant(on, maxSandboxes) {
-  const org = await on.admin.createOrganization({ name: randomUUID(), maxSandboxes });
-  return { url: on.url, apiKey: (await on.admin.createKey(org.id)).secret };
-}
-
 describe("keys", () => {
   test("another organization's key gets 404 on every route of a sandbox, as if there were none", async () => {
     await using box = await cluster.create(shared);
     const process = await box.commands.start("sleep 600", { openStdin: true });
-    const stranger = await newTenant(cluster);
+    const stranger = await cluster.newTenant();
     const inputs = {
       exec: { cmd: "true" },
       startProcess: { cmd: "true" },
@@ -40,6 +35,7 @@ describe("keys", () => {
       gitClone: { path: "p", url: "u" },
       gitCommit: { path: "p", message: "m" },
       gitCheckout: { path: "p", ref: "r" },
+      revertSandbox: { snapshot: "s" },
     };
     const { paths } = (await cluster.api("GET", "/openapi.json")).json;
     const routes = Object.entries(paths)
@@ -47,7 +43,7 @@ describe("keys", () => {
       .flatMap(([path, methods]) =>
         Object.entries(methods).map(([method, { operationId }]) => ({ path, method, operationId })),
       );
-    expect(routes.length).toBeGreaterThanOrEqual(41);
+    expect(routes.length).toBeGreaterThanOrEqual(47);
     for (const { path, method, operationId } of routes) {
       const url =
         path.replace("{id}", box.id).replace("{processId}", process.id) +
@@ -78,7 +74,7 @@ describe("keys", () => {
   });
 
   test("no key's secret is in the database or a log", async () => {
-    const { apiKey } = await newTenant(cluster);
+    const { apiKey } = await cluster.newTenant();
     await cluster.api("GET", "/v1/info", { key: apiKey });
     const secrets = [
       apiKey,
@@ -135,7 +131,8 @@ describe("input", () => {
     [{ env: { "A=B": "c" } }, "variable's name"],
     [{ env: { A: "b\0" } }, "NUL"],
     [{ metadata: { a: "\ud800" } }, "Unicode"],
-    [{ lifecycle: { idleTimeoutMs: 5000 } }, 'onTimeout: "kill"'],
+    [{ lifecycle: { onTimeout: "sleep" } }, '"lifecycle.onTimeout"'],
+    [{ memory: false }, "fromSnapshot"],
     ['{"env": {"__proto__": "x"}}', "__proto__"],
     ["{not json", "JSON"],
     ["[]", "object"],
@@ -232,20 +229,6 @@ describe("sandboxes", () => {
     expect(await waiting).toMatchObject({ code: "not_running" });
   });
 
-  test("a call that someone awaits holds off the idle timeout, and reading status doesn't", async () => {
-    const box = await cluster.create({ ...shared, lifecycle: { idleTimeoutMs: 1500, onTimeout: "kill" } });
-    expect(await sh(box, "sleep 3; echo awake")).toBe("awake");
-    await expect.poll(() => box.refresh()).toMatchObject({ state: "killed", reason: expect.stringContaining("idle") });
-  });
-
-  test("the hard lifetime kills a busy sandbox", async () => {
-    const box = await cluster.create({ ...shared, lifecycle: { maxLifetimeMs: 2000 } });
-    await expect(box.commands.run("sleep 600")).rejects.toMatchObject({
-      code: "not_running",
-      message: expect.stringContaining("maxLifetimeMs"),
-    });
-  });
-
   test("the caller's trace reaches the node's event on NATS", async () => {
     const nats = await connectNats({ servers: `127.0.0.1:${portOf("nats")}`, token: cluster.natsToken });
     const events = nats.subscribe("kilnbox.v1.node.*.sandbox");
@@ -266,7 +249,7 @@ describe("sandboxes", () => {
   });
 
   test("a node that runs containers serves no second organization", async () => {
-    const stranger = await newTenant(cluster);
+    const stranger = await cluster.newTenant();
     await expect(Sandbox.create(stranger)).rejects.toMatchObject({
       code: "placement_unmet",
       message: expect.stringContaining("--multi-tenant"),
@@ -276,7 +259,7 @@ describe("sandboxes", () => {
 
   test("a spare that dies is replaced, and never handed out", async () => {
     await expect.poll(() => cluster.poolsAreFull()).toBe(true);
-    const spares = `for plot in ${cluster.path("nodes/1/plots")}/*; do [ -e "$plot/claim.json" ] || basename "$plot"; done`;
+    const spares = `for plot in ${cluster.path("nodes/1/plots")}/*; do grep -rqs "$(basename "$plot")" ${cluster.path("nodes/1/sandboxes")} || basename "$plot"; done`;
     const doomed = (await onHost(spares)).split("\n");
     await onHost(`kill -KILL $(grep -lE '/(${doomed.join("|")})' /proc/[0-9]*/cgroup 2>/dev/null | cut -d/ -f3)`);
     await expect
@@ -292,7 +275,7 @@ test("a multi-tenant cluster of two nodes gives only microVMs, and holds to quot
   await using fleet = await Cluster.start(
     `--multi-tenant --nodes 2 --pool dedicated=0,hardened=0 --overcommit cpu=${cpu}`,
   );
-  const [small, large] = [await newTenant(fleet, 3), await newTenant(fleet, 50)];
+  const [small, large] = [await fleet.newTenant(3), await fleet.newTenant(50)];
   expect((await Sandbox.clusterInfo(small)).authority.shared.isolation).toBe("microvm");
 
   const outcomes = await Promise.allSettled(Array.from({ length: 12 }, () => Sandbox.create({ ...small, ...shared })));
@@ -314,4 +297,28 @@ test("a multi-tenant cluster of two nodes gives only microVMs, and holds to quot
   // The SDK's retries find the room once there is some.
   const [late] = await Promise.all([Sandbox.create(large), sleep(300).then(() => boxes[0].kill())]);
   expect(await sh(late, "echo in")).toBe("in");
+
+  // A paused sandbox and a snapshot's pool count against the quota, and only a running sandbox against the node.
+  await boxes[1].pause();
+  await boxes[1].snapshot({ name: "mine", poolSize: 1 });
+  const quota = { code: "quota_exceeded" };
+  await expect(Sandbox.create(small)).rejects.toMatchObject(quota);
+  await expect(boxes[1].fork()).rejects.toMatchObject(quota);
+  await expect(new Snapshots(small).update("mine", { poolSize: 2 })).rejects.toMatchObject(quota);
+  await Sandbox.create(large);
+  const resume = await fleet.api("POST", `/v1/sandboxes/${boxes[1].id}/resume`, { key: small.apiKey });
+  expect([resume.json.code, (await boxes[1].refresh()).state]).toEqual(["no_capacity", "paused"]);
+
+  const [{ id }] = await new Snapshots(small).list();
+  const theirs = new Snapshots(large);
+  for (const call of [
+    theirs.get(id),
+    theirs.get("mine"),
+    theirs.update(id, { poolSize: 0 }),
+    theirs.delete(id),
+    late.revert(id),
+    Sandbox.create({ ...large, fromSnapshot: id }),
+  ].map((call) => call.catch((error) => error)))
+    expect((await call).code).toBe("snapshot_not_found");
+  expect(await theirs.list()).toEqual([]);
 });

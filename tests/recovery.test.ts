@@ -2,6 +2,7 @@ import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Cluster, TIERS } from "./support/cluster.ts";
 import { NESTED, onHost } from "./support/host.ts";
+import { scaled } from "./support/scale.ts";
 import { sh } from "./support/shared-cluster.ts";
 
 let cluster;
@@ -99,17 +100,27 @@ test("after the whole cluster is killed, `up` finds every sandbox again", async 
   await expectAllIntact();
 });
 
-test("creates and deletes, some cut short by the agent's death, leave nothing behind", async () => {
+test("creates and deletes, some cut short by their callers or by the agent's death, leave nothing behind", async () => {
   await Promise.all(counters.map((counter) => counter.kill()));
   const census = async () => {
+    const descriptors = await onHost(
+      `ls -l /proc/$(cat ${cluster.path("run/node-1.pid")})/fd | grep -c -v 'socket:\\|pipe:'`,
+    );
     const kinds = (await cluster.traces()).map((line) => line.split(" ")[0]).filter((kind) => kind !== "cgroup");
-    return kinds.sort().join();
+    return [descriptors, ...kinds.sort()].join();
   };
   await expect.poll(() => cluster.poolsAreFull()).toBe(true);
   const before = await census();
   const metadata = { batch: "churn" };
   const churn = (count) =>
     Promise.allSettled(Array.from({ length: count }, (_, n) => cluster.create({ isolation: TIERS[n % 3], metadata })));
+
+  for (let made = 0; made < scaled(NESTED ? 1 : 10, 500); made += 10) {
+    const signals = Array.from({ length: NESTED ? 3 : 10 }, (_, n) => (n % 2 ? AbortSignal.timeout(5 * n) : undefined));
+    await Promise.allSettled(signals.map((signal, n) => cluster.create({ isolation: TIERS[n % 3], metadata, signal })));
+    await Sandbox.killAll({ ...cluster.connection, metadata });
+  }
+  await expect.poll(census).toBe(before);
 
   // Deleting while they start, then killing the agent while they start.
   await Promise.all([churn(6), Sandbox.killAll({ ...cluster.connection, metadata })]);
@@ -129,13 +140,31 @@ test("creates and deletes, some cut short by the agent's death, leave nothing be
 
 test("the leak check sees every kind of thing that a running cluster has", async () => {
   const kinds = new Set((await cluster.traces()).map((line) => line.split(" ")[0]));
-  expect([...kinds].sort()).toEqual(["cgroup", "folder", "link", "loop", "mount", "process", "service", "table"]);
+  expect([...kinds].sort()).toEqual([
+    "cgroup",
+    "folder",
+    "link",
+    "loop",
+    "mount",
+    "pins",
+    "process",
+    "service",
+    "table",
+  ]);
 });
 
-test("`down` ends the sandboxes and keeps the keys", async () => {
-  expect(await cluster.kilnbox("down")).toContain("3 sandboxes were ended");
-  expect(await cluster.traces()).toEqual([`folder ${cluster.dir}`]);
+test("`down` leaves only files, and after `up` the microVMs carry on and the container has its disk", async () => {
+  const sleepers = await Promise.all(boxes.map((box) => box.commands.start("sleep 9999")));
+  expect(await cluster.kilnbox("down")).toContain("3 sandboxes are paused");
+  expect((await cluster.traces()).filter((line) => !/^(folder|pins) /.test(line) || line.includes("/plots/"))).toEqual(
+    [],
+  );
   await cluster.up();
-  expect(await names()).toEqual([]);
-  await cluster.create();
+  expect(await names()).toEqual(["dedicated paused", "hardened paused", "shared paused"]);
+  for (const [index, box] of boxes.entries()) {
+    const microvm = box.info.isolation !== "shared";
+    expect(await sh(box, "echo $KEPT $(cat note)")).toBe(`kept ${box.id}`);
+    expect((await box.refresh()).memory).toBe(microvm);
+    expect((await box.commands.list()).some(({ id, exit }) => id === sleepers[index].id && !exit)).toBe(microvm);
+  }
 });

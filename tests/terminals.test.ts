@@ -6,27 +6,8 @@ import { WebSocket } from "ws";
 import { quote, run, TOP } from "./support/host.ts";
 import { startRelay } from "./support/relay.ts";
 import { DRIVERS } from "./support/scale.ts";
+import { open } from "./support/screen.ts";
 import { cluster } from "./support/shared-cluster.ts";
-
-async function open(terminal, offset) {
-  const { url, headers } = terminal.socket({ offset });
-  const socket = new WebSocket(url, { headers });
-  const screen = {
-    bytes: Buffer.alloc(0),
-    notices: [],
-    socket,
-    closed: new Promise((done) => socket.on("close", done)),
-  };
-  socket.on("message", (data, isBinary) => {
-    if (isBinary) screen.bytes = Buffer.concat([screen.bytes, data]);
-    else screen.notices.push(JSON.parse(data));
-  });
-  await once(socket, "open");
-  return Object.assign(screen, {
-    type: (text) => socket.send(Buffer.from(text)),
-    shows: (text) => expect.poll(() => screen.bytes.toString()).toContain(text),
-  });
-}
 
 describe.each(DRIVERS)("%s", (isolation) => {
   let box;

@@ -22,6 +22,8 @@ type handshakeRequest struct {
 	Offline   bool
 	// It was saved while a user's programs ran, and is now in another VMM.
 	Restored bool
+	// It had TCP connections to the world when it was saved.
+	Disconnect bool
 	// Given to a copy of a sandbox: the variables in which it differs from the original.
 	Env map[string]string
 	// The host's own rehearsal, after which the user's programs stay frozen.
@@ -64,7 +66,7 @@ func refreshKernel(request handshakeRequest) error {
 	if err := reseed(request.Entropy); err != nil {
 		return fmt.Errorf("reseed: %w", err)
 	}
-	if request.Restored {
+	if request.Disconnect {
 		if err := dropConnections(); err != nil {
 			return fmt.Errorf("drop stale connections: %w", err)
 		}

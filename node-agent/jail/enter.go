@@ -41,6 +41,15 @@ type confinement struct {
 	LegacyCgroups []string
 }
 
+// descriptors counts what openDescriptors opens.
+func (spec jailSpec) descriptors() int {
+	count := len(spec.Sockets) + len(spec.Trees)
+	if spec.Confine != nil {
+		count++
+	}
+	return count
+}
+
 func enter() error {
 	var spec jailSpec
 	if err := json.NewDecoder(os.Stdin).Decode(&spec); err != nil {

@@ -22,6 +22,8 @@ const (
 	commandTimeout = 30 * time.Minute
 )
 
+var placeholder, _ = os.Open(os.DevNull)
+
 // Forking the agent itself would stall its event loop for milliseconds each time, so it asks this small process to.
 type request struct {
 	ID     int
@@ -151,8 +153,13 @@ func launch(spec jailSpec, output io.Writer, started func(pid int)) error {
 	defer status.Close()
 	defer statusWriter.Close()
 	cmd := exec.Command("/proc/self/exe", "enter")
-	cmd.Env = []string{"GOMAXPROCS=1"}
+	cmd.Env = []string{"GOMAXPROCS=1", "GOTRACEBACK=none"}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = bytes.NewReader(text), output, output, []*os.File{statusWriter}
+	// These hold the numbers that the program's descriptors will get. Go's runtime would otherwise take them for its poller,
+	// and die if it looked at that between their being replaced and the exec.
+	for range spec.descriptors() - 1 {
+		cmd.ExtraFiles = append(cmd.ExtraFiles, placeholder)
+	}
 	// A container outlives runc and keeps its stderr, so the end of that is not worth waiting for.
 	cmd.WaitDelay = time.Millisecond
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWNS}

@@ -68,8 +68,8 @@ export class InstanceMaker {
     const blueprint = await driver.prepare(shape, image);
     const env = { ...blueprint.env, ...image.env };
     const instance = await this.#build(shape, blueprint, purpose, async (plot) => {
-      const guest = await blueprint.launch(plot, plot.attachNetwork);
       const identity = newIdentity(plot.id);
+      const guest = await blueprint.launch(plot, identity.hostname, plot.attachNetwork);
       await guest.handshake({ ...identity, offline: shape.isolation === "hardened" });
       // A guest's first command is several times slower than its second, so a spare gets that over with.
       if (purpose === "pool") {
@@ -86,22 +86,26 @@ export class InstanceMaker {
     if (!existsSync(imageDir)) throw missingFromCache("image", generation.basis.image);
     const blueprint = await this.#driverFor(shape).restore(shape, await loadImage(imageDir), generation);
     const memory = generation.basis.vmm !== undefined;
-    const facts = { offline: shape.isolation === "hardened", restored: memory };
+    const facts = {
+      offline: shape.isolation === "hardened",
+      restored: memory,
+      disconnect: generation.basis.unfinished?.connections,
+    };
     return {
       memory,
       start: (arrival) =>
         this.#build(shape, blueprint, "request", async (plot) => {
-          const guest = await blueprint.launch(plot, plot.attachNetwork);
           const identity = arrival.identity ?? newIdentity(plot.id);
+          const guest = await blueprint.launch(plot, identity.hostname, plot.attachNetwork);
           return { guest, identity, awake: await guest.handshake({ ...identity, ...facts, env: arrival.env }) };
         }),
       spare: () =>
         this.#build(shape, blueprint, "pool", async (plot, controls) => {
           let attach = async (): Promise<void> => {};
-          const guest = await blueprint.launch(plot, async (...where) => {
+          const identity = newIdentity(plot.id);
+          const guest = await blueprint.launch(plot, identity.hostname, async (...where) => {
             attach = () => plot.attachNetwork(...where);
           });
-          const identity = newIdentity(plot.id);
           // The first handshake is many times slower than the second, so a spare gets that over with.
           await guest.handshake({ ...identity, ...facts, rehearsal: true });
           await controls.halt();

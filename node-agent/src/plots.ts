@@ -28,6 +28,8 @@ export interface Plot {
   connect(name: string): Promise<Socket>;
   /** Does nothing for a plot that is offline, whose namespace then has no link to anywhere. */
   attachNetwork(pid: number, options: { router: boolean }): Promise<void>;
+  /** Whether a microVM may have a TCP connection open. */
+  hasConnections(pid: number): Promise<boolean>;
   recordOrigin(origin: Origin): Promise<void>;
   /** Throws if the guest is gone. */
   origin(): Promise<Origin>;
@@ -90,6 +92,7 @@ export class Plots {
       attachNetwork: async (pid, { router }) => {
         if (online) await this.#network.attach({ slot, pid, cgroup: id, router });
       },
+      hasConnections: async (pid) => online && this.#network.hasConnections(pid, id),
       recordOrigin: (origin) => writeJson(join(this.#journal.plotDir(id), ORIGIN), { format: FORMAT, ...origin }),
       origin: async () => {
         const origin = await this.#origin(id);

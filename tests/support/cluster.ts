@@ -1,5 +1,6 @@
-import { Admin, Sandbox } from "../../packages/sdk/src/index.ts";
-import { KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
+import { randomUUID } from "node:crypto";
+import { Admin, Sandbox, Snapshots } from "../../packages/sdk/src/index.ts";
+import { CACHE, KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
 
 /** One for the cluster that suites share, and one for a suite's own. */
 export const PORTS = [7411, 7412];
@@ -14,12 +15,14 @@ export class Cluster {
     Object.assign(this, facts);
   }
 
-  static async start(flags, port = PORTS[1]) {
+  /** `prepare` gets the data folder before the cluster does. `env` goes before each command. */
+  static async start(flags, { port = PORTS[1], prepare, env = "" } = {}) {
     // A space, and more length than a socket's path may have.
     const dir = await onHost(`mktemp -d ${quote(`${SCRATCH}/kilnbox test ${"x".repeat(80)}-XXXXXX`)}`);
     const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16,cpu=64" : ""}`;
-    const cluster = new Cluster({ dir, flags: `${where} ${flags}`, url: `http://127.0.0.1:${port}` });
+    const cluster = new Cluster({ dir, env, flags: `${where} ${flags}`, url: `http://127.0.0.1:${port}` });
     try {
+      await prepare?.(dir);
       await cluster.up();
     } catch (error) {
       await cluster.kilnbox("down --purge");
@@ -35,7 +38,7 @@ export class Cluster {
   }
 
   kilnbox(command) {
-    return onHost(`${KILNBOX} ${command} --data-dir ${quote(this.dir)}`);
+    return onHost(`${this.env} ${KILNBOX} ${command} --data-dir ${quote(this.dir)}`);
   }
 
   up() {
@@ -50,8 +53,17 @@ export class Cluster {
     return new Admin({ url: this.url, apiKey: this.adminKey });
   }
 
+  get snapshots() {
+    return new Snapshots(this.connection);
+  }
+
   create(settings = {}) {
     return Sandbox.create({ ...this.connection, ...settings });
+  }
+
+  async newTenant(maxSandboxes) {
+    const org = await this.admin.createOrganization({ name: randomUUID(), maxSandboxes });
+    return { url: this.url, apiKey: (await this.admin.createKey(org.id)).secret };
   }
 
   /** A request as `curl` would make it. */
@@ -81,7 +93,7 @@ export class Cluster {
 
   /** The id of a sandbox's plot, and the host's pids for what runs there, oldest first. */
   async plotOf(box) {
-    const id = (await onHost(`grep -l ${box.id} ${this.path("nodes/*/plots/*/claim.json")}`)).split("/").at(-2);
+    const id = JSON.parse(await onHost(`cat ${this.path(`nodes/*/sandboxes/${box.id}.json`)}`)).home.plotId;
     const found = await onHost(`grep -l /${id} /proc/[0-9]*/cgroup 2>/dev/null; true`);
     const listed = await onHost(`ps -o pid= --sort=start_time -p ${found.match(/\d+/g).join(",")}`);
     return { id, pids: listed.split(/\s+/).map(Number) };
@@ -105,7 +117,8 @@ export class Cluster {
       ip -brief link | grep -oE '^(${links})(v[0-9]+)?\\b' | sed 's/^/link /'
       ${tool("sbin/nft")} list tables | grep -E "$ids"
       find /sys/fs/cgroup -type d | grep -E "$ids" | sed 's/^/cgroup /'
-      ls -d "$dir"/nodes/*/plots/* "$dir" | sed 's/^/folder /'
+      ls -d "$dir"/nodes/*/{plots,generations,sandboxes,snapshots,forks}/* "$dir" | sed 's/^/folder /'
+      ls -d ${quote(CACHE)}/pins/* | grep -E "$ids" | sed 's/^/pins /'
       true`)} 2>/dev/null`,
     );
     return lines.split("\n").filter(Boolean);

@@ -21,7 +21,7 @@ export async function setup({ provide }) {
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(
       `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a`,
-      PORTS[0],
+      { port: PORTS[0] },
     );
     undo.push(() => cluster.purge());
     provide("cluster", { ...cluster });

@@ -12,8 +12,9 @@ export const NESTED = Boolean(process.env.KILNBOX_TEST_KVM_HOST);
 export const SCRIPT_PORT = 7000;
 
 export const CHECKOUT = NESTED ? "/srv/kilnbox" : TOP;
+export const CACHE = NESTED ? "/srv/cache" : process.env.KILNBOX_TEST_ASSETS.split("\n")[0];
 export const SCRATCH = NESTED ? "/srv" : "/var/tmp";
-export const KILNBOX = `${NESTED ? "KILNBOX_CACHE_DIR=/srv/cache " : ""}${quote(join(CHECKOUT, "kilnbox"))}`;
+export const KILNBOX = `${NESTED ? `KILNBOX_CACHE_DIR=${CACHE} ` : ""}${quote(join(CHECKOUT, "kilnbox"))}`;
 
 export function quote(word) {
   return `'${String(word).replaceAll("'", "'\\''")}'`;
@@ -48,7 +49,7 @@ export async function onHost(script) {
 /** A program of the runtime root, as a shell command on the cluster's host. */
 export function tool(path) {
   const [cache, runtime] = process.env.KILNBOX_TEST_ASSETS.split("\n");
-  const usr = join(NESTED ? runtime.replace(cache, "/srv/cache") : runtime, "usr");
+  const usr = join(runtime.replace(cache, CACHE), "usr");
   const libraries = `${usr}/lib/x86_64-linux-gnu`;
   return [`${libraries}/ld-linux-x86-64.so.2`, "--library-path", libraries, `${usr}/${path}`].map(quote).join(" ");
 }

@@ -13,7 +13,7 @@ const BOOT_TIMEOUT_MS = 5 * 60_000;
 async function makePayload(work, cache, assets) {
   const script = `set -e
     mkdir -p tree/kilnbox tree/cache
-    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,guest,jail} tests/support/mock-world.mjs \
+    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,guest,jail} tests/support/*.mjs \
       node_modules/{libsql,@libsql,@neon-rs,detect-libc} ${quote(work)}/tree/kilnbox)
     (cd ${quote(cache)} && cp -al --parents refs/{runtime,kernel,base-image,programs}-* \
       ${assets.map((dir) => quote(dir.slice(cache.length + 1))).join(" ")} ${quote(work)}/tree/cache)

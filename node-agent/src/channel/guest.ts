@@ -24,6 +24,7 @@ export const newIdentity = (hostname: string): Identity => ({ hostname, machineI
 export interface Handshake extends Partial<Identity> {
   offline?: boolean;
   restored?: boolean;
+  disconnect?: boolean;
   env?: Record<string, string>;
   rehearsal?: boolean;
 }
@@ -72,12 +73,16 @@ export class Guest {
    * Stops a microVM's programs until the next handshake, and holds the channel. The answer also shows that the guest has
    * read all that was sent before. One that gives none is saved as it is, unless its disk had to be synced.
    */
-  async freeze({ sync }: { sync: boolean }): Promise<void> {
+  async freeze({ sync }: { sync: boolean }): Promise<{ answered: boolean }> {
     const limits = { timeoutMs: sync ? SYNC_TIMEOUT_MS : FREEZE_TIMEOUT_MS, urgent: true };
-    const answered = this.#calls.tell("freeze", { sync }, limits);
+    const told = this.#calls.tell("freeze", { sync }, limits);
     this.channel.hold();
-    await answered.catch((error: unknown) => {
+    try {
+      await told;
+      return { answered: true };
+    } catch (error) {
       if (sync || !hasCode(error, "sandbox_unresponsive")) throw error;
-    });
+      return { answered: false };
+    }
   }
 }

@@ -18,8 +18,8 @@ export interface Blueprint {
   limits: { memoryMb: number; tasks: number };
   /** Variables for every command, under the image's. */
   env: Record<string, string>;
-  /** Starts a guest that is set up, and records its origin in the plot. */
-  launch(plot: Plot, attach: Attach): Promise<Guest>;
+  /** Starts a guest that is set up, and records its origin in the plot. A container can't change its hostname later. */
+  launch(plot: Plot, hostname: string, attach: Attach): Promise<Guest>;
 }
 
 /**

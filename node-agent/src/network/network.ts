@@ -132,6 +132,15 @@ export class Network {
     ]);
   }
 
+  /** Asks a microVM's namespace, which tracks all that it translates. */
+  async hasConnections(pid: number, cgroup: string): Promise<boolean> {
+    const { assets, launcher } = this.#tools;
+    const listed = await launcher.run(assets.tool("conntrack", "--dump", "--proto", "tcp"), {
+      network: { pid, cgroup, enter: true },
+    });
+    return !listed.includes(" 0 flow entries");
+  }
+
   async detach(slot: Slot): Promise<void> {
     const { assets, launcher } = this.#tools;
     await this.#deleteLink(linkOf(slot));

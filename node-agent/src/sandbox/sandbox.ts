@@ -62,6 +62,7 @@ export class Sandbox {
   #revision = Date.now();
   #lineage = 0;
   #detached = false;
+  #clearing: Promise<unknown> = Promise.resolve();
 
   /** It starts out stored. If it has a guest, hand that over with `run` or `adopt`, having charged admission for it. */
   constructor(services: SandboxServices, record: SandboxRecord, onChange: (trace: Trace | undefined) => void) {
@@ -212,13 +213,13 @@ export class Sandbox {
   }
 
   end(status: EndedStatus, trace?: Trace, unless = (): boolean => false): Promise<void> {
-    return this.#turns.take(async () => (unless() ? undefined : this.#end(status, trace)));
+    return this.#take(async () => (unless() ? undefined : this.#end(status, trace)));
   }
 
   /** Leaves it as it is, for the next agent. */
   detach(): Promise<void> {
     this.#detached = true;
-    return this.#turns.take(async () => {
+    return this.#take(async () => {
       if (this.#presence.phase === "running") this.#presence.live.guest.channel.close(restarting());
     });
   }
@@ -235,7 +236,7 @@ export class Sandbox {
         "sandbox_busy",
         `${LIMITS.maxWaitingCalls} calls are waiting for the sandbox. Retry shortly.`,
       );
-    return this.#turns.take(async () => {
+    return this.#take(async () => {
       if (this.#detached) throw restarting();
       if (this.#presence.phase === "ended") throw endedError(this.spec.id, this.#presence.status);
       return work();
@@ -250,7 +251,7 @@ export class Sandbox {
     this.#leave(this.#record.home.plotId ? { phase: "frozen", plot, controls } : { phase: "stored" }, "paused");
     if (this.#record.home.plotId) return;
     this.#services.admission.charge(this.spec.shape, -1);
-    await plot.release();
+    this.#clearAway(plot.release());
   }
 
   async #resume(memory: boolean, trace: Trace | undefined): Promise<Live> {
@@ -309,7 +310,7 @@ export class Sandbox {
     if (!started.sameProcesses) this.#lineage++;
     this.#leave({ phase: "stored" }, "reverted");
     this.run(started.instance, started.instance.awake);
-    await Promise.all([plotOf(old)?.release(), generations.remove(generationOf(this.#record))]);
+    this.#clearAway(Promise.all([plotOf(old)?.release(), generations.remove(generationOf(this.#record))]));
     return started.instance;
   }
 
@@ -326,6 +327,20 @@ export class Sandbox {
       if (plotOf(old)) admission.charge(this.spec.shape, -1);
       this.#announce(trace);
     }
+  }
+
+  /** No caller waits for this, but the next turn does: a container's disk is written to as it is unmounted. */
+  #clearAway(work: Promise<unknown>): void {
+    this.#clearing = work.catch((err: unknown) =>
+      this.#services.log.error(
+        { err, sandboxId: this.spec.id },
+        "a sandbox's old plot or generation could not be removed",
+      ),
+    );
+  }
+
+  #take<T>(work: () => Promise<T>): Promise<T> {
+    return this.#turns.take(() => this.#clearing.then(work));
   }
 
   #wake(live: Live): Promise<void> {

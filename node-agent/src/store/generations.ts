@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { chmod, link, mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { chmod, link, mkdir, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Host } from "../host/host.ts";
@@ -21,7 +21,13 @@ const Vmm = z.object({
 export type Vmm = z.infer<typeof Vmm>;
 
 /** The folders of the cache that a guest rests on, each named by its content. A saved one has `vmm` only with its memory. */
-export const Basis = z.object({ image: z.string(), template: z.string().optional(), vmm: Vmm.optional() });
+export const Basis = z.object({
+  image: z.string(),
+  template: z.string().optional(),
+  vmm: Vmm.optional(),
+  /** What a saved guest was in the middle of, and so must clear up: TCP connections to the world, a frame on its channel. */
+  unfinished: z.object({ connections: z.boolean(), frame: z.boolean() }).optional(),
+});
 export type Basis = z.infer<typeof Basis>;
 
 const Manifest = z.object({
@@ -117,9 +123,8 @@ export class Generations {
       : join(cache.dirOf(basis.template ?? ""), FILES.memory);
     if ((clones - 1) * (await storedBytes(at(FILES.pages))) <= (await storedBytes(base))) return;
     await launcher.run([assets.jail, "merge-pages", base, at(FILES.pages), at("merged")]);
-    await Promise.all([FILES.memory, FILES.pages].map((file) => rm(at(file), { force: true })));
-    await link(at("merged"), at(FILES.memory));
-    await rm(at("merged"));
+    await rm(at(FILES.pages));
+    await rename(at("merged"), at(FILES.memory));
   }
 
   /** Checks it. With `memory: false` it is given as if it had none, so that what is wrong with its memory doesn't matter. */
@@ -132,11 +137,12 @@ export class Generations {
     if (!manifest?.layers.every((layer) => existsSync(join(dir, layer))))
       throw damaged("a part of its disk is missing", remedy);
     const { basis, layers, checksums } = manifest;
-    if (!memory) return { dir, layers, basis: { ...basis, vmm: undefined }, checksums: {} };
-    for (const [file, wanted] of Object.entries(checksums)) {
-      if (!existsSync(join(dir, file)) || (await this.#checksum(dir, file)) !== wanted)
+    if (!memory) return { dir, layers, basis: { image: basis.image, template: basis.template }, checksums: {} };
+    const check = async (file: string): Promise<void> => {
+      if (!existsSync(join(dir, file)) || (await this.#checksum(dir, file)) !== checksums[file])
         throw damaged(`its file "${file}" doesn't match its checksum`, DISK_REMEDY);
-    }
+    };
+    await Promise.all(Object.keys(checksums).map(check));
     return { dir, layers, basis, checksums };
   }
 

@@ -33,7 +33,7 @@ afterAll(() => {
 });
 
 const SHAPE = { image: "base", isolation: "dedicated", cpu: 1, memoryMb: 256, diskGb: 1 };
-const RUNNING = { state: "running", start: "pool", acceleration: "kvm" };
+const RUNNING = { state: "running", revision: 1, start: "pool", acceleration: "kvm" };
 const KILLED = { state: "killed", reason: "test" };
 let made = 0;
 
@@ -59,13 +59,13 @@ async function reserve({ orgId = "a", name, shape, ...request } = {}) {
     name,
     shape: { ...SHAPE, ...shape },
     metadata: {},
-    lifecycle: {},
+    lifecycle: { onTimeout: "pause", autoResume: true },
     createdAtMs: 1e12 + made,
   };
   const outcome = await directory.sandboxes
-    .reserve({ spec, demands: {}, excluded: [], ...request })
+    .reserve({ specs: [spec], demands: {}, excluded: [], ...request })
     .catch(({ code }) => ({ code }));
-  return { spec, ...outcome };
+  return { spec, ...outcome, isolation: outcome.tiers?.[0] };
 }
 
 test("200 reservations at once against a quota of 50 give exactly 50", async () => {
@@ -107,7 +107,7 @@ test("a failed start frees its Idempotency-Key, and a delete doesn't", async () 
   const { spec, outcome } = await reserve({ repeat });
   expect(outcome).toBe("reserved");
   await directory.sandboxes.end(spec.id, KILLED);
-  expect(await reserve({ repeat })).toMatchObject({ outcome: "joined", id: spec.id });
+  expect(await reserve({ repeat })).toMatchObject({ outcome: "joined", ids: [spec.id] });
 });
 
 test("a sandbox deleted while its node was away stays deleted after its record has expired", async () => {
@@ -115,21 +115,50 @@ test("a sandbox deleted while its node was away stays deleted after its record h
   const { spec } = await reserve();
   await directory.sandboxes.end(spec.id, KILLED, { orphaned: true });
   await redis.del(`kb1:sandbox:${spec.id}`);
-  expect(await directory.sandboxes.confirm("n1", spec, RUNNING)).toBe(false);
+  expect(await directory.sandboxes.confirm("n1", { spec, status: RUNNING })).toBe(false);
 });
 
-test("after any run of operations, repeats included, the directory agrees with a model", async () => {
+test("a snapshot that was deleted isn't brought back by an older list, and frees its name and its pool's quota", async () => {
+  await addNode("n1");
+  const { spec: source } = await reserve({ name: "source" });
+  const asked = { orgId: "a", nodeId: "n1", name: "x", poolSize: 2, maxSandboxes: 3 };
+  const snapshot = {
+    id: "t1",
+    name: "x",
+    kind: "manual",
+    source,
+    memory: true,
+    sizeBytes: 1,
+    poolSize: 2,
+    createdAtMs: 1e12,
+  };
+  await directory.snapshots.reserve({ ...asked, id: "t1" });
+  await directory.snapshots.confirm("n1", snapshot);
+  expect(await reserve({ maxSandboxes: 3 })).toMatchObject({ code: "quota_exceeded" });
+  await directory.snapshots.cancel("t1");
+  expect([await directory.snapshots.get("a", "x"), await directory.snapshots.get("b", "t1")]).toMatchObject([
+    { snapshot },
+    undefined,
+  ]);
+  await directory.snapshots.drop("t1");
+  await directory.snapshots.confirm("n1", snapshot);
+  expect(await directory.snapshots.get("a", "t1")).toBe(undefined);
+  await directory.snapshots.reserve({ ...asked, id: "t2" });
+});
+
+test("after any run of operations, repeats and late news included, the directory agrees with a model", async () => {
   const operation = fc.oneof(
     fc.record({ name: fc.constantFrom(undefined, "x", "y"), cpu: fc.constantFrom(0.1, 0.7, 1.5) }),
-    fc.record({ action: fc.constantFrom("confirm", "end"), index: fc.nat() }),
+    fc.record({ action: fc.constantFrom("running", "paused", "end"), index: fc.nat(), revision: fc.nat(9) }),
   );
   const property = fc.asyncProperty(fc.array(operation, { maxLength: 40, size: "max" }), async (operations) => {
     await redis.flushall();
     await addNode("n1", { capacity: { cpu: 3, memoryMb: 1e6, diskGb: 1e4 } });
     const model = [];
     const live = () => model.filter(({ state }) => state !== "killed");
-    const tenths = () => live().reduce((sum, { spec }) => sum + Math.round(spec.shape.cpu * 10), 0);
-    for (const { name, cpu, action, index } of operations) {
+    const resident = () => live().filter(({ state }) => state !== "paused");
+    const tenths = () => resident().reduce((sum, { spec }) => sum + Math.round(spec.shape.cpu * 10), 0);
+    for (const { name, cpu, action, index, revision } of operations) {
       const chosen = model[index % model.length];
       if (!action) {
         const { spec, code } = await reserve({ name, shape: { cpu }, maxSandboxes: 5 });
@@ -139,13 +168,14 @@ test("after any run of operations, repeats included, the directory agrees with a
           no_capacity: tenths() + cpu * 10 > 30,
         };
         expect(code).toBe(Object.keys(refusals).find((key) => refusals[key]));
-        if (!code) model.push({ spec, state: "starting" });
+        if (!code) model.push({ spec, state: "starting", revision: -1 });
       } else if (chosen) {
         const took = await (action === "end"
           ? directory.sandboxes.end(chosen.spec.id, KILLED)
-          : directory.sandboxes.confirm("n1", chosen.spec, RUNNING));
+          : directory.sandboxes.confirm("n1", { spec: chosen.spec, status: { ...RUNNING, state: action, revision } }));
         expect(took).toBe(chosen.state !== "killed");
-        if (took) chosen.state = action === "end" ? "killed" : "running";
+        if (took && action === "end") chosen.state = "killed";
+        else if (took && revision > chosen.revision) Object.assign(chosen, { state: action, revision });
       }
     }
     const listed = [];
@@ -154,8 +184,8 @@ test("after any run of operations, repeats included, the directory agrees with a
     expect(listed).toEqual(live().map(({ spec, state }) => [spec.id, state]));
     expect((await directory.nodes.list())[0].reserved).toEqual({
       cpu: tenths() / 10,
-      memoryMb: 256 * live().length,
-      diskGb: live().length,
+      memoryMb: 256 * resident().length,
+      diskGb: resident().length,
     });
   });
   await fc.assert(property, { seed: 7, numRuns: 100 });

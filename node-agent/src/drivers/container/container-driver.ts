@@ -54,8 +54,8 @@ export class ContainerDriver implements Driver {
       // A container sees all the host's CPUs, and pinning it to some would strand the others. `nproc`, Python, Go and
       // the numeric libraries go by these instead.
       env: Object.fromEntries(CPU_COUNT_VARIABLES.map((name) => [name, String(Math.ceil(shape.cpu))])),
-      launch: async (plot, attach) => {
-        const pid = await this.#run(plot, shape, imageDir, firstDisk);
+      launch: async (plot, hostname, attach) => {
+        const pid = await this.#run(plot, { hostname, shape }, imageDir, firstDisk);
         const guest = new Guest(new Channel(await plot.connect(CHANNEL_SOCKET), { resume: false }));
         await plot.recordOrigin({ pid, basis });
         await attach(pid, { router: false });
@@ -66,16 +66,18 @@ export class ContainerDriver implements Driver {
   }
 
   /** Gives the pid of its PID 1. */
-  async #run(plot: Plot, shape: Shape, imageDir: string, firstDisk: string): Promise<number> {
+  async #run(
+    plot: Plot,
+    guest: { hostname: string; shape: Shape },
+    imageDir: string,
+    firstDisk: string,
+  ): Promise<number> {
     const { assets, launcher } = this.#host;
     const uid = firstUid(plot.slot);
     const { binds, trees } = await plot.cgroup.delegate(uid);
     const config = join(plot.dir, "config.json");
     const hierarchies = trees.map(({ name }) => name);
-    await writeFile(
-      config,
-      JSON.stringify(ociConfig({ hostname: plot.id, uid, shape, hierarchies, seccomp: this.#seccomp })),
-    );
+    await writeFile(config, JSON.stringify(ociConfig({ ...guest, uid, hierarchies, seccomp: this.#seccomp })));
 
     const run = ["run", "--detach", "--bundle=/bundle", `--preserve-fds=${1 + trees.length}`, plot.id];
     const runc = await launcher.launch({

@@ -83,14 +83,13 @@ export class MicrovmDriver implements Driver {
   #blueprint(machine: Machine, basis: Basis, generation: Generation | undefined): Blueprint {
     const boots = generation !== undefined && !generation.basis.vmm;
     const templateDir = basis.template && this.#host.cache.dirOf(basis.template);
-    const launch: Blueprint["launch"] = async (plot, attach) => {
+    const launch: Blueprint["launch"] = async (plot, _hostname, attach) => {
       const vm = await this.#hypervisor.start(plot, machine, { templateDir, generation });
       const linked = Promise.allSettled([attach(vm.pid, { router: true }), plot.recordOrigin({ pid: vm.pid, basis })]);
       try {
         const socket = await vm.ready;
         for (const result of await linked) if (result.status === "rejected") throw result.reason;
-        // A sandbox may have been saved in the middle of a frame, which a template never is.
-        const guest = new Guest(new Channel(socket, { resume: generation !== undefined && !boots }));
+        const guest = new Guest(new Channel(socket, { resume: basis.unfinished?.frame === true }));
         if (boots)
           await guest.setup({ memoryMb: machine.memoryMb, interface: GUEST }, { timeoutMs: BOOT_TIMEOUTS_MS[1] });
         return guest;

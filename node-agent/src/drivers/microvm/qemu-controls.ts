@@ -48,7 +48,7 @@ export class QemuControls implements Controls {
       head = await this.#disk.addHead(qmp);
     }
     return async () => {
-      await guest.freeze({ sync: !memory });
+      const { answered } = await guest.freeze({ sync: !memory });
       {
         using qmp = await Qmp.open(this.#plot);
         await qmp.execute("stop");
@@ -56,9 +56,10 @@ export class QemuControls implements Controls {
         if (memory) await this.#saveDevices(qmp, guest.channel, dir);
         if (head) await this.#disk.merge(qmp, [...layers, head]);
       }
-      if (memory) await this.#savePages(pid, dir);
       await this.#disk.sealInto(dir, layers);
-      return { ...basis, vmm: memory ? basis.vmm : undefined };
+      if (!memory) return { image: basis.image, template: basis.template };
+      const [connections] = await Promise.all([this.#plot.hasConnections(pid), this.#savePages(pid, dir)]);
+      return { ...basis, unfinished: { connections, frame: !answered } };
     };
   }
 

@@ -5,7 +5,7 @@ import { copyFile, readFile, stat, truncate } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const STOP_TIMEOUT_MS = 10_000;
-const STABLE_AFTER_MS = 10_000;
+const STABLE_AFTER_MS = 1000;
 const MAX_BACK_OFF_MS = 5000;
 const MAX_LOG_BYTES = 64 * 2 ** 20;
 
