@@ -6,7 +6,7 @@ import { removeCgroupRoot } from "./host/cgroup-root.ts";
 import { Slots } from "./network/addresses.ts";
 import { Plots } from "./plots.ts";
 import { type Recovered, recover, type Site } from "./recovery.ts";
-import { restarting } from "./sandbox/sandbox.ts";
+import { hangUp, plotOf, restarting } from "./sandbox/presence.ts";
 import { forgetFrozen, saveToPause, wake } from "./sandbox/saving.ts";
 import { openSite } from "./site.ts";
 
@@ -44,7 +44,7 @@ export async function reclaimNode(dataDir: string, assets: Assets, mode: Reclaim
 async function putAway(site: Site, mode: ReclaimMode): Promise<number | undefined> {
   const { sandboxes } = await recover(site);
   try {
-    if (mode === "ifIdle" && sandboxes.some(({ presence }) => presence.phase !== "stored")) return undefined;
+    if (mode === "ifIdle" && sandboxes.some(({ presence }) => plotOf(presence))) return undefined;
     const failures: string[] = [];
     for (const sandbox of sandboxes)
       await store(site, sandbox).catch((error: unknown) =>
@@ -55,8 +55,7 @@ async function putAway(site: Site, mode: ReclaimMode): Promise<number | undefine
       `These sandboxes couldn't be paused, and still run. Mend the cause and run \`down\` again, or run \`up\` and delete them.\n${failures.join("\n")}`,
     );
   } finally {
-    for (const { presence } of sandboxes)
-      if (presence.phase === "running") presence.live.guest.channel.close(restarting());
+    for (const { presence } of sandboxes) hangUp(presence, restarting());
   }
 }
 

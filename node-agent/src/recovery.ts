@@ -2,7 +2,7 @@ import type { EndedStatus, SandboxSpec } from "@kilnbox/model";
 import { controlsFor } from "./drivers/controls.ts";
 import type { Host } from "./host/host.ts";
 import type { Plot, Plots } from "./plots.ts";
-import type { Presence } from "./sandbox/sandbox.ts";
+import type { Presence } from "./sandbox/presence.ts";
 import { forgetFrozen, reconnect, type Store } from "./sandbox/saving.ts";
 import { generationOf, type SandboxRecord, type SnapshotRecord } from "./store/records.ts";
 

@@ -3,7 +3,8 @@ import { isWeaker, LIMITS, newId, type SandboxSpec, type Shape, type Snapshot, s
 import type { Trace } from "@kilnbox/telemetry";
 import type { Instance, Restorer } from "./instances.ts";
 import { inheritedContext, type Newborn, newborn, ownVariables } from "./sandbox/birth.ts";
-import type { Sandbox, SandboxServices } from "./sandbox/sandbox.ts";
+import type { Report, Sandbox } from "./sandbox/sandbox.ts";
+import type { SandboxServices } from "./sandbox/transitions.ts";
 import { Turns } from "./sandbox/turns.ts";
 import { orDiskFull } from "./store/faults.ts";
 import { FORMAT, type SnapshotRecord } from "./store/records.ts";
@@ -81,13 +82,13 @@ export class Snapshots {
     id: string,
     { requestId, memory }: { requestId: string; memory: boolean },
     trace: Trace,
-  ): Promise<void> {
+  ): Promise<Report> {
     return sandbox.replace(requestId, trace, () =>
       this.#using(id, sandbox.spec, async () => {
-        const { spec, identity, context } = sandbox.record;
+        const { spec, identity } = sandbox.record;
         const restorer = await this.#restorer(id, spec.shape, memory);
         const env = ownVariables(spec.id, {});
-        return { ...(await restorer.start({ identity, env })), memory: restorer.memory, context };
+        return { instance: await restorer.start({ identity, env }), memory: restorer.memory };
       }),
     );
   }

@@ -43,8 +43,7 @@ export function lifecycleHandlers(sandboxes: Sandboxes, snapshots: Snapshots): P
     },
     async updateSandbox(request, { trace }) {
       const box = await sandboxes.get(required(request.sandbox));
-      await box.update(patchFrom(request), trace);
-      return { report: box.report };
+      return { report: await box.update(patchFrom(request), trace) };
     },
     async pauseSandbox({ sandbox, memory }, { trace }) {
       const box = await sandboxes.get(required(sandbox));
@@ -56,8 +55,7 @@ export function lifecycleHandlers(sandboxes: Sandboxes, snapshots: Snapshots): P
     },
     async revertSandbox({ sandbox, snapshotId, ...request }, { trace }) {
       const box = await sandboxes.get(required(sandbox));
-      await snapshots.revert(box, snapshotId, request, trace);
-      return { report: box.report };
+      return { report: await snapshots.revert(box, snapshotId, request, trace) };
     },
     forkSandbox({ sandbox, children }, { trace }) {
       return sandboxes.fork(

@@ -25,7 +25,7 @@ export function processHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names>
       const process = await acrossPauses(box, () =>
         box.guest.processes.start(box.scoped(required(command)), call.signal),
       );
-      if (command?.keepAwake) box.sandbox.keepAwake(box.guest, command.processId);
+      if (command?.keepAwake) box.sandbox.activity.outlast(box.guest, [command.processId]);
       return { process };
     },
     async listProcesses({ sandbox }, call) {

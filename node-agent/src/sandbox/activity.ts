@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Guest } from "../channel/guest.ts";
 
 /** `call` is over in a moment, or moves data. The others wait: for a command, for a file to change, for a process to end. */
 export interface Hold {
@@ -9,6 +10,7 @@ export interface Hold {
 /** What keeps a sandbox from being idle. It touches no timer, since every call pays for it. */
 export class Activity {
   readonly #holds = new Set<Hold>();
+  readonly #watched = new WeakMap<Guest, Set<string>>();
   #idleSinceMs = performance.now();
 
   hold(reason: Hold): Disposable {
@@ -19,6 +21,21 @@ export class Activity {
         if (this.#holds.delete(hold)) this.touch();
       },
     };
+  }
+
+  /** Holds until each of these processes has ended, or the guest is gone. Safe to repeat. */
+  outlast(guest: Guest, processIds: string[]): void {
+    const watched = this.#watched.get(guest) ?? new Set();
+    this.#watched.set(guest, watched);
+    for (const processId of processIds.filter((id) => !watched.has(id))) {
+      const hold = this.hold({ kind: "keepAwake", processId });
+      const release = (): void => {
+        watched.delete(processId);
+        hold[Symbol.dispose]();
+      };
+      watched.add(processId);
+      guest.processes.outlast(processId).then(release, release);
+    }
   }
 
   touch(): void {

@@ -2,7 +2,8 @@ import { availableParallelism } from "node:os";
 import { newId, type SandboxSpec } from "@kilnbox/model";
 import type { Restorer } from "../instances.ts";
 import { inheritedContext, type Newborn, newborn, ownVariables } from "./birth.ts";
-import type { Sandbox, SandboxServices } from "./sandbox.ts";
+import type { Sandbox } from "./sandbox.ts";
+import type { SandboxServices } from "./transitions.ts";
 
 export interface Child {
   spec: SandboxSpec;

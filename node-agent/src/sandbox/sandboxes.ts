@@ -7,8 +7,10 @@ import { orDiskFull } from "../store/faults.ts";
 import { FORMAT, type SandboxRecord } from "../store/records.ts";
 import { freshContext, type Newborn, newborn } from "./birth.ts";
 import { type Child, startChildren } from "./fork.ts";
-import { type Presence, type Report, Sandbox, type SandboxServices } from "./sandbox.ts";
+import { type Presence, plotOf } from "./presence.ts";
+import { type Report, Sandbox } from "./sandbox.ts";
 import { LifecycleTimer } from "./timer.ts";
+import type { SandboxServices } from "./transitions.ts";
 
 export type Announce = (spec: SandboxSpec, status: SandboxStatus, trace: Trace) => void;
 
@@ -77,8 +79,8 @@ export class Sandboxes {
 
   /** Takes over a sandbox that an earlier agent left. */
   adopt(record: SandboxRecord, presence: Presence): void {
-    if (presence.phase !== "stored") this.#options.admission.charge(record.spec.shape, 1);
-    this.#register(record).adopt(presence);
+    if (plotOf(presence)) this.#options.admission.charge(record.spec.shape, 1);
+    this.#register(record, presence);
   }
 
   /** Lets go of every sandbox once its transition is over, and leaves it for the next agent. */
@@ -108,8 +110,7 @@ export class Sandboxes {
       for (const { record } of born) await journal.sandboxes.write(record.spec.id, record, { durable: false });
       if (fork) await journal.forks.erase(fork, { durable: false });
       return born.map(({ record, instance }) => {
-        const sandbox = this.#register(record);
-        sandbox.run(instance, instance.awake);
+        const sandbox = this.#register(record, { phase: "running", live: instance }, instance.awake);
         // After the answer has gone out, since the caller is waiting and the fleet isn't.
         setImmediate(() => announce(sandbox.spec, sandbox.status, trace));
         return sandbox;
@@ -130,9 +131,9 @@ export class Sandboxes {
     }
   }
 
-  #register(record: SandboxRecord): Sandbox {
+  #register(record: SandboxRecord, presence: Presence, awake?: string[]): Sandbox {
     const { announce, snapshots, log } = this.#options;
-    const sandbox: Sandbox = new Sandbox(this.#options, record, (trace) => {
+    const sandbox: Sandbox = new Sandbox(this.#options, { record, presence, awake }, (trace) => {
       const { spec, status } = sandbox;
       announce(spec, status, trace ?? continueTrace());
       if (!hasEnded(status)) return timer.reset();

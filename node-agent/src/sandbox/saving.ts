@@ -51,11 +51,12 @@ export async function saveCopy(
  * plot. If this fails, the guest runs on and nothing has changed.
  */
 export async function saveToPause(
-  { journal, generations }: Store,
+  store: Store,
   running: SandboxRecord,
   live: Live,
   memory: boolean,
 ): Promise<SandboxRecord> {
+  const { generations } = store;
   const frozen = memory && running.spec.shape.isolation === "shared";
   const home = { state: "paused", atMs: Date.now(), plotId: frozen ? live.plot.id : undefined } as const;
   const paused = { ...running, memory, pauses: running.pauses + 1, home };
@@ -63,8 +64,7 @@ export async function saveToPause(
   try {
     const save = await live.controls.prepareSave(live.guest, await generations.begin(name), { memory, carryOn: false });
     await generations.seal(name, await save(), { durable: true });
-    await journal.sandboxes.write(paused.spec.id, paused, { durable: true });
-    return paused;
+    return await commit(store, running, paused);
   } catch (error) {
     await generations.remove(name);
     await wake(live);
@@ -73,9 +73,26 @@ export async function saveToPause(
 }
 
 /** For a frozen container whose memory is gone, or about to go. Its generation has its disk. */
-export async function forgetFrozen({ journal }: Pick<Store, "journal">, record: SandboxRecord): Promise<SandboxRecord> {
-  const diskOnly = { ...record, memory: false, home: { ...record.home } };
-  if (diskOnly.home.state === "paused") diskOnly.home.plotId = undefined;
-  await journal.sandboxes.write(record.spec.id, diskOnly, { durable: true });
-  return diskOnly;
+export function forgetFrozen(store: Store, record: SandboxRecord): Promise<SandboxRecord> {
+  const { home } = record;
+  return commit(store, record, {
+    memory: false,
+    home: home.state === "paused" ? { ...home, plotId: undefined } : home,
+  });
+}
+
+/** Writes a record durably. If that fails it may have been renamed into place all the same, so the old one is put back. */
+export async function commit(
+  { journal }: Store,
+  old: SandboxRecord,
+  changes: Partial<SandboxRecord>,
+): Promise<SandboxRecord> {
+  const record = { ...old, ...changes };
+  try {
+    await journal.sandboxes.write(record.spec.id, record, { durable: true });
+    return record;
+  } catch (error) {
+    await journal.sandboxes.write(old.spec.id, old, { durable: true }).catch(() => {});
+    throw orDiskFull(error);
+  }
 }

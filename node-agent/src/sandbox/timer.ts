@@ -14,6 +14,7 @@ export class LifecycleTimer {
   #timer: NodeJS.Timeout | undefined;
   #checkpointAtMs = performance.now();
   #checkpointing = false;
+  #acting = false;
   #notBeforeMs = 0;
   #stopped = false;
 
@@ -27,8 +28,9 @@ export class LifecycleTimer {
   /** Call it whenever the sandbox changes. Activity only ever puts a deadline off, so that needs no call. */
   reset(): void {
     clearTimeout(this.#timer);
+    if (this.#sandbox.record.home.state === "paused") this.#checkpointAtMs = performance.now();
     const next = this.#next();
-    if (!next || this.#stopped) return;
+    if (!next || this.#stopped || this.#acting) return;
     const waitMs = Math.max(next.inMs, this.#notBeforeMs - performance.now());
     this.#timer = setTimeout(() => void this.#fire(), Math.min(waitMs, MAX_WAIT_MS));
   }
@@ -49,6 +51,8 @@ export class LifecycleTimer {
     const due = next?.inMs === 0 ? next.due : undefined;
     // A call or a change may come in while this waits for its turn.
     const noLongerDue = (): boolean => this.#next()?.inMs !== 0 || this.#next()?.due.action !== due?.action;
+    // A checkpoint may take long, and other deadlines don't wait for it.
+    this.#acting = due?.action !== "checkpoint";
     try {
       if (due?.action === "kill")
         await this.#sandbox.end({ state: "killed", reason: due.reason }, undefined, noLongerDue);
@@ -59,6 +63,7 @@ export class LifecycleTimer {
         this.#log.error({ err, sandboxId: this.#sandbox.spec.id, action: due?.action }, "a sandbox's timer failed");
       this.#notBeforeMs = performance.now() + RETRY_MS;
     }
+    this.#acting = false;
     this.reset();
   }
 

@@ -1,0 +1,42 @@
+import { ServiceError } from "@kilnbox/errors";
+import type { EndedStatus } from "@kilnbox/model";
+import type { Controls } from "../drivers/driver.ts";
+import type { Live } from "../instances.ts";
+import type { Plot } from "../plots.ts";
+
+/** Where a sandbox is. A frozen one is a paused container, whose memory is still on the host. */
+export type Presence =
+  | { phase: "running"; live: Live }
+  | { phase: "frozen"; plot: Plot; controls: Controls }
+  | { phase: "stored" }
+  | { phase: "ended"; status: EndedStatus };
+
+/** A sandbox is charged to admission for just as long as it has one. */
+export function plotOf(presence: Presence): Plot | undefined {
+  switch (presence.phase) {
+    case "running":
+      return presence.live.plot;
+    case "frozen":
+      return presence.plot;
+    case "stored":
+    case "ended":
+      return undefined;
+  }
+}
+
+/** Ends the calls that are under way in it, with this error. */
+export function hangUp(presence: Presence, error: ServiceError): void {
+  if (presence.phase === "running") presence.live.guest.channel.close(error);
+}
+
+export const endedError = (id: string, { state, reason }: EndedStatus): ServiceError =>
+  new ServiceError("not_running", `Sandbox ${id} is ${state}. ${reason}`);
+
+export const interrupted = (id: string, how: "paused" | "reverted"): ServiceError =>
+  new ServiceError(
+    "interrupted",
+    `Sandbox ${id} was ${how} during this call, which may or may not have taken effect. Make it again.`,
+  );
+
+export const restarting = (): ServiceError =>
+  new ServiceError("unavailable", "The sandbox's node is restarting. Retry shortly.");
