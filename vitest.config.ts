@@ -30,7 +30,7 @@ function onCluster(name: string, suites: string[], timeoutMs: number) {
 
 export default defineConfig({
   test: {
-    // Suites count the host's processes and links, and emulated guests need whole cores.
+    // Suites count their cluster's sandboxes and reservations.
     fileParallelism: false,
     teardownTimeout: 5 * MINUTE,
     projects: [

@@ -44,18 +44,26 @@ offline() {
 }
 
 install_tools() {
-  apt_install iproute2 git curl procps tmux
+  apt_install iproute2 git curl procps tmux openssl shellcheck
   type -P chromium || apt_install chromium
 }
 
+provide_tools() {
+  type -P ip git curl pgrep tmux openssl shellcheck chromium >/dev/null || step "Installing the tests' tools" install_tools
+}
+
+provide_kvm_host() {
+  . tests/support/kvm-host.sh
+  asset kvm-host "Building a host for nested KVM" make_kvm_host tests/support/kvm-host.sh
+}
+
 suite() {
-  type -P ip git curl pgrep tmux chromium >/dev/null || step "Installing the tests' tools" install_tools
+  provide_tools
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
   if [[ $1 == cluster ]]; then infra/setup/provide code-interpreter >/dev/null; fi
   if [[ $1 == kvm* ]]; then
-    . tests/support/kvm-host.sh
-    asset kvm-host "Building a host for nested KVM" make_kvm_host tests/support/kvm-host.sh
+    provide_kvm_host
     export KILNBOX_TEST_KVM_HOST=$made
   fi
   # Installing needs the package registry. That suite makes a namespace of its own for what it then runs.
@@ -74,12 +82,48 @@ kvm_short() {
   return 1
 }
 
+# side_by_side FUNCTION FUNCTION: most of the work keeps only one core busy. Each line is marked with whose it is.
+side_by_side() {
+  local name pid pids=() status=0
+  for name in "$@"; do
+    # A script's background jobs would ignore Ctrl-C.
+    { trap - INT && "$name" 2>&1 | sed --unbuffered "s/^/[$name] /"; } &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || status=1; done
+  return "$status"
+}
+
+static() {
+  lint
+  CGO_ENABLED=0 go test -C node-agent ./...
+}
+
+assets() {
+  infra/setup/provide assets >/dev/null
+  infra/setup/provide code-interpreter >/dev/null
+  provide_kvm_host
+}
+
+# The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
+saving_suites=(pause fork lifecycle state-machine durability recovery)
+
+saving() {
+  suite cluster "${saving_suites[@]/%/.test.ts}"
+}
+
+working() {
+  suite unit
+  suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts"
+  suite install
+}
+
 case ${1:-all} in
   lint) lint ;;
   all)
-    lint
-    CGO_ENABLED=0 go test -C node-agent ./...
-    for project in unit cluster install; do suite "$project"; done
+    provide_tools
+    side_by_side static assets
+    side_by_side saving working
     kvm_short
     ;;
   *) suite "$@" ;;
