@@ -36,6 +36,8 @@ describe("keys", () => {
       gitCommit: { path: "p", message: "m" },
       gitCheckout: { path: "p", ref: "r" },
       revertSandbox: { snapshot: "s" },
+      setEgress: { allow: [] },
+      setPort: { public: true },
     };
     const { paths } = (await cluster.api("GET", "/openapi.json")).json;
     const routes = Object.entries(paths)
@@ -43,10 +45,10 @@ describe("keys", () => {
       .flatMap(([path, methods]) =>
         Object.entries(methods).map(([method, { operationId }]) => ({ path, method, operationId })),
       );
-    expect(routes.length).toBeGreaterThanOrEqual(47);
+    expect(routes.length).toBeGreaterThanOrEqual(55);
     for (const { path, method, operationId } of routes) {
       const url =
-        path.replace("{id}", box.id).replace("{processId}", process.id) +
+        path.replace("{id}", box.id).replace("{processId}", process.id).replace("{port}", "80") +
         (path.includes("files") && method !== "post" ? "?path=/etc/passwd" : "");
       const { status, json } = await cluster.api(method.toUpperCase(), url, {
         key: stranger.apiKey,
@@ -83,6 +85,7 @@ describe("keys", () => {
       cluster.nodeToken,
       cluster.redisPassword,
       cluster.natsToken,
+      cluster.secretKey,
     ];
     const search = (words) =>
       onHost(
@@ -124,7 +127,9 @@ describe("input", () => {
   test.each([
     [{ colour: "red" }, '"colour"'],
     [{ lifecycle: { idle: 5 } }, '"lifecycle.idle"'],
-    [{ egress: { allow: [] } }, '"egress"'],
+    [{ volumes: [] }, '"volumes"'],
+    [{ egress: { allow: ["a b"] } }, '"a b"'],
+    [{ isolation: "hardened", egress: { allow: ["a.test"] } }, "hardened"],
     [{ cpu: "2" }, '"cpu"'],
     [{ memoryMb: 1 }, '"memoryMb"'],
     [{ isolation: "none" }, "dedicated"],

@@ -28,11 +28,13 @@ test("its holder can work in that sandbox, by every route that is inside one, an
     ...["fork", "pause", "resume", "revert", "snapshots"],
     "control-url",
     "urls/{urlId}",
+    ...["ports/{port}/url", "egress", "egress/refusals"],
   ]);
   expect([
     await status(box.controlUrl, { method: "DELETE" }),
     await status(`${box.controlUrl}/control-url`, { method: "POST" }),
   ]).toEqual([404, 404]);
+  expect(await status(`${box.controlUrl}/ports/80`, { method: "PUT", body: '{"public": true}' })).toBe(404);
   const token = box.controlUrl.split("/").at(-1);
   expect((await cluster.api("GET", "/v1/sandboxes", { key: token })).status).toBe(401);
   expect(await onHost(`grep -rlF -e ${token.split(".").at(-1)} ${cluster.path("logs")}; true`)).toBe("");

@@ -22,7 +22,7 @@ type stream struct {
 	inbox   []frame
 	credit  int
 
-	// Touched by the handler alone.
+	// Touched by the handler alone, which may have one goroutine read while another writes.
 	consumed int
 	unread   []byte
 	held     []frame

@@ -29,6 +29,8 @@ type request struct {
 	ID     int
 	Run    *runRequest
 	Launch *jailSpec
+	// One of the agent's descriptors.
+	DestinationOf *int
 }
 
 type runRequest struct {
@@ -90,6 +92,8 @@ func serve() error {
 			var err error
 			if r.Launch != nil {
 				err = launch(*r.Launch, &output, func(pid int) { send(reply{ID: r.ID, Pid: pid}) })
+			} else if r.DestinationOf != nil {
+				err = printDestination(*r.DestinationOf, &output)
 			} else {
 				err = run(*r.Run, &output)
 			}

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { ServiceError } from "@kilnbox/errors";
-import type { Acceleration, Isolation, Shape, Start } from "@kilnbox/model";
+import type { Acceleration, Isolation, SandboxSpec, Shape, Start } from "@kilnbox/model";
 import { type Guest, type Identity, newIdentity } from "./channel/guest.ts";
 import { controlsFor } from "./drivers/controls.ts";
 import type { Blueprint, Controls, Driver } from "./drivers/driver.ts";
+import type { Authority } from "./egress/authority.ts";
+import type { Gates } from "./egress/gates.ts";
 import { type Image, loadImage } from "./host/assets.ts";
 import type { Host } from "./host/host.ts";
 import type { Images } from "./images.ts";
@@ -36,6 +38,7 @@ export interface FreshInstance extends Instance {
 
 /** Who a restored guest is. It gets a new identity unless it is given one, and `env` only if it is a copy. */
 export interface Arrival {
+  spec: SandboxSpec;
   identity?: Identity;
   env?: Record<string, string>;
 }
@@ -46,7 +49,12 @@ export interface Restorer {
   start(arrival: Arrival): Promise<Instance>;
   /** A guest for a pool: halted, and never yet on the network. */
   spare(): Promise<Instance>;
-  claim(spare: Instance, env: Record<string, string>): Promise<Instance>;
+  claim(spare: Instance, arrival: Arrival): Promise<Instance>;
+}
+
+interface Egress {
+  gates: Gates;
+  authority: Authority;
 }
 
 export class InstanceMaker {
@@ -54,8 +62,10 @@ export class InstanceMaker {
   readonly #plots: Plots;
   readonly #images: Images;
   readonly #drivers: Partial<Record<Isolation, Driver>>;
+  readonly #egress: Egress;
 
-  constructor(host: Host, plots: Plots, images: Images, drivers: Partial<Record<Isolation, Driver>>) {
+  constructor(host: Host, plots: Plots, images: Images, drivers: Partial<Record<Isolation, Driver>>, egress: Egress) {
+    this.#egress = egress;
     this.#host = host;
     this.#plots = plots;
     this.#images = images;
@@ -81,6 +91,20 @@ export class InstanceMaker {
     return { ...instance, image: { ...image, env } };
   }
 
+  /** Makes a fresh guest a sandbox's. Unless that has rules or secrets, no program is run and the guest isn't asked. */
+  async assign(instance: FreshInstance, spec: SandboxSpec): Promise<FreshInstance> {
+    try {
+      await Promise.all([
+        this.#egress.gates.govern(instance.plot, spec, { fresh: true }),
+        this.#trust(instance.guest, spec),
+      ]);
+      return instance;
+    } catch (error) {
+      await instance.plot.release();
+      throw error;
+    }
+  }
+
   async restorer(shape: Shape, generation: Generation): Promise<Restorer> {
     const imageDir = this.#host.cache.dirOf(generation.basis.image);
     if (!existsSync(imageDir)) throw missingFromCache("image", generation.basis.image);
@@ -96,8 +120,13 @@ export class InstanceMaker {
       start: (arrival) =>
         this.#build(shape, blueprint, "request", async (plot) => {
           const identity = arrival.identity ?? newIdentity(plot.id);
-          const guest = await blueprint.launch(plot, identity.hostname, plot.attachNetwork);
-          return { guest, identity, awake: await guest.handshake({ ...identity, ...facts, env: arrival.env }) };
+          const guest = await blueprint.launch(plot, identity.hostname, async (pid, options) => {
+            await this.#egress.gates.govern(plot, arrival.spec, { fresh: true, pid });
+            await plot.attachNetwork(pid, options);
+          });
+          const awake = await guest.handshake({ ...identity, ...facts, env: arrival.env });
+          if (arrival.env) await this.#trust(guest, arrival.spec);
+          return { guest, identity, awake };
         }),
       spare: () =>
         this.#build(shape, blueprint, "pool", async (plot, controls) => {
@@ -112,16 +141,23 @@ export class InstanceMaker {
           await attach();
           return { guest, identity, awake: [] };
         }),
-      claim: async (spare, env) => {
+      claim: async (spare, { spec, env }) => {
         try {
+          await this.#egress.gates.govern(spare.plot, spec, { fresh: true });
           await spare.controls.proceed();
-          return { ...spare, awake: await spare.guest.handshake({ env }) };
+          const awake = await spare.guest.handshake({ env });
+          await this.#trust(spare.guest, spec);
+          return { ...spare, awake };
         } catch (error) {
           await spare.plot.release();
           throw error;
         }
       },
     };
+  }
+
+  async #trust(guest: Guest, { secrets }: SandboxSpec): Promise<void> {
+    if (secrets.length > 0) await this.#egress.authority.installIn(guest);
   }
 
   #driverFor({ isolation }: Shape): Driver {

@@ -6,6 +6,8 @@ import type { NodeConfig } from "./config.ts";
 import { ContainerDriver } from "./drivers/container/container-driver.ts";
 import { ImageMounts } from "./drivers/container/image-mounts.ts";
 import { chooseMicrovmDriver } from "./drivers/microvm/acceleration.ts";
+import { Authority } from "./egress/authority.ts";
+import { Gates } from "./egress/gates.ts";
 import { nodeHandlers } from "./handlers/index.ts";
 import { makeCgroupRoot } from "./host/cgroup-root.ts";
 import { Images } from "./images.ts";
@@ -29,7 +31,10 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   const { host, journal, generations, network } = site;
   const { nodeId } = journal;
   await makeCgroupRoot(journal.cgroupRoot, host.launcher);
-  const hostNetwork = await startNetwork(network, config, log);
+  const bus = await Bus.connect(config.bus, log);
+  const gates = new Gates(network, (spec) => bus.askSecrets(nodeId, spec));
+  const authority = new Authority(journal.dir);
+  const hostNetwork = await startNetwork(network, config, { host, gates, authority });
   const plots = new Plots(journal, network, new Slots(hostNetwork.block));
   // Before anything new takes a slot.
   const recovered = await recover({ ...site, plots, block: hostNetwork.block });
@@ -37,13 +42,18 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   const microvm = await chooseMicrovmDriver(host, plots, config.acceleration);
   // Two organizations never share a kernel, so a node that serves several has no way to start a container.
   const shared = orgId ? new ContainerDriver(host, new ImageMounts(journal.dir, host.launcher)) : undefined;
-  const maker = new InstanceMaker(host, plots, new Images(config.images), {
-    dedicated: microvm,
-    hardened: microvm,
-    shared,
-  });
+  const maker = new InstanceMaker(
+    host,
+    plots,
+    new Images(config.images),
+    {
+      dedicated: microvm,
+      hardened: microvm,
+      shared,
+    },
+    { gates, authority },
+  );
 
-  const bus = await Bus.connect(config.bus, log);
   const announce: Announce = (spec, status, trace) => {
     log.info({ sandboxId: spec.id, ...status, traceId: trace.traceId }, "sandbox changed state");
     if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
@@ -52,10 +62,10 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   const pools = new Map<string, WarmPool<FreshInstance>>();
   const obtain = async (shape: Shape): Promise<FreshInstance> =>
     pools.get(shapeKey(shape))?.take() ?? maker.make(shape, "request");
-  const services = { journal, generations, admission, maker, log };
+  const services = { journal, generations, admission, gates, maker, log };
   const snapshots = new Snapshots(services);
   const sandboxes = new Sandboxes({ ...services, orgId, snapshots, obtain, announce });
-  for (const { record, presence } of recovered.sandboxes) sandboxes.adopt(record, presence);
+  for (const { record, presence } of recovered.sandboxes) await sandboxes.adopt(record, presence);
   for (const record of recovered.snapshots) snapshots.adopt(record);
   for (const { spec, status } of recovered.lost) announce(spec, status, continueTrace());
 

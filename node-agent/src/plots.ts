@@ -33,6 +33,8 @@ export interface Plot {
   recordOrigin(origin: Origin): Promise<void>;
   /** Throws if the guest is gone. */
   origin(): Promise<Origin>;
+  /** For what must be undone before its slot is another's. */
+  onRelease(undo: () => void): void;
   /** Kills all that runs there and gives everything back. Safe to repeat, and to call on a plot that is half made. */
   release(): Promise<void>;
 }
@@ -68,10 +70,12 @@ export class Plots {
     this.#slots.hold(slot);
     const cgroup = new Cgroup(this.#journal.cgroupRoot, id);
     const sockets = new Set<Socket>();
+    const undos: (() => void)[] = [];
     let released: Promise<void> | undefined;
 
     const release = async (): Promise<void> => {
       for (const socket of sockets) socket.destroy();
+      for (const undo of undos) undo();
       await cgroup.remove();
       if (online) await this.#network.detach(slot);
       await this.#journal.erasePlot(id);
@@ -99,6 +103,7 @@ export class Plots {
         if (!origin || !(await cgroup.holds(origin.pid))) throw new Error(`The guest of plot ${id} is gone`);
         return origin;
       },
+      onRelease: (undo) => (released ? undo() : void undos.push(undo)),
       release: () => {
         released ??= release();
         return released;

@@ -67,12 +67,12 @@ export class Snapshots {
 
   start(id: string, spec: SandboxSpec, env: Record<string, string>, memory: boolean): Promise<Newborn> {
     return this.#using(id, spec, async ({ record, pool }) => {
-      const context = inheritedContext(record.context, spec.id, env);
-      const variables = ownVariables(spec.id, env);
+      const context = inheritedContext(record.context, spec, env);
+      const arrival = { spec, env: ownVariables(spec, env) };
       const spare =
         memory && spec.shape.isolation === record.snapshot.source.shape.isolation ? pool?.take() : undefined;
       const restorer = spare?.restorer ?? (await this.#restorer(id, spec.shape, memory));
-      const instance = await (spare ? restorer.claim(spare, variables) : restorer.start({ env: variables }));
+      const instance = await (spare ? restorer.claim(spare, arrival) : restorer.start(arrival));
       return newborn(spec, instance, context, restorer.memory);
     });
   }
@@ -87,8 +87,8 @@ export class Snapshots {
       this.#using(id, sandbox.spec, async () => {
         const { spec, identity } = sandbox.record;
         const restorer = await this.#restorer(id, spec.shape, memory);
-        const env = ownVariables(spec.id, {});
-        return { instance: await restorer.start({ identity, env }), memory: restorer.memory };
+        const env = { KILNBOX_SANDBOX_ID: spec.id };
+        return { instance: await restorer.start({ spec, identity, env }), memory: restorer.memory };
       }),
     );
   }

@@ -29,6 +29,9 @@ export class Cluster {
       throw error;
     }
     const secrets = JSON.parse(await onHost(`cat ${cluster.path("cluster.json")}`)).secrets;
+    // The tests' own calls use the plain port that such a cluster has for local commands.
+    if (flags.includes("--tls"))
+      cluster.url = JSON.parse(await onHost(`cat ${cluster.path("run/supervisor.json")}`)).url;
     const nodeIds = (await new Admin({ url: cluster.url, apiKey: secrets.adminKey }).nodes()).map(({ id }) => id);
     return new Cluster({ ...cluster, ...secrets, nodeIds });
   }

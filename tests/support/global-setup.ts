@@ -17,11 +17,11 @@ export async function setup({ provide }) {
     if (NESTED) undo.push(await bootNestedHost(PORTS));
     const world = await startWorld();
     undo.push(world.stop);
-    provide("worldPid", world.pid);
+    provide("worldCaFile", world.caFile);
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(
       `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a`,
-      { port: PORTS[0] },
+      { port: PORTS[0], env: world.caFile && `NODE_EXTRA_CA_CERTS=${world.caFile}` },
     );
     undo.push(() => cluster.purge());
     provide("cluster", { ...cluster });

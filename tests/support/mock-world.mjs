@@ -1,17 +1,58 @@
 // The whole internet, as the tests' sandboxes see it. It runs in a network namespace that has all the mock addresses.
+import { createHash } from "node:crypto";
 import { createSocket } from "node:dgram";
+import { readFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
+import { createServer as createHttpsServer } from "node:https";
 import { createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 
-const [address, nameserver] = process.argv.slice(2);
+const [address, nameserver, second, host, tlsDir] = process.argv.slice(2);
 
-/** Every name has one A record. */
+/** All that it has been asked since the last look, which is a request to port 8099. */
+const seen = [];
+createHttpServer((_, response) => response.end(JSON.stringify(seen.splice(0)))).listen(8099, address);
+
+let turn = 0;
+const ADDRESSES = {
+  "b.test": () => second,
+  "inside.test": () => nameserver,
+  "host.test": () => host,
+  "pkg.test": () => [address, second][++turn % 2],
+};
+
+/** Every name but missing.test has one A record, which pkg.test has by way of a CNAME. */
 function answer(query) {
   const question = query.subarray(12, query.indexOf(0, 12) + 5);
-  const wantsA = question.readUInt16BE(question.length - 4) === 1;
-  const header = Buffer.from([query[0], query[1], 0x81, 0x80, 0, 1, 0, wantsA ? 1 : 0, 0, 0, 0, 0]);
-  const record = Buffer.from([0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 1, 0, 4, ...address.split(".").map(Number)]);
-  return Buffer.concat(wantsA ? [header, question, record] : [header, question]);
+  const labels = [];
+  for (let at = 0; question[at]; at += question[at] + 1)
+    labels.push(question.toString("latin1", at + 1, at + 1 + question[at]));
+  const name = labels.join(".").toLowerCase();
+  seen.push({ dns: name });
+  const record = (owner, type, data) => Buffer.from([...owner, 0, type, 0, 1, 0, 0, 0, 0, 0, data.length, ...data]);
+  const [asked, alias] = [[0xc0, 12], Buffer.from("\x03cdn\x04test\0")];
+  const records = [];
+  if (question.readUInt16BE(question.length - 4) === 1 && name !== "missing.test") {
+    if (name === "pkg.test") records.push(record(asked, 5, alias));
+    records.push(
+      record(name === "pkg.test" ? alias : asked, 1, (ADDRESSES[name]?.() ?? address).split(".").map(Number)),
+    );
+  }
+  const header = Buffer.from([
+    query[0],
+    query[1],
+    0x81,
+    name === "missing.test" ? 0x83 : 0x80,
+    0,
+    1,
+    0,
+    records.length,
+    0,
+    0,
+    0,
+    0,
+  ]);
+  return Buffer.concat([header, question, ...records]);
 }
 
 const udp = createSocket("udp4", (query, peer) => udp.send(answer(query), peer.port, peer.address)).bind(
@@ -31,4 +72,32 @@ createServer((socket) => {
 
 const echo = createSocket("udp4", (bytes, peer) => echo.send(bytes, peer.port, peer.address)).bind(7, address);
 
-createHttpServer((request, response) => response.end(`hello ${request.socket.remoteAddress}`)).listen(80, "0.0.0.0");
+// A protocol in which the server speaks first.
+createServer(
+  { allowHalfOpen: true },
+  (socket) => socket.on("error", () => {}).write("ready\n") && socket.pipe(socket),
+).listen(2222);
+
+async function serve(request, response) {
+  const { host, authorization, "x-api-key": apiKey } = request.headers;
+  const plain = (text) => text.replace("::ffff:", "");
+  seen.push({ http: host, at: plain(request.socket.localAddress), path: request.url, authorization, apiKey });
+  if (request.url === "/endless") {
+    while (!response.destroyed) await sleep(50, response.write("more\n"));
+  } else if (request.method === "POST") {
+    const hash = createHash("md5");
+    try {
+      for await (const chunk of request) await sleep(1, hash.update(chunk));
+    } catch {
+      return;
+    }
+    response.end(hash.digest("hex"));
+  } else response.end(`hello ${plain(request.socket.remoteAddress)}`);
+}
+
+if (tlsDir)
+  createHttpsServer({ cert: readFileSync(`${tlsDir}/cert.pem`), key: readFileSync(`${tlsDir}/key.pem`) }, serve).listen(
+    443,
+  );
+createHttpServer(serve).listen(8080);
+createHttpServer(serve).listen(80);

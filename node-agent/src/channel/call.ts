@@ -75,9 +75,14 @@ export class Call implements Disposable {
     }
   }
 
-  /** Says that no more data follows, and waits for the guest to finish. */
-  async finish(): Promise<void> {
+  /** Says that no more data follows. */
+  endData(): void {
     if (!this.#outcome) this.#link.write("end", EMPTY);
+  }
+
+  /** The same, and waits for the guest to finish. */
+  async finish(): Promise<void> {
+    this.endData();
     if (await this.next()) throw garbled();
   }
 

@@ -10,6 +10,8 @@ const GUEST_CODES = [
   "unsupported",
   "sandbox_busy",
   "stdin_closed",
+  "port_closed",
+  "bad_gateway",
   "process_not_found",
   "context_not_found",
   "process_expired",

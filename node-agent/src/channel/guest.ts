@@ -8,6 +8,7 @@ import { Calls } from "./calls.ts";
 import type { Channel } from "./channel.ts";
 import { GuestCode } from "./guest-code.ts";
 import { GuestFiles } from "./guest-files.ts";
+import { GuestPorts } from "./guest-ports.ts";
 import { GuestProcesses } from "./guest-processes.ts";
 
 /** The guest sets its clock to when a handshake was sent, so one that took longer than this is followed by another. */
@@ -35,6 +36,7 @@ export class Guest {
   readonly processes: GuestProcesses;
   readonly files: GuestFiles;
   readonly code: GuestCode;
+  readonly ports: GuestPorts;
   readonly #calls: Calls;
 
   constructor(channel: Channel) {
@@ -42,6 +44,7 @@ export class Guest {
     this.#calls = new Calls(channel);
     this.processes = new GuestProcesses(this.#calls);
     this.files = new GuestFiles(this.#calls);
+    this.ports = new GuestPorts(this.#calls);
     this.code = new GuestCode(this.#calls);
   }
 
@@ -56,6 +59,10 @@ export class Guest {
       interface: options.interface,
     };
     return this.#calls.tell("setup", request, limits);
+  }
+
+  trust(request: { certificate: string; own: string; bundle: string }): Promise<void> {
+    return this.#calls.tell("trust", request);
   }
 
   /** After every restore and every stop, before anything else runs. Gives the processes that keep the sandbox awake. */

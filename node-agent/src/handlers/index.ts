@@ -4,6 +4,7 @@ import type { Snapshots } from "../snapshots.ts";
 import { codeHandlers } from "./code.ts";
 import { fileHandlers } from "./files.ts";
 import { lifecycleHandlers } from "./lifecycle.ts";
+import { networkHandlers } from "./network.ts";
 import { processHandlers } from "./processes.ts";
 import { snapshotHandlers } from "./snapshots.ts";
 
@@ -14,5 +15,6 @@ export function nodeHandlers(sandboxes: Sandboxes, snapshots: Snapshots): NodeHa
     ...processHandlers(sandboxes),
     ...fileHandlers(sandboxes),
     ...codeHandlers(sandboxes),
+    ...networkHandlers(sandboxes),
   };
 }

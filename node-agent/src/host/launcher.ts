@@ -1,4 +1,5 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process";
+import type { Socket } from "node:net";
 import { basename } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
@@ -67,6 +68,16 @@ export class Launcher {
       const exited = this.#request({ launch: spec }, (pid) => resolve({ pid, exited }));
       void exited.then(({ output }) => reject(new Error(`The jail could not be built: ${output}`)));
     });
+  }
+
+  /** Where a connection was going before the firewall redirected it to us. Node can't ask the kernel that. */
+  async destinationOf(socket: Socket): Promise<{ address: string; port: number }> {
+    const fd = z.int().parse(Reflect.get(Object(Reflect.get(socket, "_handle")), "fd"));
+    const { exitCode, output } = await this.#request({ destinationOf: fd }, () => {});
+    // If it has closed meanwhile, the answer may be about another that has its number.
+    if (exitCode !== 0 || socket.destroyed) throw new Error(`A connection's destination is unknown: ${output}`);
+    const [address = "", port] = output.split(":");
+    return { address, port: Number(port) };
   }
 
   /** What it launched carries on. */

@@ -5,6 +5,9 @@ import { ServiceError } from "@kilnbox/errors";
 
 export const GUEST = { address: "198.18.0.2", netmask: "255.255.255.252", gateway: "198.18.0.1" } as const;
 export const NAMESERVER = "198.18.0.53";
+/** A name that goes by way of the proxy is given an address that begins with this, and stands for that name alone. */
+export const STAND_IN_PREFIX = "198.19";
+export const STAND_INS = `${STAND_IN_PREFIX}.0.0/16`;
 
 /** Every tap has this address, since a clone wakes with its template's ARP cache. */
 export const TAP_MAC = "02:6b:62:00:00:01";

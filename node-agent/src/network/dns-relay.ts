@@ -9,11 +9,15 @@ const DNS_HEADER_BYTES = 12;
 const UPSTREAM_TIMEOUT_MS = 2000;
 const TCP_LIFETIME_MS = 10_000;
 
-/**
- * Passes sandboxes' DNS queries to the host's resolvers, which usually have addresses that sandboxes may not reach.
- * It carries bytes and parses none.
- */
-export async function startDnsRelay(address: string, nameservers: string[]): Promise<{ close(): void }> {
+/** Decides on one query from this address. `relay` asks the host's resolvers. If it throws, there is no answer. */
+export type DnsPolicy = (source: string, query: Buffer, relay: (query: Buffer) => Promise<Buffer>) => Promise<Buffer>;
+
+/** Serves sandboxes' DNS, since the host's resolvers usually have addresses that sandboxes may not reach. */
+export async function startDnsRelay(
+  address: string,
+  nameservers: string[],
+  policy: DnsPolicy,
+): Promise<{ close(): void }> {
   const inFlight = new Map<string, number>();
   let total = 0;
 
@@ -31,13 +35,28 @@ export async function startDnsRelay(address: string, nameservers: string[]): Pro
   const udp = createSocket("udp4", (query, peer) => {
     if (query.length < DNS_HEADER_BYTES) return;
     void admit(peer.address, async () => {
-      const answer = await firstOf(nameservers, (server) => askByUdp(server, query));
+      const answer = await policy(peer.address, query, (asked) =>
+        firstOf(nameservers, (server) => askByUdp(server, asked)),
+      );
       udp.send(answer, peer.port, peer.address, () => {});
     });
   });
   const tcp = createServer({ allowHalfOpen: true }, (client) => {
     client.on("error", () => {});
-    void admit(client.remoteAddress ?? "", () => relayTcp(client, nameservers)).then(() => client.destroy());
+    const source = client.remoteAddress ?? "";
+    const serve = async (): Promise<void> => {
+      for await (const query of messagesOf(client)) {
+        const answer = await policy(source, query, (asked) =>
+          firstOf(nameservers, (server) => askByTcp(server, asked)),
+        );
+        await new Promise((sent) => client.write(framed(answer), sent));
+      }
+    };
+    const timer = setTimeout(() => client.destroy(), TCP_LIFETIME_MS);
+    void admit(source, serve).then(() => {
+      clearTimeout(timer);
+      client.destroy();
+    });
   });
   await Promise.all([
     once(udp.bind(DNS_RELAY_PORT, address), "listening"),
@@ -73,22 +92,27 @@ async function askByUdp(server: string, query: Buffer): Promise<Buffer> {
   }
 }
 
-async function relayTcp(client: Socket, nameservers: string[]): Promise<void> {
-  const upstream = await firstOf(nameservers, async (host) => {
-    const socket = connect({ host, port: 53, allowHalfOpen: true });
-    try {
-      await once(socket, "connect", { signal: AbortSignal.timeout(UPSTREAM_TIMEOUT_MS) });
-      return socket;
-    } catch (error) {
-      socket.destroy();
-      throw error;
+/** Each message has its length before it. */
+async function* messagesOf(socket: Socket): AsyncGenerator<Buffer> {
+  let pending = Buffer.alloc(0);
+  for await (const chunk of socket) {
+    for (
+      pending = Buffer.concat([pending, chunk]);
+      pending.length >= 2 && pending.length >= 2 + pending.readUInt16BE();
+    ) {
+      const end = 2 + pending.readUInt16BE();
+      yield pending.subarray(2, end);
+      pending = pending.subarray(end);
     }
-  });
-  try {
-    upstream.on("error", () => client.destroy());
-    client.pipe(upstream).pipe(client);
-    await once(client, "close", { signal: AbortSignal.timeout(TCP_LIFETIME_MS) });
-  } finally {
-    upstream.destroy();
   }
+}
+
+const framed = (message: Buffer): Buffer =>
+  Buffer.concat([Buffer.from([message.length >> 8, message.length & 255]), message]);
+
+async function askByTcp(host: string, query: Buffer): Promise<Buffer> {
+  const socket = connect({ host, port: 53, signal: AbortSignal.timeout(UPSTREAM_TIMEOUT_MS) }).on("error", () => {});
+  socket.write(framed(query));
+  for await (const answer of messagesOf(socket)) return answer;
+  throw new Error("The nameserver gave no answer");
 }

@@ -1,10 +1,11 @@
-import { hostAddress, linkPrefix, NAMESERVER, subnet } from "./addresses.ts";
+import { hostAddress, linkPrefix, NAMESERVER, STAND_INS, subnet } from "./addresses.ts";
 
 /** Privileged, so that no user of the host can listen there while the agent is down. */
 export const DNS_RELAY_PORT = 753;
+export const PROXY_PORT = 754;
 const MAX_CONNECTIONS = 4096;
 
-const CLOSED = [
+export const CLOSED = [
   "0.0.0.0/8",
   "10.0.0.0/8",
   "100.64.0.0/10",
@@ -46,14 +47,16 @@ table inet ${tableName(nodeId)} {
     iifname ${ours} meta nfproto != ipv4 drop
     iifname ${ours} fib saddr . iif oif missing drop
   }
-  chain dns {
+  chain services {
     type nat hook prerouting priority dstnat - 1;
     iifname ${ours} ip daddr ${NAMESERVER} meta l4proto { tcp, udp } th dport 53 dnat ip to ${host}:${DNS_RELAY_PORT}
+    iifname ${ours} ip daddr ${STAND_INS} meta l4proto tcp dnat ip to ${host}:${PROXY_PORT}
   }
   chain input {
     type filter hook input priority filter;
     iifname ${ours} jump limit_connections
     iifname ${ours} ct status dnat ip daddr ${host} meta l4proto { tcp, udp } th dport ${DNS_RELAY_PORT} accept
+    iifname ${ours} ct status dnat ip daddr ${host} tcp dport ${PROXY_PORT} accept
     iifname ${ours} goto refuse
     iifname != "lo" ip daddr ${host} drop
   }

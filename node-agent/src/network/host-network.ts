@@ -1,20 +1,31 @@
-import type { Logger } from "@kilnbox/telemetry";
 import type { NodeConfig } from "../config.ts";
+import type { Authority } from "../egress/authority.ts";
+import { answerQuery } from "../egress/dns-policy.ts";
+import type { Gates } from "../egress/gates.ts";
+import { startProxy } from "../egress/proxy.ts";
+import { Upstream } from "../egress/upstream.ts";
+import type { Host } from "../host/host.ts";
 import { hostAddress } from "./addresses.ts";
 import { startDnsRelay } from "./dns-relay.ts";
 import type { Network } from "./network.ts";
 
 const FIREWALL_CHECK_MS = 2000;
 
-/** Brings up the node's firewall and DNS, and keeps the firewall up. Closing this leaves the firewall in place. */
+/** Brings up the node's firewall, DNS and proxy, and keeps the firewall up. Closing this leaves the firewall in place. */
 export async function startNetwork(
   network: Network,
   config: NodeConfig,
-  log: Logger,
+  { host: { launcher, log }, gates, authority }: { host: Host; gates: Gates; authority: Authority },
 ): Promise<{ block: number; close(): void }> {
   const block = await network.claimBlock();
   await network.open(block, config.allowPrivate);
-  const dns = await startDnsRelay(hostAddress(block), config.nameservers);
+  const upstream = new Upstream(config.nameservers, config.allowPrivate);
+  const dns = await startDnsRelay(hostAddress(block), config.nameservers, async (source, query, relay) => {
+    const gate = gates.at(source);
+    if (!gate) throw new Error("No sandbox has that address");
+    return answerQuery(gate, upstream, query, relay);
+  });
+  const proxy = await startProxy(hostAddress(block), { gates, upstream, authority, launcher });
   const check = async (): Promise<void> => {
     if (await network.firewallStands()) return;
     log.error("the firewall table was removed by another program; restoring it");
@@ -29,6 +40,7 @@ export async function startNetwork(
     close() {
       clearInterval(timer);
       dns.close();
+      proxy.close();
     },
   };
 }

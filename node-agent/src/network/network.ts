@@ -132,6 +132,11 @@ export class Network {
     ]);
   }
 
+  /** Runs nft in a sandbox's namespace. */
+  nftInside(pid: number, cgroup: string, script: string): Promise<string> {
+    return this.#nft(script, { pid, cgroup, enter: true });
+  }
+
   /** Asks a microVM's namespace, which tracks all that it translates. */
   async hasConnections(pid: number, cgroup: string): Promise<boolean> {
     const { assets, launcher } = this.#tools;

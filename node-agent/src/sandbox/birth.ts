@@ -1,5 +1,6 @@
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS, type SandboxSpec } from "@kilnbox/model";
+import { TRUST_VARIABLES } from "../egress/authority.ts";
 import type { FreshInstance, Instance } from "../instances.ts";
 import { needsOwnKernel } from "../interpreters/interpreters.ts";
 import { type Context, FORMAT, type SandboxRecord } from "../store/records.ts";
@@ -19,18 +20,17 @@ export function newborn(spec: SandboxSpec, instance: Instance, context: Context,
   };
 }
 
-export const ownVariables = (id: string, env: Record<string, string>): Record<string, string> => ({
-  KILNBOX_SANDBOX_ID: id,
-  ...env,
-});
-
-export function freshContext({ image }: FreshInstance, id: string, env: Record<string, string>): Context {
-  const { user, workdir } = image;
-  return { user, workdir, env: { ...image.env, ...ownVariables(id, env) }, ownKernel: needsOwnKernel(env) };
+export function ownVariables({ id, secrets }: SandboxSpec, env: Record<string, string>): Record<string, string> {
+  return { KILNBOX_SANDBOX_ID: id, ...(secrets.length > 0 && TRUST_VARIABLES), ...env };
 }
 
-export function inheritedContext(context: Context, id: string, env: Record<string, string>): Context {
-  const merged = { ...context.env, ...ownVariables(id, env) };
+export function freshContext({ image }: FreshInstance, spec: SandboxSpec, env: Record<string, string>): Context {
+  const { user, workdir } = image;
+  return { user, workdir, env: { ...image.env, ...ownVariables(spec, env) }, ownKernel: needsOwnKernel(env) };
+}
+
+export function inheritedContext(context: Context, spec: SandboxSpec, env: Record<string, string>): Context {
+  const merged = { ...context.env, ...ownVariables(spec, env) };
   // Twice a request's limit, which leaves room for the image's, and stops a line of forks from adding without end.
   if (Buffer.byteLength(Object.entries(merged).flat().join("=")) > 2 * LIMITS.maxEnvBytes)
     throw new ServiceError(

@@ -28,13 +28,13 @@ export async function startChildren(
     const work = async (): Promise<void> => {
       for (let next = waiting.shift(); next; next = waiting.shift()) {
         const [index, { spec, env }] = next;
-        const context = inheritedContext(record.context, spec.id, env);
+        const context = inheritedContext(record.context, spec, env);
         const restoring = restorers.get(spec.shape.isolation) ?? maker.restorer(spec.shape, generation);
         restorers.set(spec.shape.isolation, restoring);
         const restorer = await restoring;
         born[index] = newborn(
           spec,
-          await restorer.start({ env: ownVariables(spec.id, env) }),
+          await restorer.start({ spec, env: ownVariables(spec, env) }),
           context,
           restorer.memory,
         );

@@ -10,11 +10,12 @@ import {
 import type { Trace } from "@kilnbox/telemetry";
 import type { Guest } from "../channel/guest.ts";
 import { Wakeup } from "../channel/wakeup.ts";
+import type { Refusal } from "../egress/refusals.ts";
 import type { Instance, Live } from "../instances.ts";
 import type { Basis } from "../store/generations.ts";
 import { generationOf, type SandboxRecord } from "../store/records.ts";
 import { Activity } from "./activity.ts";
-import { endedError, hangUp, type Presence, restarting } from "./presence.ts";
+import { endedError, hangUp, type Presence, plotOf, restarting } from "./presence.ts";
 import { saveCopy, wake } from "./saving.ts";
 import { type SandboxServices, Transitions } from "./transitions.ts";
 import { Turns } from "./turns.ts";
@@ -76,14 +77,14 @@ export class Sandbox {
   }
 
   /** Hands its guest to `use` once no transition is under way, having woken it if need be. */
-  async enter<T>(use: (guest: Guest) => T, trace: Trace): Promise<T> {
+  async enter<T>(use: (guest: Guest) => T, trace: Trace, { wake } = { wake: true }): Promise<T> {
     const { presence } = this.#state;
     if (this.#turns.pending === 0 && presence.phase === "running") return use(presence.live.guest);
     return this.#turn(trace, async () => {
-      if (this.#state.presence.phase !== "running" && !this.spec.lifecycle.autoResume)
+      if (this.#state.presence.phase !== "running" && !(wake && this.spec.lifecycle.autoResume))
         throw new ServiceError(
           "paused",
-          `Sandbox ${this.spec.id} is paused, and its autoResume is off. Resume it first.`,
+          `Sandbox ${this.spec.id} is paused, and ${wake ? "its autoResume is off" : "this URL doesn't wake it"}. Resume it first.`,
         );
       return use((await this.#state.resume(true)).guest);
     });
@@ -111,7 +112,9 @@ export class Sandbox {
       // To give up the memory of one that is paused, what it has cached must first reach its disk.
       const needed = this.#state.presence.phase === "running" || (!memory && this.record.memory);
       if (needed && !unless())
-        await this.#state.pause(await this.#state.resume(true), memory, () => this.activity.drain(DRAIN_MS));
+        await this.#state.pause(await this.#state.resume(true), memory, async () => {
+          await Promise.allSettled([this.activity.drain(DRAIN_MS), this.#refusals()]);
+        });
       return this.report;
     });
   }
@@ -163,6 +166,35 @@ export class Sandbox {
     });
   }
 
+  /** The rules hold before this answers. */
+  setEgress(egress: SandboxSpec["egress"], trace: Trace): Promise<Report> {
+    return this.#turn(trace, async () => {
+      await this.#state.update({ spec: { ...this.spec, egress }, hadRules: true });
+      const plot = plotOf(this.#state.presence);
+      if (plot) await this.#services.gates.govern(plot, this.spec, { fresh: false });
+      return this.report;
+    });
+  }
+
+  setPublic(port: number, open: boolean, trace: Trace): Promise<Report> {
+    return this.#turn(trace, async () => {
+      const publicPorts = [...this.spec.publicPorts.filter((each) => each !== port), ...(open ? [port] : [])].sort(
+        (a, b) => a - b,
+      );
+      if (publicPorts.length > LIMITS.maxPublicPorts)
+        throw new ServiceError(
+          "invalid_request",
+          `A sandbox may have ${LIMITS.maxPublicPorts} public ports. Make one private.`,
+        );
+      await this.#state.update({ spec: { ...this.spec, publicPorts } });
+      return this.report;
+    });
+  }
+
+  refusals(): Promise<Refusal[]> {
+    return this.#turn(undefined, () => this.#refusals());
+  }
+
   end(status: EndedStatus, trace?: Trace, unless = (): boolean => false): Promise<void> {
     return this.#take(trace, async () => (unless() ? undefined : this.#state.end(status)));
   }
@@ -171,6 +203,10 @@ export class Sandbox {
   detach(): Promise<void> {
     this.#detached = true;
     return this.#take(undefined, async () => hangUp(this.#state.presence, restarting()));
+  }
+
+  #refusals(): Promise<Refusal[]> {
+    return this.#services.gates.refusals(this.spec.id, plotOf(this.#state.presence));
   }
 
   async #watch(live: Live, awake: string[] | undefined): Promise<void> {

@@ -38,11 +38,11 @@ export class Sandboxes {
   /** Safe to repeat. */
   async create({ spec, env }: Child, memory: boolean, trace: Trace): Promise<SandboxStatus> {
     if (this.#starting.has(spec.id) || this.#live.has(spec.id)) return (await this.get(spec)).status;
-    const { obtain, snapshots } = this.#options;
+    const { obtain, snapshots, maker } = this.#options;
     await this.#start([spec], trace, async () => {
       if (spec.snapshotId) return [await snapshots.start(spec.snapshotId, spec, env, memory)];
-      const instance = await obtain(spec.shape);
-      return [newborn(spec, instance, freshContext(instance, spec.id, env))];
+      const instance = await maker.assign(await obtain(spec.shape), spec);
+      return [newborn(spec, instance, freshContext(instance, spec, env))];
     });
     return (await this.get(spec)).status;
   }
@@ -78,8 +78,15 @@ export class Sandboxes {
   }
 
   /** Takes over a sandbox that an earlier agent left. */
-  adopt(record: SandboxRecord, presence: Presence): void {
-    if (plotOf(presence)) this.#options.admission.charge(record.spec.shape, 1);
+  async adopt(record: SandboxRecord, presence: Presence): Promise<void> {
+    const { admission, gates, log } = this.#options;
+    const plot = plotOf(presence);
+    if (plot) admission.charge(record.spec.shape, 1);
+    // Its rules are set again, in case the last agent died between recording a change and making it.
+    const governed = plot && gates.govern(plot, record.spec, { fresh: !record.hadRules });
+    await governed?.catch((err: unknown) =>
+      log.error({ err, sandboxId: record.spec.id }, "a sandbox's egress rules could not be set"),
+    );
     this.#register(record, presence);
   }
 
@@ -117,6 +124,7 @@ export class Sandboxes {
       });
     } catch (cause) {
       for (const { shape } of specs) admission.charge(shape, -1);
+      for (const { id } of specs) this.#options.gates.forget(id);
       for (const { id } of specs) await journal.sandboxes.erase(id, { durable: false });
       await Promise.all(born.map(({ instance }) => instance.plot.release()));
       const err = orDiskFull(cause);
@@ -139,6 +147,7 @@ export class Sandboxes {
       if (!hasEnded(status)) return timer.reset();
       timer.stop();
       this.#live.delete(spec.id);
+      this.#options.gates.forget(spec.id);
       // Those of one that has failed are kept, since that is what they are for.
       if (status.state === "killed")
         snapshots

@@ -1,6 +1,7 @@
 import type { EndedStatus, SandboxStatus } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import type { Admission } from "../admission.ts";
+import type { Gates } from "../egress/gates.ts";
 import type { Instance, InstanceMaker, Live } from "../instances.ts";
 import { orDiskFull } from "../store/faults.ts";
 import { generationOf, type SandboxRecord } from "../store/records.ts";
@@ -9,6 +10,7 @@ import { commit, forgetFrozen, reconnect, type Store, saveToPause } from "./savi
 
 export interface SandboxServices extends Store {
   admission: Admission;
+  gates: Gates;
   maker: InstanceMaker;
   log: Logger;
 }
@@ -86,7 +88,7 @@ export class Transitions {
     return this.moveTo(async () => {
       const generation = await generations.open(generationOf(this.record), { memory });
       const restorer = await maker.restorer(this.record.spec.shape, generation);
-      const instance = await restorer.start({ identity: this.record.identity });
+      const instance = await restorer.start({ spec: this.record.spec, identity: this.record.identity });
       return { instance, sameProcesses: restorer.memory, changes: { memory: restorer.memory } };
     });
   }
@@ -146,6 +148,7 @@ export class Transitions {
   }
 
   #store(): void {
+    this.#services.gates.hangUp(this.record.spec.id);
     this.#clearAway(plotOf(this.presence)?.release());
     this.presence = { phase: "stored" };
     this.#services.admission.charge(this.record.spec.shape, -1);

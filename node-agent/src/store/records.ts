@@ -33,6 +33,8 @@ export const SandboxRecord = z.object({
   memory: z.boolean().optional(),
   /** How many times it has been paused, which numbers its generations. */
   pauses: z.int(),
+  /** Its rules have been changed, so its plot may have some even if it is open now. */
+  hadRules: z.boolean().optional(),
   lastRevertId: z.string().optional(),
   home: z.discriminatedUnion("state", [
     z.object({ state: z.literal("running"), plotId: Id }),

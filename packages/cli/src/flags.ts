@@ -1,5 +1,6 @@
-import { isIPv4 } from "node:net";
+import { isIP, isIPv4 } from "node:net";
 import { resolve } from "node:path";
+import { domainToASCII } from "node:url";
 import type { Isolation } from "@kilnbox/sdk";
 import { InvalidArgumentError, Option } from "commander";
 
@@ -105,3 +106,19 @@ export function dataDirOption(): Option {
 }
 
 export const jsonOption = (): Option => new Option("--json", "print JSON, for programs");
+
+export const listed = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+export const portNumber = wholeNumber(1, 65_535);
+
+export function domain(text: string): string {
+  const name = domainToASCII(text.replace(/^\*?\./, "")).replace(/\.$/, "");
+  if (/^[a-z0-9-]+(\.[a-z0-9-]+)*$/.test(name) && !isIPv4(name)) return name;
+  throw new InvalidArgumentError("Give a domain, such as preview.example.com.");
+}
+
+export function ipRange(text: string, earlier: string[] = []): string[] {
+  const [, address = "", bits = "0"] = /^([^/]+)(?:\/(\d+))?$/.exec(text) ?? [];
+  if (isIP(address) && Number(bits) <= (isIPv4(address) ? 32 : 128)) return [...earlier, text];
+  throw new InvalidArgumentError("Give an IP address or range, such as 10.1.2.0/24.");
+}

@@ -6,11 +6,14 @@ import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
 import { addCopyCommand } from "./commands/cp.ts";
 import { addFileCommands } from "./commands/files.ts";
+import { addFirewallCommands } from "./commands/firewall.ts";
 import { addGitCommands } from "./commands/git.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
+import { addPortCommands } from "./commands/ports.ts";
 import { addProcessCommands } from "./commands/processes.ts";
 import { addRunCommands } from "./commands/run.ts";
 import { addSandboxCommands } from "./commands/sandboxes.ts";
+import { addSecretCommands } from "./commands/secret.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addShellCommand } from "./commands/shell.ts";
 import { addSnapshotCommands } from "./commands/snapshot.ts";
@@ -35,6 +38,9 @@ for (const add of [
   addCodeCommands,
   addGitCommands,
   addUrlCommands,
+  addPortCommands,
+  addFirewallCommands,
+  addSecretCommands,
   addClusterCommands,
   addAdminCommands,
   addServeCommands,

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { InvalidArgumentError, Option } from "commander";
-import { commaSeparated, httpOrigin, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
+import { commaSeparated, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
 
 export const DEFAULT_OVERCOMMIT = { cpu: 16, memory: 4, disk: 10 };
 
@@ -25,11 +25,6 @@ export function setting(flags: string, description: string): Option {
   const option = new Option(flags, description);
   return option.env(`KILNBOX_${option.name().toUpperCase().replaceAll("-", "_")}`);
 }
-
-export const publicUrlOption = (): Option =>
-  setting("--public-url <url>", "the start of signed URLs (default: the address that each request came to)").argParser(
-    httpOrigin,
-  );
 
 export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
   const factors = Object.entries(DEFAULT_OVERCOMMIT)

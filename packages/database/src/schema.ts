@@ -5,6 +5,7 @@ export interface Tables {
   api_keys: { id: string; org_id: string; name: string; secret_hash: string; created_at: string };
   signing_keys: { id: string; secret: string; created_at: string };
   revoked_urls: { sandbox_id: string; url_id: string; revoked_at: string };
+  secrets: { org_id: string; name: string; hosts: string; header: string; sealed: string; updated_at: string };
 }
 
 /** Run in order of name. One that has been released is never edited. */
@@ -46,6 +47,21 @@ export const MIGRATIONS: Record<string, Migration> = {
         .addColumn("url_id", "text", (column) => column.notNull())
         .addColumn("revoked_at", "text", (column) => column.notNull())
         .addPrimaryKeyConstraint("revoked_urls_key", ["sandbox_id", "url_id"])
+        .execute();
+    },
+  },
+  "0003_secrets": {
+    async up(db: Kysely<unknown>): Promise<void> {
+      await db.schema
+        .createTable("secrets")
+        .ifNotExists()
+        .addColumn("org_id", "text", (column) => column.notNull().references("organizations.id"))
+        .addColumn("name", "text", (column) => column.notNull())
+        .addColumn("hosts", "text", (column) => column.notNull())
+        .addColumn("header", "text", (column) => column.notNull())
+        .addColumn("sealed", "text", (column) => column.notNull())
+        .addColumn("updated_at", "text", (column) => column.notNull())
+        .addPrimaryKeyConstraint("secrets_key", ["org_id", "name"])
         .execute();
     },
   },

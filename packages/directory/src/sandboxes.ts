@@ -119,6 +119,11 @@ export class SandboxDirectory {
     return (await this.#read([id])).find((entry) => entry.spec.orgId === orgId);
   }
 
+  /** For a request that comes with no organization: a visitor's, to a port that may be public. */
+  async getAnyones(id: string): Promise<Entry | undefined> {
+    return (await this.#read([id]))[0];
+  }
+
   async named(orgId: string, name: string): Promise<Entry | undefined> {
     const id = await this.#redis.hget(keys.names(orgId), name);
     return id ? this.get(orgId, id) : undefined;

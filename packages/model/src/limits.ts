@@ -36,6 +36,14 @@ export const LIMITS = {
   minCheckpointIntervalMs: 5000,
   maxCheckpoints: 2,
   maxWaitingCalls: 1024,
+  maxInboundConnections: 256,
+  maxPublicPorts: 64,
+  maxEgressRules: 256,
+  maxRefusals: 256,
+  maxSecrets: 1000,
+  maxSandboxSecrets: 32,
+  maxSecretHosts: 32,
+  maxSecretBytes: 8 * KIB,
   /** How long an ended sandbox can still be read, and a create's Idempotency-Key is remembered. */
   retentionMs: HOUR_MS,
 } as const;

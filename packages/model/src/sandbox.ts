@@ -54,6 +54,10 @@ export const SandboxSpec = z.object({
   createdAtMs: z.int(),
   parentId: Id.optional(),
   snapshotId: Id.optional(),
+  /** Absent if all is open. */
+  egress: z.object({ allow: z.array(z.string()) }).optional(),
+  secrets: z.array(z.string()).default([]),
+  publicPorts: z.array(z.int()).default([]),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 

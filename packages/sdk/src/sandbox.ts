@@ -10,6 +10,8 @@ import {
 import type {
   ChildSettings,
   ClusterInfo,
+  Egress,
+  Refusal,
   SandboxChanges,
   SandboxFilter,
   SandboxInfo,
@@ -141,6 +143,53 @@ export class Sandbox extends Workspace implements AsyncDisposable {
       idempotencyKey: newIdempotencyKey(),
       signal,
     });
+  }
+
+  /**
+   * A URL for one port, which lasts an hour unless told otherwise.
+   *
+   * @example const { url } = await box.previewUrl(5173);
+   */
+  previewUrl(
+    port: number,
+    { signal, ...json }: CallOptions & { ttlMs?: number; wake?: boolean; hostHeader?: string } = {},
+  ): Promise<SignedUrl & { token: string }> {
+    return this.#http.json({
+      method: "POST",
+      path: `${pathOf(this.id)}/ports/${port}/url`,
+      json,
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    });
+  }
+
+  /**
+   * Lets anyone who has its address visit a port, with no token, or ends that.
+   *
+   * @example const { url } = await box.setPublic(8080, true);
+   */
+  setPublic(
+    port: number,
+    open: boolean,
+    { signal }: CallOptions = {},
+  ): Promise<{ port: number; public: boolean; url: string }> {
+    return this.#http.json({ method: "PUT", path: `${pathOf(this.id)}/ports/${port}`, json: { public: open }, signal });
+  }
+
+  /**
+   * Replaces what it may reach, and ends connections that are no longer allowed. Gives the rules as they were understood.
+   *
+   * @example await box.setEgress({ allow: ["example.com", "*.example.org:443"] });
+   */
+  async setEgress({ signal, ...json }: Egress & CallOptions): Promise<Egress> {
+    const egress = await this.#http.json<Egress>({ method: "PUT", path: `${pathOf(this.id)}/egress`, json, signal });
+    this.info = { ...this.info, egress };
+    return egress;
+  }
+
+  /** @example const [{ target, reason }] = await box.refusals(); */
+  refusals({ signal }: CallOptions = {}): Promise<Refusal[]> {
+    return collect(this.#http.pages({ method: "GET", path: `${pathOf(this.id)}/egress/refusals`, signal }));
   }
 
   /** @example await box.revokeUrl(id); // "first" for the one that came with the sandbox */

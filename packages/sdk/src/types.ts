@@ -25,6 +25,26 @@ export interface Lifecycle {
   checkpointIntervalMs: number | null;
 }
 
+/** Hosts, `*.domains`, IPv4 addresses and ranges, each with an optional `:port`. Null is open, and an empty list is closed. */
+export interface Egress {
+  allow: string[] | null;
+}
+
+export interface Refusal {
+  protocol: Open<"dns" | "tls" | "http" | "tcp" | "udp" | "icmp">;
+  target: string;
+  port: number | null;
+  reason: Open<
+    | "name_not_allowed"
+    | "address_not_allowed"
+    | "port_not_allowed"
+    | "private_address"
+    | "name_missing"
+    | "bad_certificate"
+  >;
+  at: string;
+}
+
 export interface Resources {
   cpu: number;
   memoryMb: number;
@@ -42,6 +62,8 @@ export interface ChildSettings extends SandboxChanges {
   name?: string;
   isolation?: Isolation;
   env?: Record<string, string>;
+  egress?: Egress;
+  secrets?: { name: string }[];
 }
 
 export interface SandboxSettings extends ChildSettings, Partial<Resources> {
@@ -67,7 +89,9 @@ export interface SandboxInfo extends Resources {
   image: string;
   isolation: Isolation;
   metadata: Record<string, string>;
-  egress: { allow: string[] | null };
+  egress: Egress;
+  secrets: { name: string }[];
+  publicPorts: number[];
   lifecycle: Lifecycle;
   /** Whether its last pause, or the fork or snapshot that it came from, kept memory. */
   memory: boolean | null;

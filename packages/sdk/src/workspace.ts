@@ -3,6 +3,7 @@ import { Commands } from "./commands.ts";
 import { Files } from "./files.ts";
 import { Git } from "./git.ts";
 import type { Http } from "./http.ts";
+import { Ports } from "./ports.ts";
 import { Terminals } from "./terminals.ts";
 
 /** All that can be done inside one sandbox, which is all that a control URL allows. */
@@ -13,6 +14,7 @@ export class Workspace {
   readonly files: Files;
   readonly contexts: Contexts;
   readonly git: Git;
+  readonly ports: Ports;
   readonly #http: Http;
   readonly #path: string;
 
@@ -23,6 +25,7 @@ export class Workspace {
     this.files = new Files(http, path);
     this.contexts = new Contexts(http, path);
     this.git = new Git(http, path);
+    this.ports = new Ports(http, path);
     this.#http = http;
     this.#path = path;
   }

@@ -1,4 +1,4 @@
-import { Heartbeat, SandboxEvent } from "@kilnbox/proto";
+import { Heartbeat, SandboxEvent, type SandboxRef, type Secret, SecretsAnswer, SecretsQuery } from "@kilnbox/proto";
 import { continueTrace, type Logger, type Trace, traceparentOf } from "@kilnbox/telemetry";
 import { connect, headers, type NatsConnection } from "@nats-io/transport-node";
 
@@ -7,7 +7,9 @@ export interface BusOptions {
   token: string;
 }
 
-type Topic = "heartbeat" | "sandbox";
+type Topic = "heartbeat" | "sandbox" | "secrets";
+
+const ASK_TIMEOUT_MS = 5000;
 
 const subject = (nodeId: string, topic: Topic): string => `kilnbox.v1.node.${nodeId}.${topic}`;
 
@@ -59,6 +61,34 @@ export class Bus {
 
   onEvent(handle: (event: SandboxEvent, trace: Trace) => Promise<void>): void {
     this.#subscribe("sandbox", (data, trace) => handle(SandboxEvent.decode(data), trace));
+  }
+
+  async askSecrets(nodeId: string, sandbox: SandboxRef): Promise<Secret[]> {
+    const reply = await this.#nats.request(subject(nodeId, "secrets"), SecretsQuery.encode({ sandbox }).finish(), {
+      timeout: ASK_TIMEOUT_MS,
+    });
+    const { secrets, failed } = SecretsAnswer.decode(reply.data);
+    if (failed) throw new Error("The gateway couldn't read the sandbox's secrets");
+    return secrets;
+  }
+
+  /** One of all that listen answers. The node's id is the subject's, and not something that the message claims. */
+  answerSecrets(find: (nodeId: string, sandbox: SandboxRef) => Promise<Secret[]>): void {
+    this.#nats.subscribe(subject("*", "secrets"), {
+      queue: "gateways",
+      callback: (error, message) => {
+        const look = async (): Promise<Secret[]> => {
+          const { sandbox } = SecretsQuery.decode(message.data);
+          return sandbox ? find(message.subject.split(".")[3] ?? "", sandbox) : [];
+        };
+        const answer = async (): Promise<void> => {
+          if (error) throw error;
+          const secrets = await look().catch((err: unknown) => this.#log.error({ err }, "secrets could not be read"));
+          message.respond(SecretsAnswer.encode({ secrets: secrets ?? [], failed: !secrets }).finish());
+        };
+        answer().catch((err: unknown) => this.#log.warn({ err }, "a request for secrets was dropped"));
+      },
+    });
   }
 
   #subscribe(topic: Topic, handle: (data: Uint8Array, trace: Trace) => Promise<void>): void {

@@ -7,13 +7,16 @@ import { problemResponse } from "./http/problem.ts";
 import { type App, Routes } from "./http/routes.ts";
 import { adminRoutes } from "./routes/admin.ts";
 import { codeRoutes } from "./routes/code.ts";
+import { egressRoutes } from "./routes/egress.ts";
 import { fileTreeRoutes } from "./routes/file-tree.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { gitRoutes } from "./routes/git.ts";
 import { infoRoutes } from "./routes/info.ts";
 import { lifecycleRoutes } from "./routes/lifecycle.ts";
+import { portRoutes } from "./routes/ports.ts";
 import { processRoutes } from "./routes/processes.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
+import { secretRoutes } from "./routes/secrets.ts";
 import { snapshotRoutes } from "./routes/snapshots.ts";
 import { terminalRoutes } from "./routes/terminal.ts";
 import { urlRoutes } from "./routes/urls.ts";
@@ -55,6 +58,9 @@ export function createApp(services: Services): App {
     fileTreeRoutes,
     codeRoutes,
     gitRoutes,
+    portRoutes,
+    egressRoutes,
+    secretRoutes,
     adminRoutes,
   ])
     add(routes, services);

@@ -1,27 +1,32 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
+import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { Accounts, openDatabase, UrlRecords } from "@kilnbox/database";
+import { Accounts, openDatabase, SecretStore, UrlRecords } from "@kilnbox/database";
 import { Directory } from "@kilnbox/directory";
 import { derivedId } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
-import { NodeClients } from "@kilnbox/transport";
+import { Bus, type BusOptions, NodeClients } from "@kilnbox/transport";
 import { createApp } from "./app.ts";
-import { ControlUrls } from "./control-urls.ts";
 import { Authenticator } from "./http/authenticator.ts";
-import { routeUpgrades } from "./http/upgrade.ts";
+import { type OriginSettings, Origins } from "./http/origins.ts";
+import { serveHttp, serveHttps, type TlsFiles } from "./http/servers.ts";
+import { Previews } from "./preview/previews.ts";
+import type { Services } from "./services.ts";
+import { SignedUrls } from "./signed-urls.ts";
+import { secretsForNode } from "./use-cases/secrets.ts";
 
-/** Longer than proxies and clients keep an idle connection, so that it is never we who close one that they are reusing. */
-const KEEP_ALIVE_MS = 125_000;
-
-export interface GatewayConfig {
+export interface GatewayConfig extends OriginSettings {
   listen: { host: string; port: number };
+  /** With this, `listen` serves HTTPS. */
+  tls: TlsFiles | undefined;
+  /** Also serve plain HTTP, on loopback. */
+  plainPort: number | undefined;
   redisUrl: string;
+  bus: BusOptions;
   databaseUrl: string;
   nodeToken: string;
   adminKey: string;
-  /** The start of signed URLs. By default it is the address that each request came to. */
-  publicUrl: string | undefined;
+  /** What organizations' secrets are encrypted under. */
+  secretKey: string;
   /** If given, there is an organization `default`, and this is a key of it. */
   bootstrapKey: string | undefined;
 }
@@ -36,39 +41,39 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
       config.bootstrapKey,
     );
   }
-  const directory = new Directory(config.redisUrl, log);
-  const nodes = new NodeClients(config.nodeToken);
-  const controlUrls = await ControlUrls.open(new UrlRecords(db), log);
-  const app = createApp({
-    controlUrls,
-    publicUrl: config.publicUrl,
+  const services: Services = {
     accounts,
-    directory,
-    nodes,
-    log,
     authenticator: new Authenticator(accounts, config.adminKey),
-  });
-
-  // An upload may take as long as it needs. Headers may not, and TCP keep-alive finds peers that have vanished.
-  const options = {
-    requestTimeout: 0,
-    headersTimeout: 60_000,
-    keepAliveTimeout: KEEP_ALIVE_MS,
-    keepAlive: true,
-    keepAliveInitialDelay: 30_000,
+    directory: new Directory(config.redisUrl, log),
+    nodes: new NodeClients(config.nodeToken),
+    origins: new Origins(config),
+    secrets: new SecretStore(db, config.secretKey),
+    signedUrls: await SignedUrls.open(new UrlRecords(db), log),
+    log,
   };
-  const server = createServer(options, getRequestListener(app.fetch));
-  routeUpgrades(server);
-  await once(server.listen(config.listen.port, config.listen.host), "listening");
-  log.info(config.listen, "gateway started");
+  // Only secrets need NATS, so all else is served while it is away.
+  let bus: Bus | undefined;
+  Bus.connect(config.bus, log).then(
+    (connected) => {
+      bus = connected;
+      bus.answerSecrets((nodeId, sandbox) => secretsForNode(services, nodeId, sandbox));
+    },
+    (err: unknown) => log.error({ err }, "NATS refused the gateway, so sandboxes get no secrets"),
+  );
+
+  const api = getRequestListener(createApp(services).fetch);
+  const previews = new Previews(services);
+  const listener: RequestListener = (request, response) =>
+    void (previews.take(request, response) || api(request, response));
+  const { listen, tls, plainPort } = config;
+  const servers = [await (tls ? serveHttps(listen, tls, listener, log) : serveHttp(listen, listener))];
+  if (plainPort !== undefined) servers.push(await serveHttp({ host: "127.0.0.1", port: plainPort }, listener));
+  log.info({ ...listen, tls: tls !== undefined }, "gateway started");
 
   return {
     async close() {
-      server.close();
-      server.closeAllConnections();
-      controlUrls.close();
-      nodes.close();
-      directory.close();
+      for (const each of [...servers, previews, services.signedUrls, services.nodes, services.directory]) each.close();
+      await bus?.close();
       await db.destroy();
     },
   };

@@ -1,16 +1,17 @@
-import type { Accounts, Organization } from "@kilnbox/database";
+import type { Accounts, Organization, SecretStore } from "@kilnbox/database";
 import type { Directory } from "@kilnbox/directory";
 import type { Logger, Trace } from "@kilnbox/telemetry";
 import type { NodeClients } from "@kilnbox/transport";
-import type { ControlUrls } from "./control-urls.ts";
 import type { Authenticator } from "./http/authenticator.ts";
+import type { Origins } from "./http/origins.ts";
+import type { SignedUrls } from "./signed-urls.ts";
 
 export interface Services {
   accounts: Accounts;
   authenticator: Authenticator;
-  controlUrls: ControlUrls;
-  /** Where clients reach the gateway, if the operator said. */
-  publicUrl: string | undefined;
+  signedUrls: SignedUrls;
+  origins: Origins;
+  secrets: SecretStore;
   directory: Directory;
   nodes: NodeClients;
   log: Logger;

@@ -17,6 +17,7 @@ const Config = z.object({
     nodeToken: z.string(),
     natsToken: z.string(),
     redisPassword: z.string(),
+    secretKey: z.string(),
   }),
   flags: UpFlags,
   /** The API's last port, which is kept if it can be, so that exported variables stay right. */
@@ -28,19 +29,25 @@ const Supervisor = z.object({
   format: z.literal(1),
   pid: z.int(),
   identity: z.string(),
+  /** Plain HTTP, for this machine's own commands, which can't be told to trust a CA once they have started. */
   url: z.string(),
+  publicUrl: z.string(),
   ready: z.boolean(),
 });
 export type Supervisor = z.infer<typeof Supervisor>;
 
 export interface Access {
   url: string;
+  publicUrl: string;
+  /** The cluster's own CA, if it has one. */
+  caFile: string | undefined;
   apiKey: string;
   adminKey: string;
 }
 
 /** All that a cluster puts in its folder. A purge removes these and nothing else, and cluster.json last. */
-const ENTRIES = ["nodes", "logs", "database", "run", "lock", "cluster.json.new", "cluster.json"];
+const ENTRIES = ["nodes", "logs", "database", "tls", "run", "lock", "cluster.json.new", "cluster.json"];
+export const CA_FILE = "tls/ca.pem";
 const LOCK_WAIT_MS = 30 * 60_000;
 
 /** Tells a process from a later one with the same pid, also after the host has restarted. */
@@ -112,6 +119,7 @@ export class LocalCluster {
       nodeToken: secret(),
       natsToken: secret(),
       redisPassword: secret(),
+      secretKey: secret(),
     };
     await chmod(this.dir, 0o700);
     await this.saveConfig({ ...(this.exists ? await this.config() : { format: 1, secrets }), flags });
@@ -124,19 +132,27 @@ export class LocalCluster {
     return record && identityOf(record.pid) === record.identity ? record : undefined;
   }
 
-  recordSupervisor(url: string, ready: boolean): Promise<void> {
+  recordSupervisor(urls: { url: string; publicUrl: string }, ready: boolean): Promise<void> {
     return writeJson(this.path("run/supervisor.json"), {
       format: 1,
       pid: process.pid,
       identity: identityOf(process.pid),
-      url,
+      ...urls,
       ready,
     });
   }
 
   async access(): Promise<Access> {
     const supervisor = await this.supervisor();
-    if (supervisor) return { url: supervisor.url, ...(await this.config()).secrets };
+    if (supervisor) {
+      const { secrets, flags } = await this.config();
+      return {
+        url: supervisor.url,
+        publicUrl: supervisor.publicUrl,
+        caFile: flags.tls ? this.path(CA_FILE) : undefined,
+        ...secrets,
+      };
+    }
     const instead = "or set KILNBOX_URL and KILNBOX_API_KEY";
     if (process.getuid?.() !== 0)
       throw new Error(

@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { createServer, isIPv6 } from "node:net";
 import { messageOf } from "@kilnbox/errors";
 import type { Assets } from "@kilnbox/node-agent/host";
+import { gatewayArguments } from "../gateway-flags.ts";
 import { SELF } from "../installation.ts";
 import { nodeArguments } from "../node-flags.ts";
 import type { ChildSpec } from "./child.ts";
@@ -32,10 +33,11 @@ export async function planServices(
   cluster: LocalCluster,
   config: Config,
   assets: Assets,
-): Promise<{ url: string; port: number; children: ChildSpec[] }> {
+): Promise<{ urls: { url: string; publicUrl: string }; port: number; children: ChildSpec[] }> {
   const { flags, secrets } = config;
   const port = await freePort(flags.listen, flags.port === undefined ? [config.port ?? DEFAULT_PORT, 0] : [flags.port]);
-  const [redisPort, natsPort] = await Promise.all([freePort(LOOPBACK, [0]), freePort(LOOPBACK, [0])]);
+  const anyPort = (): Promise<number> => freePort(LOOPBACK, [0]);
+  const [redisPort, natsPort, plainPort] = await Promise.all([anyPort(), anyPort(), anyPort()]);
 
   const [redisConf, natsConf] = [cluster.path("run/redis.conf"), cluster.path("run/nats.conf")];
   // Redis saves nothing, since the controller rebuilds it from the nodes.
@@ -65,13 +67,31 @@ export async function planServices(
   const token = { KILNBOX_NODE_TOKEN: secrets.nodeToken };
   const redis = { KILNBOX_REDIS_URL: `redis://:${secrets.redisPassword}@${LOOPBACK}:${redisPort}` };
   const nats = { KILNBOX_NATS_URL: `nats://${LOOPBACK}:${natsPort}`, KILNBOX_NATS_TOKEN: secrets.natsToken };
-  const keys = { KILNBOX_ADMIN_KEY: secrets.adminKey, KILNBOX_BOOTSTRAP_KEY: secrets.apiKey };
+  const keys = {
+    KILNBOX_ADMIN_KEY: secrets.adminKey,
+    KILNBOX_BOOTSTRAP_KEY: secrets.apiKey,
+    KILNBOX_SECRET_KEY: secrets.secretKey,
+  };
+  const host = { "0.0.0.0": LOOPBACK, "::": "::1" }[flags.listen] ?? flags.listen;
+  const secure = flags.tls || flags.tlsCert !== undefined;
+  const own = `${secure ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const publicUrl = (secure && flags.publicUrl) || own;
+  const names = [
+    "localhost",
+    LOOPBACK,
+    "::1",
+    host,
+    new URL(publicUrl).hostname.replace(/[[\]]/g, ""),
+    `*.${flags.previewDomain}`,
+  ];
+  const local = flags.tls && (await (await import("./local-ca.ts")).issueLocally(cluster, names));
   const gateway = [
     `--listen=${flags.listen}`,
     `--port=${port}`,
     `--database-url=sqlite:${cluster.path("database/kilnbox.db")}`,
+    ...gatewayArguments({ ...flags, ...local, ...(secure && { publicUrl }) }),
+    ...(secure ? [`--plain-port=${plainPort}`] : []),
   ];
-  if (flags.publicUrl) gateway.push(`--public-url=${flags.publicUrl}`);
   const node = (number: number): ChildSpec =>
     child(
       `node-${number}`,
@@ -86,14 +106,13 @@ export async function planServices(
       { ...token, ...nats, KILNBOX_CACHE_DIR: assets.dirs.cacheDir },
     );
 
-  const host = { "0.0.0.0": LOOPBACK, "::": "::1" }[flags.listen] ?? flags.listen;
   return {
-    url: `http://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    urls: { url: secure ? `http://${LOOPBACK}:${plainPort}` : own, publicUrl },
     port,
     children: [
       child("redis", assets.tool("redis-server", redisConf)),
       child("nats", assets.tool("nats-server", "--config", natsConf)),
-      child("gateway", [...SELF, "serve", "gateway", ...gateway], { ...token, ...redis, ...keys }),
+      child("gateway", [...SELF, "serve", "gateway", ...gateway], { ...token, ...redis, ...nats, ...keys }),
       child("controller", [...SELF, "serve", "controller"], { ...token, ...redis, ...nats }),
       ...Array.from({ length: flags.nodes }, (_, index) => node(index + 1)),
     ],

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { wantsContainers } from "../flags.ts";
+import { tlsFiles } from "../gateway-flags.ts";
 
 const DEFAULT_POOLS = { shared: 2, dedicated: 2, hardened: 1 };
 
@@ -7,6 +8,11 @@ export const UpFlags = z.object({
   port: z.int().optional(),
   listen: z.string().default("127.0.0.1"),
   publicUrl: z.string().optional(),
+  previewDomain: z.string().optional(),
+  tls: z.boolean().optional(),
+  tlsCert: z.string().optional(),
+  tlsKey: z.string().optional(),
+  trustedProxy: z.array(z.string()).optional(),
   nodes: z.int().default(1),
   multiTenant: z.boolean().optional(),
   pool: z.record(z.string(), z.int()).optional(),
@@ -26,7 +32,11 @@ export function settle(flags: UpFlags): UpFlags {
       "A multi-tenant cluster runs no containers, since organizations never share a kernel. Drop --pool shared.",
     );
   }
+  if (tlsFiles(flags) && flags.tls)
+    throw new Error("--tls makes a certificate, and --tls-cert gives one. Drop one of them.");
   return UpFlags.parse({
+    // Browsers take no wildcard certificate for *.localhost.
+    ...(flags.tls && { previewDomain: "kilnbox.localhost" }),
     ...flags,
     pool: { ...DEFAULT_POOLS, ...(flags.multiTenant && { shared: 0 }), ...flags.pool },
   });

@@ -25,19 +25,25 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
   // Loaded now, since a rebuild or an upgrade may have replaced its file by the time that it is needed.
   await import("@kilnbox/node-agent");
   const config = await cluster.config();
-  const { url, port, children: specs } = await planServices(cluster, config, assets);
+  const { urls, port, children: specs } = await planServices(cluster, config, assets);
   await cluster.saveConfig({ ...config, port });
-  await cluster.recordSupervisor(url, false);
+  await cluster.recordSupervisor(urls, false);
 
   const probing = config.flags.acceleration !== "emulated" && !(await rememberedKvm(assets));
   progress.say(`Starting the services${probing ? ", and booting a guest to see whether KVM works (once)" : ""}...`);
   const children = specs.map((spec) => new Child(spec));
   let ready = false;
   try {
-    await untilReady(new Admin({ url, apiKey: config.secrets.adminKey }), config, children, progress, stop.signal);
+    await untilReady(
+      new Admin({ url: urls.url, apiKey: config.secrets.adminKey }),
+      config,
+      children,
+      progress,
+      stop.signal,
+    );
     ready = true;
-    await cluster.recordSupervisor(url, true);
-    await progress.ready(url);
+    await cluster.recordSupervisor(urls, true);
+    await progress.ready(urls.publicUrl);
     for (;;) {
       await sleep(ROTATE_EVERY_MS, undefined, { signal: stop.signal });
       await Promise.allSettled(children.map((child) => child.rotateLog()));

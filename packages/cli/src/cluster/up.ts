@@ -38,7 +38,7 @@ export async function up(dataDir: string, given: UpFlags, detach: boolean): Prom
   if (running) {
     if (!isDeepStrictEqual((await cluster.config()).flags, flags))
       throw new Error(`A cluster with other settings is running in ${dataDir}. Stop it first, with ${down}.`);
-    return announce(running.url, down);
+    return announce(running.publicUrl, down);
   }
   await cluster.configure(flags);
   if (detach) return announce(await startDetached(cluster), down);

@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import type { BenchFlags } from "../bench.ts";
 import type { UpFlags } from "../cluster/settings.ts";
 import { dataDirOption, jsonOption, wholeNumber } from "../flags.ts";
-import { nodeOptions, publicUrlOption, setting } from "../node-flags.ts";
+import { gatewayOptions } from "../gateway-flags.ts";
+import { nodeOptions, setting } from "../node-flags.ts";
 import { print, shellQuote } from "../terminal.ts";
 
 // What these commands do is loaded when one is used, so that the CLI as a client starts quickly.
@@ -18,10 +19,10 @@ export function addClusterCommands(program: Command): void {
     )
     .addOption(setting("--listen <address>", "the API's address").default("127.0.0.1"))
     .addOption(setting("--nodes <n>", "how many node agents").argParser(wholeNumber(1, 16)).default(1))
-    .addOption(publicUrlOption())
+    .option("--tls", "serve HTTPS, with a certificate from a CA of the cluster's own")
     .option("--multi-tenant", "serve every organization, with microVMs only")
     .option("-d, --detach", "return once the pools are full, and leave it running");
-  for (const option of nodeOptions("auto")) up.addOption(option);
+  for (const option of [...gatewayOptions(), ...nodeOptions("auto")]) up.addOption(option);
   up.action(async ({ dataDir, detach, ...flags }: UpFlags & { dataDir: string; detach?: boolean }) => {
     await (await import("../cluster/up.ts")).up(dataDir, flags, detach === true);
   });
@@ -46,8 +47,13 @@ export function addClusterCommands(program: Command): void {
     .addOption(dataDirOption())
     .action(async ({ dataDir }: { dataDir: string }) => {
       const { LocalCluster } = await import("../cluster/local-cluster.ts");
-      const { url, apiKey, adminKey } = await new LocalCluster(dataDir).access();
-      const variables = { KILNBOX_URL: url, KILNBOX_API_KEY: apiKey, KILNBOX_ADMIN_KEY: adminKey };
+      const { publicUrl, apiKey, adminKey, caFile } = await new LocalCluster(dataDir).access();
+      const variables = {
+        KILNBOX_URL: publicUrl,
+        KILNBOX_API_KEY: apiKey,
+        KILNBOX_ADMIN_KEY: adminKey,
+        ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }),
+      };
       for (const [name, value] of Object.entries(variables)) print(`export ${name}=${shellQuote(value)}`);
     });
 

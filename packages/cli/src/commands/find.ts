@@ -1,6 +1,6 @@
 import { hasCode, messageOf } from "@kilnbox/errors";
 import { type ConnectionOptions, Sandbox } from "@kilnbox/sdk";
-import type { Command } from "commander";
+import type { Command, CommandOptions } from "commander";
 import { connection } from "../connection.ts";
 import { dataDirOption } from "../flags.ts";
 import { EMULATION_NOTICE, say } from "../terminal.ts";
@@ -30,9 +30,9 @@ export async function sandboxFrom(idOrName: string, { dataDir }: Where): Promise
 }
 
 /** A command whose first argument is a sandbox. */
-export function onSandbox(parent: Command, name: string, description: string): Command {
+export function onSandbox(parent: Command, name: string, description: string, options?: CommandOptions): Command {
   return parent
-    .command(name)
+    .command(name, options)
     .description(description)
     .argument("<sandbox>", "its id or name")
     .addOption(dataDirOption());

@@ -1,7 +1,7 @@
 import type { Isolation, SandboxSettings } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { readEnvFile } from "../env-file.ts";
-import { keyValue, positive, TIERS, variable } from "../flags.ts";
+import { commaSeparated, keyValue, listed, positive, TIERS, variable } from "../flags.ts";
 
 export interface SandboxFlags {
   name?: string;
@@ -15,6 +15,8 @@ export interface SandboxFlags {
   envFile?: Record<string, string>;
   metadata?: Record<string, string>;
   requireKvm?: boolean;
+  allow?: string[];
+  secret?: string[];
 }
 
 export const envOption = (): Option =>
@@ -38,6 +40,8 @@ export function withSandboxFlags(command: Command): Command {
     .addOption(envOption())
     .addOption(envFileOption())
     .addOption(metadataOption("a label, by which to find it"))
+    .option("--allow <rule>", "a host or range that it may reach, and then nothing else", commaSeparated(listed))
+    .option("--secret <name>", "a secret to add to its HTTPS requests", commaSeparated(listed))
     .option("--require-kvm", "fail rather than be emulated");
 }
 
@@ -53,6 +57,8 @@ export function settingsFrom({
   envFile,
   metadata,
   requireKvm,
+  allow,
+  secret,
 }: SandboxFlags): SandboxSettings {
   return {
     name,
@@ -64,6 +70,8 @@ export function settingsFrom({
     diskGb,
     env: { ...envFile, ...env },
     metadata,
+    egress: allow && { allow },
+    secrets: secret?.map((each) => ({ name: each })),
     placement: { requireKvm },
   };
 }

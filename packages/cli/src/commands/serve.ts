@@ -1,9 +1,11 @@
 import { getServers } from "node:dns";
 import { isIP } from "node:net";
+import type { GatewayConfig } from "@kilnbox/gateway";
 import type { Logger } from "@kilnbox/telemetry";
 import { type Command, InvalidArgumentError, type Option } from "commander";
-import { dataDirOption, poolList, wantsContainers, wholeNumber } from "../flags.ts";
-import { DEFAULT_OVERCOMMIT, type NodeFlags, nodeOptions, publicUrlOption, setting } from "../node-flags.ts";
+import { dataDirOption, poolList, portNumber, wantsContainers, wholeNumber } from "../flags.ts";
+import { type GatewayFlags, gatewayOptions, tlsFiles } from "../gateway-flags.ts";
+import { DEFAULT_OVERCOMMIT, type NodeFlags, nodeOptions, setting } from "../node-flags.ts";
 
 interface Flags {
   logLevel: string;
@@ -18,15 +20,19 @@ interface Flags {
 /** These have no parser, because commander would print a value that one refused. */
 function checkSecrets({
   nodeToken,
+  secretKey,
   adminKey,
   bootstrapKey,
 }: {
   nodeToken: string;
+  secretKey?: string;
   adminKey?: string;
   bootstrapKey?: string;
 }): void {
-  if (!/^[!-~]{32,}$/.test(nodeToken))
-    throw new Error("The node token must have 32 characters or more. Make one with `openssl rand -hex 24`.");
+  if ([nodeToken, secretKey].some((text) => text !== undefined && !/^[!-~]{32,}$/.test(text)))
+    throw new Error(
+      "The node token and the secret key must have 32 characters or more. Make one with `openssl rand -hex 24`.",
+    );
   if ([adminKey, bootstrapKey].some((key) => key !== undefined && !/^kb_[0-9a-f]{32,128}$/.test(key))) {
     throw new Error("A key is kb_ and 32 to 128 hex digits. Make one with `echo kb_$(openssl rand -hex 24)`.");
   }
@@ -76,23 +82,28 @@ export function addServeCommands(program: Command): void {
     .command("serve")
     .description("run one service; give secrets by their variables, since `ps` shows flags");
 
-  const gatewayOptions = [
+  const forGateway = [
     ...listen("the address to listen on", 7410),
-    publicUrlOption(),
+    setting("--plain-port <n>", "also serve plain HTTP here, on loopback").argParser(portNumber),
+    ...gatewayOptions(),
     redis(),
+    ...nats(),
     required("--database-url <url>", "sqlite:PATH"),
     required("--admin-key <key>", "the key for /v1/admin"),
+    required("--secret-key <key>", "what organizations' secrets are encrypted under"),
     setting("--bootstrap-key <key>", "make the organization `default`, with this as a key"),
   ];
-  service<{ databaseUrl: string; adminKey: string; bootstrapKey: string | undefined; publicUrl: string | undefined }>(
-    serve,
-    "gateway",
-    gatewayOptions,
-    async (flags, log) => {
-      const { startGateway } = await import("@kilnbox/gateway");
-      return startGateway({ ...flags, listen: { host: flags.listen, port: flags.port } }, log);
-    },
-  );
+  type Own = GatewayFlags &
+    Pick<GatewayConfig, "databaseUrl" | "adminKey" | "secretKey" | "bootstrapKey" | "plainPort">;
+  service<Own>(serve, "gateway", forGateway, async (flags, log) => {
+    const { startGateway } = await import("@kilnbox/gateway");
+    const { publicUrl, previewDomain = "localhost", trustedProxy: trustedProxies = [] } = flags;
+    const where = {
+      listen: { host: flags.listen, port: flags.port },
+      bus: { url: flags.natsUrl, token: flags.natsToken },
+    };
+    return startGateway({ ...flags, ...where, publicUrl, previewDomain, trustedProxies, tls: tlsFiles(flags) }, log);
+  });
 
   service(serve, "controller", [redis(), ...nats()], async ({ redisUrl, natsUrl, natsToken, nodeToken }, log) => {
     const { startController } = await import("@kilnbox/controller");

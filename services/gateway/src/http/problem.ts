@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { z } from "@hono/zod-openapi";
 import { ERROR_CODES, ServiceError } from "@kilnbox/errors";
 import type { Logger } from "@kilnbox/telemetry";
+import { hasLeft } from "./connection.ts";
 import type { HttpContext } from "./routes.ts";
 
 export const Problem = z
@@ -18,19 +19,27 @@ export const Problem = z
 
 /** Logs the error if it is ours and not the caller's. An unforeseen one's message stays in the log. */
 export function problemFor(error: unknown, c: HttpContext, log: Logger): z.infer<typeof Problem> {
-  const requestId = c.get("requestId");
+  return describeError(
+    error,
+    { requestId: c.get("requestId"), traceId: c.get("trace").traceId, quiet: hasLeft(c.env.outgoing) },
+    log,
+  );
+}
+
+export function describeError(
+  error: unknown,
+  { requestId, traceId, quiet }: { requestId: string; traceId?: string; quiet: boolean },
+  log: Logger,
+): z.infer<typeof Problem> {
   const known =
     error instanceof ServiceError
       ? error
       : new ServiceError("internal", `The gateway failed. Its log has the cause, under request ${requestId}.`);
   const status = ERROR_CODES[known.code].http;
-  if (status >= 500 && !c.env.outgoing.destroyed) {
+  if (status >= 500 && !quiet) {
     // A sandbox_failed message can hold a guest's words, which don't belong in a log.
     const err = known.code === "internal" ? error : known.cause;
-    log[known.code === "internal" ? "error" : "warn"](
-      { err, code: known.code, requestId, traceId: c.get("trace").traceId },
-      "request failed",
-    );
+    log[known.code === "internal" ? "error" : "warn"]({ err, code: known.code, requestId, traceId }, "request failed");
   }
   const { message: detail, code, retryable } = known;
   return { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, detail, code, retryable, requestId };

@@ -2,8 +2,9 @@ import type { HttpBindings } from "@hono/node-server";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Trace } from "@kilnbox/telemetry";
 import type { Context } from "hono";
-import type { Grant } from "../control-urls.ts";
 import type { Caller, Services, Tenant } from "../services.ts";
+import type { Grant } from "../signed-urls.ts";
+import { cut, hasLeft } from "./connection.ts";
 import { parse, readJsonBody, readQuery } from "./input.ts";
 import { Problem } from "./problem.ts";
 
@@ -79,13 +80,13 @@ export class Routes {
     route: Route<Query, Body, Answer>,
     handle: (caller: Caller, input: Input<Query, Body>, grant: Grant) => Result<Answer>,
   ): void {
-    const { controlUrls } = this.#services;
+    const { signedUrls } = this.#services;
     this.#add({ ...route, path: `/v1/control/{token}${route.path}` }, async (c) => {
-      const grant = await controlUrls.verify(c.req.param("token") ?? "");
+      const grant = await signedUrls.verify("control", c.req.param("token") ?? "");
       const gone = departure(c);
-      using _watch = controlUrls.watch(grant, (error) => {
+      using _watch = signedUrls.watch(grant, (error) => {
         gone.abort(error);
-        c.env.incoming.socket.destroy();
+        cut(c.env.incoming);
       });
       const input = await inputOf(route, c);
       const caller = {
@@ -165,7 +166,7 @@ async function inputOf<Query, Body>(route: Route<Query, Body, unknown>, c: HttpC
 
 function departure({ env: { outgoing } }: HttpContext): AbortController {
   const gone = new AbortController();
-  if (outgoing.destroyed) gone.abort();
-  outgoing.once("close", () => outgoing.writableFinished || gone.abort());
+  if (hasLeft(outgoing)) gone.abort();
+  outgoing.once("close", () => outgoing.writableEnded || gone.abort());
   return gone;
 }

@@ -1,6 +1,7 @@
 import { pipeline } from "node:stream/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Logger } from "@kilnbox/telemetry";
+import { cut } from "./connection.ts";
 import { problemFor } from "./problem.ts";
 import type { HttpContext } from "./routes.ts";
 
@@ -36,7 +37,7 @@ export async function stream(
   const timer =
     keepAlive &&
     setInterval(() => outgoing.writableNeedDrain || outgoing.writableEnded || outgoing.write(keepAlive), KEEP_ALIVE_MS);
-  await pipeline(chunks, outgoing).catch(() => outgoing.destroy());
+  await pipeline(chunks, outgoing).catch(() => cut(c.env.incoming));
   clearInterval(timer);
   return RESPONSE_ALREADY_SENT;
 }

@@ -1,44 +1,13 @@
-import { type IncomingMessage, type Server, ServerResponse } from "node:http";
-import type { Duplex } from "node:stream";
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
+import { isUpgrade } from "@kilnbox/transport";
 import { type WebSocket, WebSocketServer } from "ws";
 import type { HttpContext } from "./routes.ts";
 
 const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: LIMITS.maxStdinBytes });
-const upgrading = new WeakSet<IncomingMessage>();
-
-/** Sends a WebSocket's request down the ordinary routes, so that it is authenticated, and refused, like any other. */
-export function routeUpgrades(server: Server): void {
-  server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
-    if (request.method !== "GET" || request.headers.upgrade?.toLowerCase() !== "websocket")
-      return serveWithoutUpgrade(server, request, socket, head);
-    socket.on("error", () => {}).unshift(head);
-    upgrading.add(request);
-    const response = new ServerResponse(request);
-    response.shouldKeepAlive = false;
-    response.assignSocket(request.socket);
-    response.on("finish", () => request.socket.destroySoon());
-    server.emit("request", request, response);
-  });
-}
-
-/** Some clients, such as Java's, offer h2c with every request. Node would then leave the body unread. */
-function serveWithoutUpgrade(server: Server, request: IncomingMessage, socket: Duplex, head: Buffer): void {
-  const headers = Object.entries(request.headersDistinct).flatMap(([name, values = []]) =>
-    name === "upgrade" ? [] : values.map((value) => `${name}: ${value}\r\n`),
-  );
-  socket.unshift(
-    Buffer.concat([
-      Buffer.from(`${request.method} ${request.url} HTTP/${request.httpVersion}\r\n${headers.join("")}\r\n`, "latin1"),
-      head,
-    ]),
-  );
-  server.emit("connection", socket);
-}
 
 export function requireUpgrade({ env }: HttpContext): void {
-  if (!upgrading.has(env.incoming))
+  if (!isUpgrade(env.incoming))
     throw new ServiceError("invalid_request", "This route is a WebSocket. Open it with a ws:// or wss:// URL.");
 }
 

@@ -1,22 +1,31 @@
 import { z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS, derivedId, LIMITS, newId } from "@kilnbox/model";
-import type { Grant } from "../control-urls.ts";
 import type { HttpContext, Routes } from "../http/routes.ts";
 import { Time } from "../schemas/common.ts";
-import type { Services } from "../services.ts";
+import type { Caller, Services } from "../services.ts";
+import type { Grant } from "../signed-urls.ts";
 import { findSandbox, reach } from "../use-cases/locate.ts";
 
-const UrlRequest = z.strictObject({ ttlMs: z.int().min(1000).max(LIMITS.maxUrlTtlMs).default(DEFAULTS.urlTtlMs) });
-const SignedUrl = z.object({ id: z.string(), url: z.string(), expiresAt: Time }).meta({ id: "SignedUrl" });
+export const UrlRequest = z.strictObject({
+  ttlMs: z.int().min(1000).max(LIMITS.maxUrlTtlMs).default(DEFAULTS.urlTtlMs),
+});
+export const SignedUrl = z.object({ id: z.string(), url: z.string(), expiresAt: Time }).meta({ id: "SignedUrl" });
 const GrantView = z.object({ sandboxId: z.string(), expiresAt: Time });
 
-export function controlUrlFor({ controlUrls, publicUrl }: Services, http: HttpContext, grant: Grant): string {
-  return `${publicUrl ?? `http://${http.env.incoming.headers.host}`}/v1/control/${controlUrls.sign(grant)}`;
+export function controlUrlFor({ signedUrls, origins }: Services, http: HttpContext, grant: Grant): string {
+  return `${origins.api(http.env.incoming)}/v1/control/${signedUrls.sign("control", grant)}`;
+}
+
+export async function newGrant(services: Services, caller: Caller, id: string, ttlMs: number): Promise<Grant> {
+  const { id: sandboxId, orgId } = (await reach(services, caller, id)).sandbox;
+  // Nothing is stored, so a repeat gets a fresh token under the first one's id, and one revocation ends both.
+  const urlId = caller.idempotencyKey ? derivedId("u", caller.idempotencyKey) : newId("u");
+  return { sandboxId, orgId, urlId, expiresAtMs: Date.now() + ttlMs };
 }
 
 export function urlRoutes(routes: Routes, services: Services): void {
-  const { controlUrls } = services;
+  const { signedUrls } = services;
   const sandbox = "/v1/sandboxes/{id}";
 
   routes.tenant(
@@ -31,12 +40,9 @@ export function urlRoutes(routes: Routes, services: Services): void {
       answer: SignedUrl,
     },
     async (caller, { param, body, http }) => {
-      const { id: sandboxId, orgId } = (await reach(services, caller, param("id"))).sandbox;
-      // Nothing is stored, so a repeat gets a fresh token under the first one's id, and one revocation ends both.
-      const urlId = caller.idempotencyKey ? derivedId("u", caller.idempotencyKey) : newId("u");
-      const grant = { sandboxId, orgId, urlId, expiresAtMs: Date.now() + body.ttlMs };
+      const grant = await newGrant(services, caller, param("id"), body.ttlMs);
       return {
-        id: urlId,
+        id: grant.urlId,
         url: controlUrlFor(services, http, grant),
         expiresAt: new Date(grant.expiresAtMs).toISOString(),
       };
@@ -49,7 +55,7 @@ export function urlRoutes(routes: Routes, services: Services): void {
       const { spec } = await findSandbox(services, caller, param("id"));
       if (!/^(first|u[0-9a-f]{19})$/.test(param("urlId")))
         throw new ServiceError("not_found", "That isn't a signed URL's id. Use the id that came with the URL.");
-      await controlUrls.revoke(spec.id, param("urlId"));
+      await signedUrls.revoke(spec.id, param("urlId"));
     },
   );
 
@@ -79,6 +85,6 @@ export function urlRoutes(routes: Routes, services: Services): void {
       status: 201,
       answer: z.object({ id: z.string(), createdAt: Time }),
     },
-    ({ idempotencyKey }) => controlUrls.rotate(idempotencyKey ? derivedId("k", idempotencyKey) : newId("k")),
+    ({ idempotencyKey }) => signedUrls.rotate(idempotencyKey ? derivedId("k", idempotencyKey) : newId("k")),
   );
 }

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Entry } from "@kilnbox/directory";
-import { Acceleration, type Isolation, isLive, Lifecycle, Shape, Start } from "@kilnbox/model";
+import { Acceleration, type Isolation, isLive, Lifecycle, type SandboxSpec, Shape, Start } from "@kilnbox/model";
 import { Metadata, Name, PageQuery, Time } from "./common.ts";
 
 const State = z.enum(["starting", "running", "pausing", "paused", "resuming", "unreachable", "killed", "failed"]);
@@ -23,12 +23,16 @@ export const Authority = z
   })
   .meta({ id: "Authority" });
 
-export function authorityOf(tier: Isolation, acceleration: Acceleration): z.infer<typeof Authority> {
+export function authorityOf(
+  tier: Isolation,
+  acceleration: Acceleration,
+  { egress, secrets }: Partial<SandboxSpec> = {},
+): z.infer<typeof Authority> {
   return {
     isolation: tier === "shared" ? "container" : "microvm",
     acceleration,
-    network: tier === "hardened" ? "none" : "unrestricted",
-    credentials: "none",
+    network: tier === "hardened" || egress?.allow.length === 0 ? "none" : egress ? "restricted" : "unrestricted",
+    credentials: secrets?.length ? "provisioned" : "none",
   };
 }
 
@@ -41,6 +45,8 @@ export const Sandbox = z
     ...Shape.shape,
     metadata: z.record(z.string(), z.string()),
     egress: z.object({ allow: z.array(z.string()).nullable() }),
+    secrets: z.array(z.object({ name: z.string() })),
+    publicPorts: z.array(z.int()),
     lifecycle: z.object({
       idleTimeoutMs: z.int().nullable(),
       onTimeout: Lifecycle.shape.onTimeout,
@@ -73,6 +79,10 @@ export const SandboxDetail = Sandbox.extend({
 
 export const timeOf = (ms: number | undefined): string | null => (ms === undefined ? null : new Date(ms).toISOString());
 
+export const egressView = ({ shape, egress }: SandboxSpec): { allow: string[] | null } => ({
+  allow: shape.isolation === "hardened" ? [] : (egress?.allow ?? null),
+});
+
 export function stateOf({ status, node }: Entry): z.infer<typeof State> {
   return isLive(status) && node.silent ? "unreachable" : status.state;
 }
@@ -87,7 +97,9 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     reason: "reason" in status ? status.reason : undefined,
     ...spec.shape,
     metadata: spec.metadata,
-    egress: { allow: spec.shape.isolation === "hardened" ? [] : null },
+    egress: egressView(spec),
+    secrets: spec.secrets.map((name) => ({ name })),
+    publicPorts: spec.publicPorts,
     lifecycle: {
       ...spec.lifecycle,
       idleTimeoutMs: spec.lifecycle.idleTimeoutMs ?? null,
@@ -98,7 +110,7 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     memory: live?.memory ?? null,
     frozen: live?.frozen ?? false,
     pausedAt: timeOf(live?.pausedAtMs),
-    authority: authorityOf(spec.shape.isolation, acceleration),
+    authority: authorityOf(spec.shape.isolation, acceleration, spec),
     start: start ?? null,
     node: node.id,
     parentId: spec.parentId ?? null,

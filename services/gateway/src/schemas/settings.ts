@@ -19,6 +19,20 @@ export const PatchRequest = z
   .strictObject({ metadata: MetadataPatch.optional(), lifecycle: LifecyclePatch.optional() })
   .meta({ id: "PatchSandbox" });
 
+export const Rule = text(2048).meta({
+  description: "A host, `*.domain`, IPv4 address or range, with an optional `:port`.",
+});
+
+export const Egress = z
+  .strictObject({
+    allow: z
+      .array(Rule)
+      .max(LIMITS.maxEgressRules)
+      .nullable()
+      .meta({ description: "Null is open, and an empty list is closed." }),
+  })
+  .meta({ id: "Egress" });
+
 const byDefault = (value: string | number): { description: string } => ({
   description: `Inherited, or else ${value}.`,
 });
@@ -33,6 +47,11 @@ export const SandboxSettings = z.strictObject({
   memoryMb: Shape.shape.memoryMb.optional().meta(byDefault(DEFAULTS.memoryMb)),
   diskGb: Shape.shape.diskGb.optional().meta(byDefault(DEFAULTS.diskGb)),
   env: Env.default({}),
+  egress: Egress.optional(),
+  secrets: z
+    .array(z.strictObject({ name: Name }))
+    .max(LIMITS.maxSandboxSecrets)
+    .optional(),
 });
 export type SandboxSettings = z.infer<typeof SandboxSettings>;
 

@@ -5,6 +5,7 @@ import type { CreateRequest } from "../schemas/settings.ts";
 import type { Services, Tenant } from "../services.ts";
 import { launch } from "./launch.ts";
 import { answered } from "./locate.ts";
+import { requireSecrets } from "./secrets.ts";
 import { findSnapshot } from "./snapshots.ts";
 import { specFor } from "./specs.ts";
 
@@ -16,6 +17,14 @@ async function create(
 ): Promise<{ entry: Entry; created: boolean }> {
   const from =
     request.fromSnapshot === undefined ? undefined : await findSnapshot(services, caller, request.fromSnapshot);
+  await requireSecrets(services, caller.org.id, [request]);
+  const { previewDomain } = services.origins;
+  // Vite refuses any other host than localhost unless it is told of it.
+  const hosts: Record<string, string> =
+    from || /(^|\.)localhost$/.test(previewDomain)
+      ? {}
+      : { __VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS: `.${previewDomain}` };
+  const env = { ...hosts, ...request.env };
   const { entries, joined } = await launch(services, caller, {
     request,
     joinName,
@@ -23,7 +32,7 @@ async function create(
     onlyNode: from?.node.id,
     specs: () => [{ ...specFor(caller.org.id, request, from?.snapshot.source), snapshotId: from?.snapshot.id }],
     start: async (node, [spec], options) => [
-      (await node.createSandbox({ spec, env: request.env, diskOnly: request.memory === false }, options)).status,
+      (await node.createSandbox({ spec, env, diskOnly: request.memory === false }, options)).status,
     ],
   });
   return { entry: answered(entries[0]), created: !joined };

@@ -4,6 +4,7 @@ import type { ForkRequest, SandboxSettings } from "../schemas/settings.ts";
 import type { Services, Tenant } from "../services.ts";
 import { launch } from "./launch.ts";
 import { answered, findLive } from "./locate.ts";
+import { requireSecrets } from "./secrets.ts";
 import { specFor } from "./specs.ts";
 
 /** A repeat doesn't stop the parent again, so its `stoppedMs` is 0. */
@@ -19,6 +20,7 @@ export async function forkSandbox(
     ...specFor(caller.org.id, child, parent.spec),
     parentId: id,
   });
+  await requireSecrets(services, caller.org.id, children);
   let stoppedMs = 0;
   const { entries } = await launch(services, caller, {
     request: { id, ...request },

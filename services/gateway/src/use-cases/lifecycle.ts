@@ -6,6 +6,7 @@ import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Caller, Services } from "../services.ts";
 import { entryOf, findLive, findSandbox, nodeOf, type Target } from "./locate.ts";
 import { findSnapshot } from "./snapshots.ts";
+import { egressFor } from "./specs.ts";
 
 const DESCRIBE_TIMEOUT_MS = 2000;
 
@@ -31,6 +32,19 @@ export const pauseSandbox = (services: Services, caller: Caller, id: string, mem
 
 export const resumeSandbox = (services: Services, caller: Caller, id: string, memory: boolean): Promise<Entry> =>
   change(services, caller, id, (node, sandbox, options) => node.resumeSandbox({ sandbox, memory }, options));
+
+export const setEgress = (services: Services, caller: Caller, id: string, allow: string[] | null): Promise<Entry> =>
+  change(services, caller, id, (node, sandbox, options, { spec }) =>
+    node.setEgress({ sandbox, egress: egressFor(spec.shape.isolation, allow) }, options),
+  );
+
+export const setPublic = (
+  services: Services,
+  caller: Caller,
+  id: string,
+  request: { port: number; public: boolean },
+): Promise<Entry> =>
+  change(services, caller, id, (node, sandbox, options) => node.setPort({ sandbox, ...request }, options));
 
 export function revertSandbox(
   services: Services,

@@ -1,8 +1,44 @@
 import { ServiceError } from "@kilnbox/errors";
-import { applySettings, DEFAULT_SETTINGS, DEFAULTS, isWeaker, newId, type SandboxSpec } from "@kilnbox/model";
+import {
+  applySettings,
+  canonicalRules,
+  DEFAULT_SETTINGS,
+  DEFAULTS,
+  type Isolation,
+  isWeaker,
+  newId,
+  type SandboxSpec,
+} from "@kilnbox/model";
 import type { SandboxSettings } from "../schemas/settings.ts";
 
 const FIXED = ["image", "cpu", "memoryMb", "diskGb"] as const;
+
+/** Null is open. A hardened sandbox has no network for rules to be about. */
+export function egressFor(isolation: Isolation, allow: string[] | null): SandboxSpec["egress"] {
+  if (isolation !== "hardened") return allow ? { allow: canonicalRules(allow) } : undefined;
+  if (allow?.length === 0) return undefined;
+  throw new ServiceError(
+    "invalid_request",
+    "A hardened sandbox has no network, and can't be given one. Use the dedicated tier.",
+  );
+}
+
+function networkFor(
+  isolation: Isolation,
+  asked: SandboxSettings,
+  source: SandboxSpec | undefined,
+): Pick<SandboxSpec, "egress" | "secrets"> {
+  const inherited = isolation === "hardened" ? undefined : source;
+  if (isolation === "hardened" && asked.secrets?.length)
+    throw new ServiceError(
+      "invalid_request",
+      "A hardened sandbox has no network, so secrets are of no use to it. Leave them out.",
+    );
+  return {
+    egress: asked.egress ? egressFor(isolation, asked.egress.allow) : inherited?.egress,
+    secrets: asked.secrets ? [...new Set(asked.secrets.map(({ name }) => name))] : (inherited?.secrets ?? []),
+  };
+}
 
 /** A new sandbox's spec, with a new id. What isn't asked for comes from `source`, a parent or a snapshot, or by default. */
 export function specFor(orgId: string, asked: SandboxSettings, source?: SandboxSpec): SandboxSpec {
@@ -32,6 +68,8 @@ export function specFor(orgId: string, asked: SandboxSettings, source?: SandboxS
     name: asked.name,
     shape,
     ...applySettings(source ?? DEFAULT_SETTINGS, asked),
+    ...networkFor(isolation, asked, source),
+    publicPorts: [],
     createdAtMs: Date.now(),
   };
 }

@@ -43,6 +43,18 @@ import {
   UpdateSandboxResponse,
 } from "./lifecycle.ts";
 import {
+  DialRequest,
+  DialResponse,
+  ListPortsRequest,
+  ListPortsResponse,
+  ListRefusalsRequest,
+  ListRefusalsResponse,
+  SetEgressRequest,
+  SetEgressResponse,
+  SetPortRequest,
+  SetPortResponse,
+} from "./network.ts";
+import {
   ExecRequest,
   ExecResponse,
   GetProcessRequest,
@@ -771,6 +783,46 @@ export const NodeServiceDefinition = {
       responseStream: true,
       options: {},
     },
+    dial: {
+      name: "Dial",
+      requestType: DialRequest as typeof DialRequest,
+      requestStream: true,
+      responseType: DialResponse as typeof DialResponse,
+      responseStream: true,
+      options: {},
+    },
+    listPorts: {
+      name: "ListPorts",
+      requestType: ListPortsRequest as typeof ListPortsRequest,
+      requestStream: false,
+      responseType: ListPortsResponse as typeof ListPortsResponse,
+      responseStream: false,
+      options: {},
+    },
+    setPort: {
+      name: "SetPort",
+      requestType: SetPortRequest as typeof SetPortRequest,
+      requestStream: false,
+      responseType: SetPortResponse as typeof SetPortResponse,
+      responseStream: false,
+      options: {},
+    },
+    setEgress: {
+      name: "SetEgress",
+      requestType: SetEgressRequest as typeof SetEgressRequest,
+      requestStream: false,
+      responseType: SetEgressResponse as typeof SetEgressResponse,
+      responseStream: false,
+      options: {},
+    },
+    listRefusals: {
+      name: "ListRefusals",
+      requestType: ListRefusalsRequest as typeof ListRefusalsRequest,
+      requestStream: false,
+      responseType: ListRefusalsResponse as typeof ListRefusalsResponse,
+      responseStream: false,
+      options: {},
+    },
     runCode: {
       name: "RunCode",
       requestType: RunCodeRequest as typeof RunCodeRequest,
@@ -913,6 +965,17 @@ export interface NodeServiceImplementation<CallContextExt = {}> {
     request: WatchFilesRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<WatchFilesResponse>>;
+  dial(
+    request: AsyncIterable<DialRequest>,
+    context: CallContext & CallContextExt,
+  ): ServerStreamingMethodResult<DeepPartial<DialResponse>>;
+  listPorts(request: ListPortsRequest, context: CallContext & CallContextExt): Promise<DeepPartial<ListPortsResponse>>;
+  setPort(request: SetPortRequest, context: CallContext & CallContextExt): Promise<DeepPartial<SetPortResponse>>;
+  setEgress(request: SetEgressRequest, context: CallContext & CallContextExt): Promise<DeepPartial<SetEgressResponse>>;
+  listRefusals(
+    request: ListRefusalsRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<ListRefusalsResponse>>;
   runCode(
     request: RunCodeRequest,
     context: CallContext & CallContextExt,
@@ -1038,6 +1101,17 @@ export interface NodeServiceClient<CallOptionsExt = {}> {
     request: DeepPartial<WatchFilesRequest>,
     options?: CallOptions & CallOptionsExt,
   ): AsyncIterable<WatchFilesResponse>;
+  dial(
+    request: AsyncIterable<DeepPartial<DialRequest>>,
+    options?: CallOptions & CallOptionsExt,
+  ): AsyncIterable<DialResponse>;
+  listPorts(request: DeepPartial<ListPortsRequest>, options?: CallOptions & CallOptionsExt): Promise<ListPortsResponse>;
+  setPort(request: DeepPartial<SetPortRequest>, options?: CallOptions & CallOptionsExt): Promise<SetPortResponse>;
+  setEgress(request: DeepPartial<SetEgressRequest>, options?: CallOptions & CallOptionsExt): Promise<SetEgressResponse>;
+  listRefusals(
+    request: DeepPartial<ListRefusalsRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<ListRefusalsResponse>;
   runCode(request: DeepPartial<RunCodeRequest>, options?: CallOptions & CallOptionsExt): AsyncIterable<RunCodeResponse>;
   createContext(
     request: DeepPartial<CreateContextRequest>,

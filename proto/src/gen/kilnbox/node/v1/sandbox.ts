@@ -32,12 +32,26 @@ export interface SandboxSpec {
   lifecycle: Lifecycle | undefined;
   createdAtMs: number;
   parentId?: string | undefined;
-  snapshotId?: string | undefined;
+  snapshotId?:
+    | string
+    | undefined;
+  /** Absent if all is open. */
+  egress?:
+    | Egress
+    | undefined;
+  /** Their names. A node asks for their values when it needs them. */
+  secrets: string[];
+  publicPorts: number[];
 }
 
 export interface SandboxSpec_MetadataEntry {
   key: string;
   value: string;
+}
+
+export interface Egress {
+  /** Each in its canonical form. */
+  allow: string[];
 }
 
 /** What the node made of it. */
@@ -308,6 +322,9 @@ function createBaseSandboxSpec(): SandboxSpec {
     createdAtMs: 0,
     parentId: undefined,
     snapshotId: undefined,
+    egress: undefined,
+    secrets: [],
+    publicPorts: [],
   };
 }
 
@@ -339,6 +356,19 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     if (message.snapshotId !== undefined) {
       writer.uint32(74).string(message.snapshotId);
+    }
+    if (message.egress !== undefined) {
+      Egress.encode(message.egress, writer.uint32(82).fork()).join();
+    }
+    for (const v of message.secrets) {
+      writer.uint32(90).string(v!);
+    }
+    if (message.publicPorts.length !== 0) {
+      writer.uint32(98).fork();
+      for (const v of message.publicPorts) {
+        writer.uint32(v);
+      }
+      writer.join();
     }
     return writer;
   },
@@ -431,6 +461,40 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.snapshotId = reader.string();
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.egress = Egress.decode(reader, reader.uint32());
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.secrets.push(reader.string());
+            continue;
+          }
+          case 12: {
+            if (tag === 96) {
+              message.publicPorts.push(reader.uint32());
+
+              continue;
+            }
+
+            if (tag === 98) {
+              const end2 = reader.uint32() + reader.pos;
+              while (reader.pos < end2) {
+                message.publicPorts.push(reader.uint32());
+              }
+
+              continue;
+            }
+
+            break;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -467,6 +531,11 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     message.createdAtMs = object.createdAtMs ?? 0;
     message.parentId = object.parentId ?? undefined;
     message.snapshotId = object.snapshotId ?? undefined;
+    message.egress = (object.egress !== undefined && object.egress !== null)
+      ? Egress.fromPartial(object.egress)
+      : undefined;
+    message.secrets = object.secrets?.map((e) => e) || [];
+    message.publicPorts = object.publicPorts?.map((e) => e) || [];
     return message;
   },
 };
@@ -534,6 +603,61 @@ export const SandboxSpec_MetadataEntry: MessageFns<SandboxSpec_MetadataEntry> = 
     const message = createBaseSandboxSpec_MetadataEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseEgress(): Egress {
+  return { allow: [] };
+}
+
+export const Egress: MessageFns<Egress> = {
+  encode(message: Egress, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.allow) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Egress {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseEgress();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.allow.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Egress>): Egress {
+    return Egress.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Egress>): Egress {
+    const message = createBaseEgress();
+    message.allow = object.allow?.map((e) => e) || [];
     return message;
   },
 };

@@ -5,28 +5,34 @@ import { LIMITS } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { sameSecret } from "@kilnbox/transport";
 
-/** The format, and the purpose: a token of another kind will have another prefix, and the prefix is signed. */
-const PREFIX = "c1";
+/** The format, and the purpose: the prefix is signed, so a token of one kind can't pass for another. */
+const PREFIXES = { control: "c1", preview: "p1" };
+type Kind = keyof typeof PREFIXES;
+const MAX_CACHED = 10_000;
 const CHECK_EVERY_MS = 1000;
 /** A gateway that missed a rotation signs with the old key until it next reads them. */
 const ROTATION_SLACK_MS = 3_600_000;
 
-/** What a control URL lets its holder do: work in one sandbox, until a time. */
+/** What a signed URL is for: one sandbox, until a time. */
 export interface Grant {
   sandboxId: string;
   orgId: string;
   urlId: string;
   expiresAtMs: number;
+  /** What else its kind has to say. None of them has a dot. */
+  terms?: string[];
 }
 
 const signature = (text: string, { secret }: SigningKey): string =>
   createHmac("sha256", secret).update(text).digest("base64url");
 const refused = (why: string): ServiceError =>
-  new ServiceError("unauthenticated", `This control URL ${why}. Ask for a new one.`);
+  new ServiceError("unauthenticated", `This signed URL ${why}. Ask for a new one.`);
 
-export class ControlUrls {
+export class SignedUrls {
   readonly #records: UrlRecords;
   readonly #timer: NodeJS.Timeout;
+  /** When each URL was last seen not to be revoked. A page loads many files, and each needn't cost a query. */
+  readonly #standing = new Map<string, number>();
   #keys: SigningKey[] = [];
 
   private constructor(records: UrlRecords, log: Logger) {
@@ -38,8 +44,8 @@ export class ControlUrls {
     );
   }
 
-  static async open(records: UrlRecords, log: Logger): Promise<ControlUrls> {
-    const urls = new ControlUrls(records, log);
+  static async open(records: UrlRecords, log: Logger): Promise<SignedUrls> {
+    const urls = new SignedUrls(records, log);
     await urls.#load();
     if (urls.#keys.length === 0) await urls.rotate("k0");
     return urls;
@@ -65,31 +71,36 @@ export class ControlUrls {
     return { id, createdAt: keys.find((key) => key.id === id)?.createdAt ?? "" };
   }
 
-  sign({ sandboxId, orgId, urlId, expiresAtMs }: Grant): string {
+  sign(kind: Kind, { sandboxId, orgId, urlId, expiresAtMs, terms = [] }: Grant): string {
     const [key] = this.#keys;
     if (!key) throw new Error("There is no signing key");
-    const text = [PREFIX, key.id, orgId, sandboxId, urlId, expiresAtMs].join(".");
+    const text = [PREFIXES[kind], key.id, orgId, sandboxId, urlId, expiresAtMs, ...terms].join(".");
     return `${text}.${signature(text, key)}`;
   }
 
-  async verify(token: string): Promise<Grant> {
+  async verify(kind: Kind, token: string): Promise<Grant> {
     const parts = token.split(".");
-    const [prefix, keyId, orgId = "", sandboxId = "", urlId = "", expiry, given = ""] = parts;
+    const [prefix, keyId, orgId = "", sandboxId = "", urlId = "", expiry, ...terms] = parts;
+    const given = terms.pop() ?? "";
     const find = (): SigningKey | undefined => this.#keys.find(({ id }) => id === keyId);
-    const wellFormed = prefix === PREFIX && parts.length === 7;
+    const wellFormed = prefix === PREFIXES[kind] && parts.length >= 7;
     // Another gateway may have rotated a moment ago.
     if (wellFormed && !find()) await this.#load();
     const key = find();
     if (!wellFormed || !key || !sameSecret(given, signature(parts.slice(0, -1).join("."), key)))
       throw refused("is cut short, altered, or another cluster's");
-    const grant = { sandboxId, orgId, urlId, expiresAtMs: Number(expiry) };
+    const grant = { sandboxId, orgId, urlId, expiresAtMs: Number(expiry), terms };
     await this.#check(grant);
     return grant;
   }
 
   async #check({ sandboxId, urlId, expiresAtMs }: Grant): Promise<void> {
     if (Date.now() >= expiresAtMs) throw refused("has expired");
+    const [key, nowMs] = [`${sandboxId}.${urlId}`, performance.now()];
+    if (nowMs - (this.#standing.get(key) ?? Number.NEGATIVE_INFINITY) < CHECK_EVERY_MS / 2) return;
     if (await this.#records.isRevoked(sandboxId, urlId)) throw refused("was revoked");
+    if (this.#standing.size >= MAX_CACHED) this.#standing.clear();
+    this.#standing.set(key, nowMs);
   }
 
   /** Says when the grant has ended, for a call that may outlast it. */
@@ -101,8 +112,9 @@ export class ControlUrls {
     return { [Symbol.dispose]: () => clearInterval(timer) };
   }
 
-  revoke(sandboxId: string, urlId: string): Promise<void> {
-    return this.#records.revoke(sandboxId, urlId, new Date(Date.now() - LIMITS.maxUrlTtlMs));
+  async revoke(sandboxId: string, urlId: string): Promise<void> {
+    await this.#records.revoke(sandboxId, urlId, new Date(Date.now() - LIMITS.maxUrlTtlMs));
+    this.#standing.delete(`${sandboxId}.${urlId}`);
   }
 
   close(): void {

@@ -1,0 +1,68 @@
+import { Resolver } from "node:dns/promises";
+import { once } from "node:events";
+import { BlockList, connect, type Socket } from "node:net";
+import { networkInterfaces } from "node:os";
+import { CLOSED } from "../network/firewall.ts";
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const MAX_ADDRESSES = 3;
+
+export class PrivateAddress extends Error {}
+
+function rangesOf(cidrs: string[]): BlockList {
+  const list = new BlockList();
+  for (const [address = "", bits = "32"] of cidrs.map((cidr) => cidr.split("/"))) list.addSubnet(address, Number(bits));
+  return list;
+}
+
+/** The proxy's way out. It connects from the host, so it must itself keep to all that the firewall holds a sandbox to. */
+export class Upstream {
+  readonly #resolver = new Resolver({ timeout: 2000, tries: 2 });
+  readonly #closed = rangesOf(CLOSED);
+  readonly #never = rangesOf(["0.0.0.0/8", "127.0.0.0/8", "198.18.0.0/15"]);
+  readonly #exceptions: BlockList;
+
+  constructor(nameservers: string[], allowPrivate: string[]) {
+    this.#resolver.setServers(nameservers);
+    this.#exceptions = rangesOf(allowPrivate);
+  }
+
+  /** Those of a name's addresses that a sandbox may reach. */
+  async resolve(name: string): Promise<string[]> {
+    const all = await this.#resolver.resolve4(`${name}.`);
+    const own = new Set(Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address)));
+    const open = all.filter(
+      (address) =>
+        !own.has(address) &&
+        !this.#never.check(address) &&
+        (!this.#closed.check(address) || this.#exceptions.check(address)),
+    );
+    if (open.length === 0) throw new PrivateAddress(`${name} has only private addresses`);
+    return open;
+  }
+
+  /** To the very address that was checked, so that a name can't change its answer in between. */
+  async connect(name: string, port: number): Promise<Socket> {
+    let failure: unknown;
+    for (const host of (await this.resolve(name)).slice(0, MAX_ADDRESSES)) {
+      const socket = connect({
+        host,
+        port,
+        allowHalfOpen: true,
+        noDelay: true,
+        keepAlive: true,
+        keepAliveInitialDelay: 30_000,
+      }).on("error", () => {});
+      try {
+        await once(socket, "connect", { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) });
+        // The host also answers at the addresses of links that are down, which aren't listed.
+        if (socket.localAddress === host) throw new PrivateAddress(`${name} is this host`);
+        return socket;
+      } catch (error) {
+        socket.destroy();
+        failure = error;
+      }
+    }
+    throw failure;
+  }
+}

@@ -1,0 +1,72 @@
+import type { IncomingMessage } from "node:http";
+import { BlockList, isIPv6 } from "node:net";
+import { TLSSocket } from "node:tls";
+
+export interface Origin {
+  scheme: "http" | "https";
+  /** With its port, if the client named one. */
+  host: string;
+}
+
+export interface OriginSettings {
+  /** Where clients reach the gateway, if the operator said. */
+  publicUrl: string | undefined;
+  previewDomain: string;
+  /** The addresses and ranges whose X-Forwarded headers are believed. */
+  trustedProxies: string[];
+}
+
+const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
+
+/** Which address a request was for, and which addresses to hand out. */
+export class Origins {
+  readonly previewDomain: string;
+  readonly #publicUrl: string | undefined;
+  readonly #proxies: BlockList | undefined;
+
+  constructor({ publicUrl, previewDomain, trustedProxies }: OriginSettings) {
+    this.previewDomain = previewDomain;
+    this.#publicUrl = publicUrl;
+    this.#proxies = trustedProxies.length > 0 ? new BlockList() : undefined;
+    for (const [address = "", bits] of trustedProxies.map((range) => range.split("/")))
+      this.#proxies?.addSubnet(address, Number(bits ?? (isIPv6(address) ? 128 : 32)), familyOf(address));
+  }
+
+  of(request: IncomingMessage): Origin & { client: string } {
+    const { headers, socket } = request;
+    const peer = socket.remoteAddress ?? "";
+    const own = {
+      scheme: socket instanceof TLSSocket ? "https" : "http",
+      host: String(headers[":authority"] ?? headers.host ?? ""),
+      client: peer,
+    } as const;
+    if (!this.#proxies?.check(peer, familyOf(peer))) return own;
+    // The last is our own proxy's word. Those before it are whatever the client sent.
+    const said = (name: string): string | undefined =>
+      headers[`x-forwarded-${name}`]?.toString().split(",").at(-1)?.trim();
+    return {
+      scheme: (said("proto") ?? own.scheme) === "https" ? "https" : "http",
+      host: said("host") ?? own.host,
+      client: said("for") ?? peer,
+    };
+  }
+
+  api(request: IncomingMessage): string {
+    const { scheme, host } = this.of(request);
+    return this.#publicUrl ?? `${scheme}://${host}`;
+  }
+
+  preview(request: IncomingMessage, sandboxId: string, port: number): string {
+    const { protocol, port: own } = new URL(this.api(request));
+    return `${protocol}//${port}-${sandboxId}.${this.previewDomain}${own && `:${own}`}`;
+  }
+
+  /** Gives nothing for a host that is the API's. */
+  previewAt(host: string): { sandboxId: string; port: number } | undefined {
+    const [, port, sandboxId, domain] =
+      /^([1-9]\d{0,4})-([a-z0-9]{1,40})\.(.+?)\.?(?::\d+)?$/.exec(host.toLowerCase()) ?? [];
+    return sandboxId && domain === this.previewDomain && Number(port) <= 65_535
+      ? { sandboxId, port: Number(port) }
+      : undefined;
+  }
+}
