@@ -106,7 +106,7 @@ assets() {
 }
 
 # The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
-saving_suites=(pause fork lifecycle state-machine durability recovery)
+saving_suites=(pause fork lifecycle state-machine durability recovery egress)
 
 saving() {
   suite cluster "${saving_suites[@]/%/.test.ts}"

@@ -82,6 +82,8 @@ describe.each(DRIVERS)("%s", (isolation) => {
     );
     await allow("a.test", "other.test");
     expect(await tryAll()).toEqual([OK, OK, "HTTP/1.1 200"]);
+    const flood = String.raw`exec 3<>/dev/tcp/a.test/80; printf 'GET /endless HTTP/1.1\r\nHost: a.test\r\n\r\n%.0s' {1..40} >&3; timeout 30 cat <&3`;
+    expect((await box.commands.run(flood)).exitCode).not.toBe(124);
   });
 
   test("wildcards and ports cover what they say, for any protocol, and a name opens no private address", async () => {
@@ -186,7 +188,7 @@ describe.each(DRIVERS)("%s", (isolation) => {
   test("rules follow it through pause and fork, and hold from a copy's first packet", async () => {
     await using parent = await create({ isolation });
     await parent.commands.start(
-      `while :; do printf 'GET /%s HTTP/1.0\\r\\n\\r\\n' $(</proc/sys/kernel/hostname) >/dev/tcp/${SECOND_ADDRESS}/80; sleep 0.01; done 2>/dev/null`,
+      `while :; do printf 'GET /%s HTTP/1.0\\r\\n\\r\\n' $(</proc/sys/kernel/hostname) >/dev/tcp/${SECOND_ADDRESS}/80; sleep ${isolation === "shared" ? 0.01 : 0.3}; done 2>/dev/null`,
     );
     const [open, closed] = await parent.fork({ children: [{}, { egress: { allow: ["a.test"] } }] });
     await closed.pause();
@@ -206,7 +208,7 @@ describe.each(DRIVERS)("%s", (isolation) => {
     await Promise.all([open, closed, inherited].map((each) => each.kill()));
   });
 
-  test("while the agent is stopped, and the host's table is gone, nothing opens", async () => {
+  test("while the agent is stopped, and the host's own rules are gone, nothing opens", async () => {
     await allow("a.test", PUBLIC_ADDRESS);
     const { pids } = await cluster.plotOf(box);
     const probe = (address) => `timeout 5 bash -c ': </dev/tcp/${address}/80' 2>/dev/null && echo open || echo closed`;

@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions } from "./bench-cluster.ts";
+import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
 import type { Row } from "./report.ts";
 import { benchStarts } from "./start-bench.ts";
@@ -11,7 +12,7 @@ export interface BenchReport {
   rows: Row[];
 }
 
-const PARTS = { start: benchStarts, work: benchWork, pause: benchPauses };
+const PARTS = { start: benchStarts, work: benchWork, pause: benchPauses, network: benchNetwork };
 export type BenchPart = keyof typeof PARTS;
 
 export async function runBench(options: BenchOptions, only: BenchPart | undefined): Promise<BenchReport> {

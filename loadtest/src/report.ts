@@ -1,11 +1,13 @@
 export interface Row {
   name: string;
   value: number;
-  unit: "ms" | "MiB";
+  unit: "ms" | "MiB" | "requests/s" | "MiB/s";
   baseline?: string;
   ratio?: number;
   /** The most that the ratio may be, or the value if there is no baseline. */
   target?: number;
+  /** The target is the least that it may be. */
+  floor?: true;
   met?: boolean;
 }
 
@@ -16,6 +18,11 @@ export function baseline(name: string, value: number): Row {
 export function against(base: Row, target: number, name: string, value: number): Row {
   const ratio = value / base.value;
   return { name, value, unit: "ms", baseline: base.name, ratio, target, met: ratio <= target };
+}
+
+export function reaching(base: Row, target: number, name: string, value: number): Row {
+  const ratio = value / base.value;
+  return { name, value, unit: base.unit, baseline: base.name, ratio, target, floor: true, met: ratio >= target };
 }
 
 export function memory(name: string, value: number, target?: number): Row {

@@ -17,6 +17,7 @@ export async function setup({ provide }) {
     if (NESTED) undo.push(await bootNestedHost(PORTS));
     const world = await startWorld();
     undo.push(world.stop);
+    provide("worldPid", world.pid);
     provide("worldCaFile", world.caFile);
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(

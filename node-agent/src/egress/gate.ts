@@ -88,15 +88,17 @@ export class Gate {
   async secretsFor(name: string, port?: number): Promise<Secret[]> {
     if (!this.#hasSecrets) return [];
     const ageMs = (): number => performance.now() - (this.#secrets?.atMs ?? Number.NEGATIVE_INFINITY);
+    const matching = (): Secret[] | undefined =>
+      this.#secrets?.list.filter(({ rules }) => allowsName(rules, name, port));
     if (ageMs() > SECRETS_FRESH_MS) {
       this.#asking ??= this.#refresh().finally(() => {
         this.#asking = undefined;
       });
       await this.#asking.catch((error: unknown) => {
-        if (ageMs() > SECRETS_STALE_MS) throw error;
+        if (ageMs() > SECRETS_STALE_MS && matching()?.length !== 0) throw error;
       });
     }
-    return this.#secrets?.list.filter(({ rules }) => allowsName(rules, name, port)) ?? [];
+    return matching() ?? [];
   }
 
   async #refresh(): Promise<void> {

@@ -45,8 +45,9 @@ export class Gates {
   async refusals(id: string, plot: Plot | undefined): Promise<Refusal[]> {
     const gate = this.#bySandbox.get(id);
     if (gate?.rules && plot) {
-      const listing = await this.#network.nftInside((await plot.origin()).pid, plot.id, LIST_REFUSED);
-      for (const refusal of refusalsIn(listing, Date.now())) gate.refusals.add(refusal);
+      const { pid } = await plot.origin();
+      const listings = await Promise.all(LIST_REFUSED.map((script) => this.#network.nftInside(pid, plot.id, script)));
+      for (const refusal of refusalsIn(listings.join("\n"), Date.now())) gate.refusals.add(refusal);
     }
     return gate?.refusals.list() ?? [];
   }

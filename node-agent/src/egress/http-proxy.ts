@@ -8,6 +8,7 @@ import type { Gate } from "./gate.ts";
 import { PrivateAddress, type Upstream } from "./upstream.ts";
 
 const TLS_TIMEOUT_MS = 10_000;
+const MAX_PIPELINED = 32;
 
 /** A connection of a sandbox's that speaks HTTP: in the clear, or inside TLS that was opened to add secrets. */
 export interface Conversation {
@@ -39,7 +40,7 @@ class OneServer extends Agent {
 /** Reads each request, so that a later one on a connection can't name another host than the first did. */
 export class HttpProxy {
   readonly #upstream: Upstream;
-  readonly #conversations = new WeakMap<object, Conversation & { agent: Agent }>();
+  readonly #conversations = new WeakMap<object, Conversation & { agent: Agent; pending: number }>();
   readonly #server = createServer(
     { requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 65_536 },
     (request, response) => {
@@ -59,7 +60,7 @@ export class HttpProxy {
     const agent = new OneServer(() => this.#connect(conversation));
     this.#conversations.set(
       client.on("close", () => agent.destroy()),
-      { ...conversation, agent },
+      { ...conversation, agent, pending: 0 },
     );
     this.#server.emit("connection", client);
     client.resume();
@@ -68,6 +69,9 @@ export class HttpProxy {
   async #handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const conversation = this.#conversations.get(request.socket);
     if (!conversation) throw new Error("The connection is unknown");
+    // Requests that wait their turn are in our memory, and Node would read them without end.
+    if (++conversation.pending > MAX_PIPELINED) return void request.socket.destroy();
+    response.once("close", () => conversation.pending--);
     const { gate, names, port, secure, agent } = conversation;
     const name = (request.headers.host ?? "").toLowerCase().replace(/\.?(:\d+)?$/, "");
     // A whole URL in the request line would take the place of Host. And inside TLS, a secret must go to its own host alone.

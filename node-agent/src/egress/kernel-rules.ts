@@ -29,11 +29,11 @@ export function egressScript(rules: EgressRule[] | undefined): string {
       "meta l4proto tcp reject with tcp reset",
       "reject with icmpx type admin-prohibited",
     ],
-    // Dropping the rest of a download would leave its reader waiting. As a reset, its next packet ends it.
+    // Dropping all the rest of a download would leave its reader waiting. A little gets in, and acknowledging that ends it.
     arriving: [
       ...allow("saddr", "sport"),
       "icmp type destination-unreachable accept",
-      "meta nfproto ipv4 tcp flags set rst accept",
+      "add @ending { ip saddr . tcp sport . tcp dport quota until 128 kbytes } accept",
       "drop",
     ],
     // A microVM's packets are forwarded, and a container's, or a VMM's own, are output.
@@ -48,6 +48,8 @@ export function egressScript(rules: EgressRule[] | undefined): string {
     `add table ${TABLE}`,
     `add set ${TABLE} refused { type ipv4_addr . inet_proto . inet_service; ${memory} }`,
     `add set ${TABLE} refused_others { type ipv4_addr . inet_proto; ${memory} }`,
+    `add set ${TABLE} ending { type ipv4_addr . inet_service . inet_service; flags dynamic; size 4096; }`,
+    `flush set ${TABLE} ending`,
     ...Object.entries(chains).flatMap(([name, lines]) => [
       `add chain ${TABLE} ${name} ${hook(name)}`,
       `flush chain ${TABLE} ${name}`,
@@ -57,7 +59,8 @@ export function egressScript(rules: EgressRule[] | undefined): string {
   ].join("\n");
 }
 
-export const LIST_REFUSED = `list set ${TABLE} refused\nlist set ${TABLE} refused_others\n`;
+/** A script each, since nft can list only one set in a run. */
+export const LIST_REFUSED = [`list set ${TABLE} refused\n`, `list set ${TABLE} refused_others\n`];
 
 /** Reads elements such as `192.0.2.7 . tcp . 80 expires 23h59m58s12ms`. */
 export function refusalsIn(listing: string, nowMs: number): Refusal[] {

@@ -21,6 +21,7 @@ export class Upstream {
   readonly #closed = rangesOf(CLOSED);
   readonly #never = rangesOf(["0.0.0.0/8", "127.0.0.0/8", "198.18.0.0/15"]);
   readonly #exceptions: BlockList;
+  #own = { untilMs: 0, addresses: new Set<string>() };
 
   constructor(nameservers: string[], allowPrivate: string[]) {
     this.#resolver.setServers(nameservers);
@@ -30,7 +31,7 @@ export class Upstream {
   /** Those of a name's addresses that a sandbox may reach. */
   async resolve(name: string): Promise<string[]> {
     const all = await this.#resolver.resolve4(`${name}.`);
-    const own = new Set(Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address)));
+    const own = this.#ownAddresses();
     const open = all.filter(
       (address) =>
         !own.has(address) &&
@@ -39,6 +40,16 @@ export class Upstream {
     );
     if (open.length === 0) throw new PrivateAddress(`${name} has only private addresses`);
     return open;
+  }
+
+  /** Kept for a second, since listing them takes as long as the host has links. */
+  #ownAddresses(): Set<string> {
+    if (performance.now() < this.#own.untilMs) return this.#own.addresses;
+    const addresses = new Set(
+      Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address)),
+    );
+    this.#own = { untilMs: performance.now() + 1000, addresses };
+    return addresses;
   }
 
   /** To the very address that was checked, so that a name can't change its answer in between. */

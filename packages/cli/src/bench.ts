@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtemp, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type BenchCluster, type BenchPart, runBench } from "@kilnbox/loadtest";
@@ -6,17 +8,20 @@ import { LocalCluster } from "./cluster/local-cluster.ts";
 import { UpFlags } from "./cluster/settings.ts";
 import { up } from "./cluster/up.ts";
 import type { Pools } from "./flags.ts";
-import { provideAssets } from "./setup.ts";
-import { print, printJson, printTable, say } from "./terminal.ts";
+import { SELF } from "./installation.ts";
+import { provideAssets, provideCodeInterpreter } from "./setup.ts";
+import { AlreadyReported, print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags {
   samples: number;
   only?: BenchPart;
   json?: boolean;
+  /** It has been started again in a network namespace of its own. */
+  isolated?: boolean;
 }
 
 const times = (ratio: number): string =>
-  ratio < 1 ? `1/${Number((1 / ratio).toFixed(1))}` : `${Number(ratio.toFixed(1))}x`;
+  ratio <= 0.5 ? `1/${Number((1 / ratio).toFixed(1))}` : `${Number(ratio.toFixed(2))}x`;
 
 async function startCluster(wanted: Pools): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
@@ -39,8 +44,21 @@ async function startCluster(wanted: Pools): Promise<BenchCluster> {
   }
 }
 
-export async function bench({ samples, only, json }: BenchFlags): Promise<void> {
+/** Where there is no route out, and no other links to disturb or be disturbed by. */
+async function isolate(): Promise<void> {
+  const script = 'ip link set lo up && exec "$@" --isolated';
+  const child = spawn("unshare", ["--net", "bash", "-c", script, "bash", ...SELF, ...process.argv.slice(2)], {
+    stdio: "inherit",
+  });
+  for (const name of ["SIGINT", "SIGTERM"] as const) process.on(name, () => child.kill(name));
+  if ((await once(child, "exit"))[0] !== 0) throw new AlreadyReported();
+}
+
+export async function bench({ samples, only, json, isolated }: BenchFlags): Promise<void> {
   const assets = await provideAssets();
+  // While there is still a way to fetch it.
+  if ((only ?? "work") === "work") await provideCodeInterpreter();
+  if (!isolated) return isolate();
   const interrupt = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"])
     process.on(name, () => interrupt.abort(new Error("The benchmark was interrupted.")));
@@ -53,7 +71,9 @@ export async function bench({ samples, only, json }: BenchFlags): Promise<void> 
     MEDIAN: (row) => `${row.value.toFixed(1)} ${row.unit}`,
     BASELINE: (row) => row.baseline,
     RATIO: (row) => row.ratio && times(row.ratio),
-    "AT MOST": (row) => row.target && (row.baseline ? times(row.target) : `${row.target} ${row.unit}`),
+    TARGET: (row) =>
+      row.target &&
+      `at ${row.floor ? "least" : "most"} ${row.baseline ? times(row.target) : `${row.target} ${row.unit}`}`,
     MET: (row) => (row.met === undefined ? undefined : row.met ? "yes" : "NO"),
   });
 }

@@ -66,11 +66,12 @@ test("whatever is typed is refused or becomes plain text that reads back as itse
     try {
       text = formatRule(parseRule(pieces.join("")));
     } catch (error) {
-      return expect(error.code).toBe("invalid_request");
+      expect(error.code).toBe("invalid_request");
+      return;
     }
     accepted++;
     expect(text).toMatch(/^(\*\.)?[a-z0-9._-]+(\/\d+)?(:\d+)?$/);
-    return expect(formatRule(parseRule(text))).toBe(text);
+    expect(formatRule(parseRule(text))).toBe(text);
   });
   fc.assert(property, { seed: 5, numRuns: 5000 });
   expect(accepted).toBeGreaterThan(200);

@@ -37,14 +37,16 @@ export function hasBody(request: IncomingMessage): boolean {
   return "stream" in request ? !Reflect.get(Object(request.stream), "endAfterHeaders") : encoding !== undefined;
 }
 
-/** Passes each side's bytes, and its end, to the other. If one is cut, so is the other. */
+/** Passes each side's bytes, and its end, to the other. If one closes, so does the other. */
 export function splice(one: Duplex, other: Duplex): void {
   for (const [from, to] of [
     [one, other],
     [other, one],
   ] as const) {
     from.on("error", () => {}).pipe(to);
-    const cut = (): unknown => (from.readableEnded && from.writableFinished) || to.destroy();
+    // What it sent before a clean end is still delivered.
+    const cut = (): unknown =>
+      from.readableEnded && !to.writableFinished ? to.once("finish", () => to.destroy()) : to.destroy();
     if (from.destroyed) cut();
     else from.on("close", cut);
   }

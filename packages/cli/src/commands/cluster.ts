@@ -73,12 +73,7 @@ export function addClusterCommands(program: Command): void {
     .description("measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(jsonOption())
-    .addOption(
-      new Option("--only <part>", "only starts, work inside a sandbox, or pause and fork").choices([
-        "start",
-        "work",
-        "pause",
-      ]),
-    )
+    .addOption(new Option("--only <part>", "only one part").choices(["start", "work", "pause", "network"]))
+    .addOption(new Option("--isolated").hideHelp())
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
 }
