@@ -15,7 +15,6 @@ import { cluster as plain, sh } from "./support/shared-cluster.ts";
 
 const DOMAIN = "previews.kilnbox.test";
 let secure;
-let browser;
 let embedder;
 const pem = (name) => readFileSync(`${secure.dir}/tls/${name}.pem`, "utf8");
 
@@ -28,10 +27,20 @@ beforeAll(async () => {
     response.setHeader("content-type", "text/html").end(`<iframe src="${request.url.slice(2)}"></iframe>`),
   );
   await once(embedder.listen(0, "127.0.0.1"), "listening");
+});
+afterAll(async () => {
+  embedder?.close();
+  await secure.purge();
+});
+
+/** Chromium drops its requests whenever one of the host's links changes, so it starts once they have stopped changing. */
+async function openBrowser() {
+  await expect.poll(async () => (await plain.poolsAreFull()) && (await secure.poolsAreFull())).toBe(true);
+  await expect.poll(() => onHost("ip address show tentative")).toBe("");
   const key = createHash("sha256").update(
     new X509Certificate(pem("cert")).publicKey.export({ type: "spki", format: "der" }),
   );
-  browser = await chromium.launch({
+  const browser = await chromium.launch({
     executablePath: await onHost("type -P chromium"),
     args: [
       "--host-resolver-rules=MAP * 127.0.0.1",
@@ -40,12 +49,8 @@ beforeAll(async () => {
       "--disable-quic",
     ],
   });
-});
-afterAll(async () => {
-  await browser?.close();
-  embedder?.close();
-  await secure.purge();
-});
+  return Object.assign(await browser.newContext(), { [Symbol.asyncDispose]: () => browser.close() });
+}
 
 describe.each(["localhost", "TLS"])("on %s", (where) => {
   const create = () => (where === "TLS" ? secure : plain).create({ isolation: "shared" });
@@ -64,7 +69,7 @@ describe.each(["localhost", "TLS"])("on %s", (where) => {
     await box.ports.waitFor(5173);
     const { url } = await box.previewUrl(5173);
 
-    const context = await browser.newContext();
+    await using context = await openBrowser();
     const [top, outer] = [await context.newPage(), await context.newPage()];
     const sockets = [];
     for (const page of [top, outer])
@@ -92,14 +97,13 @@ describe.each(["localhost", "TLS"])("on %s", (where) => {
       partitionKey: expect.any(String),
     });
     expect(Math.round((cookie.expires - Date.now() / 1000) / 600)).toBe(6);
-    await context.close();
   });
 
   test("a redirect stays in its sandbox, and a sibling's page can't ride its cookie or reach the API", async () => {
     await using victim = await create();
     await using sibling = await create();
     await Promise.all([startApp(victim, 3000), startApp(sibling, 3000)]);
-    const context = await browser.newContext();
+    await using context = await openBrowser();
     const [own, other] = [await context.newPage(), await context.newPage()];
     for (const [page, box] of [
       [own, victim],
@@ -147,7 +151,6 @@ describe.each(["localhost", "TLS"])("on %s", (where) => {
       "/v1/info",
       "blocked",
     ]);
-    await context.close();
   });
 });
 
