@@ -99,13 +99,13 @@ describe.each(["dedicated", "hardened"])("a %s microVM", (isolation) => {
       "/usr",
       "/vm/base.qcow2",
       "/vm/devices",
-      "/vm/head.qcow2",
       "/vm/image",
       "/vm/memory",
+      "/vm/own",
     ]);
-    expect(mounts.filter(([, , , options]) => options.startsWith("rw")).map(([, point]) => point)).toEqual([
-      "/vm/head.qcow2",
-    ]);
+    expect(mounts.filter(([, , , options]) => options.startsWith("rw")).map(([, point]) => point)).toEqual(["/vm/own"]);
+    const writable = `find /proc/${pid}/root/vm/own ! -user root -printf '%f ' -o -perm /022 -printf '%f '`;
+    expect(await onHost(writable)).toBe("1.qcow2");
     expect(await onHost(`grep -E '^(CapEff|NoNewPrivs)' /proc/${pid}/status`)).toMatch(/CapEff:\s+0+\nNoNewPrivs:\s+1/);
     const usesKvm = (await onHost(`ls -l /proc/${pid}/fd`)).includes("kvm-vcpu");
     expect(usesKvm).toBe(box.info.authority.acceleration === "kvm");

@@ -204,6 +204,8 @@ for line in sys.stdin:
     const upTo = (count) => Array.from({ length: count }, (_, n) => n + 1).join("\n");
     const fromDisk = "echo 3 >/proc/sys/vm/drop_caches; cat all; cat own-* | sort -n";
     expect(await sh(box, fromDisk)).toBe(`${upTo(rounds)}\n${upTo(rounds)}`);
+    const own = cluster.path(`nodes/1/plots/${(await cluster.plotOf(box)).id}/own`);
+    expect(await onHost(`find ${own} ! -user root -o -perm /022 | wc -l`), "sealed layers are read-only").toBe("1");
     await box.revert(early.id);
     expect(await sh(box, fromDisk)).toBe(`${upTo(3)}\n${upTo(3)}`);
     await cluster.snapshots.delete(early.id);
