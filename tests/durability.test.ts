@@ -1,7 +1,7 @@
 import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Cluster } from "./support/cluster.ts";
-import { CACHE, CHECKOUT, NESTED, onHost, quote } from "./support/host.ts";
+import { CACHE, CHECKOUT, NESTED, onHost, quote, tool } from "./support/host.ts";
 import { DRIVERS, scaled } from "./support/scale.ts";
 import { sh } from "./support/shared-cluster.ts";
 
@@ -15,7 +15,7 @@ beforeAll(async () => {
   const prepare = async (dir) => {
     disk = `${quote(dir)}.ext4`;
     await onHost(
-      `set -e; truncate -s 6G ${disk}; mkfs.ext4 -q -m 0 -E lazy_journal_init=1 ${disk}; mount -o loop,noinit_itable ${disk} ${quote(dir)}`,
+      `set -e; truncate -s 6G ${disk}; ${tool("sbin/mkfs.ext4")} -q -m 0 -E lazy_journal_init=1 ${disk}; mount -o loop,noinit_itable ${disk} ${quote(dir)}`,
     );
   };
   const env = `NODE_OPTIONS=--import=${quote(`${CHECKOUT}/tests/support/crash-points.mjs`)}`;

@@ -68,7 +68,9 @@ export async function bootNestedHost(ports) {
   const exited = once(qemu, "exit");
   const stop = async () => {
     if ((qemu.exitCode ?? qemu.signalCode) !== null)
-      console.error(`${EMULATOR_DIED}: ${qemu.exitCode ?? qemu.signalCode}`);
+      console.error(
+        `${EMULATOR_DIED}: ${qemu.exitCode ?? qemu.signalCode}\n${readFileSync(`${work}/console`, "utf8").slice(-6000)}`,
+      );
     qemu.kill("SIGKILL");
     await exited;
     rmSync(work, { recursive: true });
