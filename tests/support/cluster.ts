@@ -116,7 +116,7 @@ export class Cluster {
       grep -lE "$ids" /proc/[0-9]*/cgroup | sed 's/^/process /'
       pgrep -f "$dir" | sed 's/^/service /'
       grep -F "\${dir##* }" /proc/self/mountinfo | sed 's/^/mount /'
-      grep -lF "$dir" /sys/block/loop*/loop/backing_file | sed 's/^/loop /'
+      grep -lF "\${dir##* }" /sys/block/loop*/loop/backing_file | sed 's/^/loop /'
       ip -brief link | grep -oE '^(${links})(v[0-9]+)?\\b' | sed 's/^/link /'
       ${tool("sbin/nft")} list tables | grep -E "$ids"
       find /sys/fs/cgroup -type d | grep -E "$ids" | sed 's/^/cgroup /'

@@ -79,10 +79,11 @@ async function serve(
 
   if (opening.protocol === "tls") {
     const name = opening.name?.toLowerCase().replace(/\.$/, "") ?? "";
+    // Before the wait, so that a change of rules meanwhile ends it.
+    names.unshift(name);
     const secrets = isHostName(name) && gate.allows(name, port) ? await gate.secretsFor(name, port) : undefined;
     if (!secrets || secrets.length > 0 || name !== known) server?.destroy();
     if (!secrets) return refuse("tls", name || (known ?? address), name ? "name_not_allowed" : "name_missing");
-    names.unshift(name);
     if (secrets.length === 0) splice(client, server && !server.destroyed ? server : await dial(name));
     else {
       const secureContext = await authority.contextFor(name);
