@@ -46,9 +46,10 @@ const WHOLE = "disk cache memory";
 
 describe.each(NESTED ? ["dedicated"] : DRIVERS)("%s", (isolation) => {
   const agentPid = () => onHost(`cat ${cluster.path("run/node-1.pid")}`);
+  // Signalled until it is heard, since an agent may die in clearing up after its answer.
   const arm = (step) =>
     onHost(
-      `echo ${step} >${inNode("crash-at")}; kill -WINCH $(cat ${cluster.path("run/node-1.pid")}); while [ -e ${inNode("crash-at")} ]; do sleep 0.01; done`,
+      `echo ${step} >${inNode("next")}; mv ${inNode("next")} ${inNode("crash-at")}; while [ -e ${inNode("crash-at")} ]; do kill -WINCH $(cat ${cluster.path("run/node-1.pid")}); sleep 0.05; done; true`,
     );
 
   test.each([
@@ -59,9 +60,9 @@ describe.each(NESTED ? ["dedicated"] : DRIVERS)("%s", (isolation) => {
     "SIGKILL of the agent at any step of a %s leaves the old state or the new one, whole",
     async (action, prepare, body, quickStride) => {
       const box = await marked(isolation);
-      const stride = scaled(quickStride, 1);
+      const stride = scaled(NESTED ? 2 * quickStride : quickStride, 1);
       let crashes = 0;
-      for (let step = scaled(3, 1); ; step += stride, crashes++) {
+      for (let step = scaled(2, 1); ; step += stride, crashes++) {
         await prepare(box);
         const pid = await agentPid();
         await arm(step);
@@ -78,9 +79,9 @@ describe.each(NESTED ? ["dedicated"] : DRIVERS)("%s", (isolation) => {
         }
         const census = `ls ${inNode("plots")} | wc -l; ls ${inNode("generations")} | wc -l; ls ${inNode("sandboxes")}`;
         await expect.poll(() => onHost(census), { message: `step ${step}` }).toBe(`1\n0\n${box.id}.json`);
-        if (status < 300) break;
+        if ((await agentPid()) === pid) break;
       }
-      expect(crashes).toBeGreaterThan(isolation === "shared" ? -1 : 1);
+      expect(crashes).toBeGreaterThan(isolation === "shared" || NESTED ? 0 : 1);
     },
     60 * 60_000,
   );

@@ -61,7 +61,7 @@ describe.each(DRIVERS)("%s", (isolation) => {
   test("an allowed name opens no other name at its address, by SNI, by Host, or later on one connection", async () => {
     await allow("a.test");
     const address = await standIn(box, "a.test");
-    const twice = String.raw`exec 3<>/dev/tcp/a.test/8080; printf 'GET / HTTP/1.1\r\nHost: a.test\r\n\r\n' >&3; read -r _ <&3
+    const twice = String.raw`exec 3<>/dev/tcp/a.test/8081; printf 'GET / HTTP/1.1\r\nHost: a.test\r\n\r\n' >&3; read -r _ <&3
       printf 'GET / HTTP/1.1\r\nHost: other.test\r\nConnection: close\r\n\r\n' >&3; grep -ao 'HTTP/1.1 ...' <&3`;
     const tryAll = async () => [
       await curl(box, `${TLS} --resolve other.test:443:${address} https://other.test/`),
@@ -77,7 +77,7 @@ describe.each(DRIVERS)("%s", (isolation) => {
       expect.arrayContaining([
         "tls other.test 443 name_not_allowed",
         "tls a.test 443 name_missing",
-        "http other.test 8080 name_not_allowed",
+        "http other.test 8081 name_not_allowed",
       ]),
     );
     await allow("a.test", "other.test");

@@ -8,6 +8,7 @@ if (process.env.KILNBOX_SERVICE === "node-1") {
   const file = `${process.argv.find((word) => word.startsWith("--data-dir=")).slice("--data-dir=".length)}/crash-at`;
   let left = 0;
   process.on("SIGWINCH", () => {
+    if (!fs.existsSync(file)) return;
     left = Number(fs.readFileSync(file, "utf8"));
     fs.rmSync(file);
   });

@@ -99,5 +99,5 @@ if (tlsDir)
   createHttpsServer({ cert: readFileSync(`${tlsDir}/cert.pem`), key: readFileSync(`${tlsDir}/key.pem`) }, serve).listen(
     443,
   );
-createHttpServer(serve).listen(8080);
+createHttpServer(serve).listen(8081);
 createHttpServer(serve).listen(80);
