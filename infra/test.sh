@@ -110,12 +110,12 @@ saving_suites=(pause fork lifecycle state-machine durability recovery egress)
 
 saving() {
   suite cluster "${saving_suites[@]/%/.test.ts}"
+  suite install
 }
 
 working() {
   suite unit
   suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts"
-  suite install
 }
 
 case ${1:-all} in
