@@ -105,6 +105,11 @@ export class Channel {
   #write(frame: Frame): void {
     if (this.#failure) return;
     if (this.#held) return void this.#held.push(frame);
+    // The data of many connections then goes in one write, and wakes the guest once.
+    if (frame.kind === "data" && !this.#socket.writableCorked) {
+      this.#socket.cork();
+      setImmediate(() => this.#socket.uncork());
+    }
     this.#socket.write(encodeFrame(tagOf(this.#hello), frame));
     if (this.#socket.writableLength > MAX_QUEUED_BYTES) this.#reject(new ProtocolError("it has stopped reading"));
   }

@@ -9,7 +9,7 @@ import {
 import type { Duplex } from "node:stream";
 import { isUpgrade } from "./upgrades.ts";
 
-const HOP_BY_HOP = [
+const HOP_BY_HOP = new Set([
   "connection",
   "keep-alive",
   "proxy-connection",
@@ -20,13 +20,13 @@ const HOP_BY_HOP = [
   "trailer",
   "http2-settings",
   "expect",
-];
+]);
 
 /** The headers that are about the message, and not about the connection that brought it. */
 export function endToEnd({ headers }: IncomingMessage): OutgoingHttpHeaders {
   const kept: OutgoingHttpHeaders = {};
   for (const name of Object.keys(headers))
-    if (!name.startsWith(":") && !HOP_BY_HOP.includes(name)) kept[name] = headers[name];
+    if (!name.startsWith(":") && !HOP_BY_HOP.has(name)) kept[name] = headers[name];
   return kept;
 }
 

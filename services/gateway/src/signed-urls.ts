@@ -33,6 +33,8 @@ export class SignedUrls {
   readonly #timer: NodeJS.Timeout;
   /** When each URL was last seen not to be revoked. A page loads many files, and each needn't cost a query. */
   readonly #standing = new Map<string, number>();
+  /** Tokens whose signatures have been checked. */
+  readonly #genuine = { control: new Map<string, Grant>(), preview: new Map<string, Grant>() };
   #keys: SigningKey[] = [];
 
   private constructor(records: UrlRecords, log: Logger) {
@@ -79,6 +81,12 @@ export class SignedUrls {
   }
 
   async verify(kind: Kind, token: string): Promise<Grant> {
+    const grant = this.#genuine[kind].get(token) ?? (await this.#read(kind, token));
+    await this.#check(grant);
+    return grant;
+  }
+
+  async #read(kind: Kind, token: string): Promise<Grant> {
     const parts = token.split(".");
     const [prefix, keyId, orgId = "", sandboxId = "", urlId = "", expiry, ...terms] = parts;
     const given = terms.pop() ?? "";
@@ -90,7 +98,8 @@ export class SignedUrls {
     if (!wellFormed || !key || !sameSecret(given, signature(parts.slice(0, -1).join("."), key)))
       throw refused("is cut short, altered, or another cluster's");
     const grant = { sandboxId, orgId, urlId, expiresAtMs: Number(expiry), terms };
-    await this.#check(grant);
+    if (this.#genuine[kind].size >= MAX_CACHED) this.#genuine[kind].clear();
+    this.#genuine[kind].set(token, grant);
     return grant;
   }
 

@@ -1,4 +1,4 @@
-import { Duplex, PassThrough } from "node:stream";
+import { Duplex } from "node:stream";
 import type { DialRequest } from "@kilnbox/proto";
 import { callOptions } from "@kilnbox/transport";
 import type { Caller, Services } from "../services.ts";
@@ -15,18 +15,34 @@ export async function dial(
 ): Promise<Duplex> {
   const { node, sandbox } = await reach(services, caller, id);
   const gone = new AbortController();
-  const outgoing = new PassThrough();
+  // A Duplex has one write under way at a time, so one slot is all the queue that it needs.
+  let slot: { data: Buffer | undefined; taken(): void } | undefined;
+  let filled = (): void => {};
+  const offer = (data: Buffer | undefined, taken: () => void): void => {
+    slot = { data, taken };
+    filled();
+  };
   async function* requests(): AsyncGenerator<Partial<DialRequest>> {
     yield { sandbox, ...where };
-    for await (const data of outgoing) {
-      for (let at = 0; at < data.length; at += MAX_CHUNK_BYTES) yield { data: data.subarray(at, at + MAX_CHUNK_BYTES) };
+    while (!gone.signal.aborted) {
+      if (!slot) {
+        await new Promise<void>((resume) => {
+          filled = resume;
+        });
+        continue;
+      }
+      const { data, taken } = slot;
+      slot = undefined;
+      for (let at = 0; data && at < data.length; at += MAX_CHUNK_BYTES)
+        yield { data: data.subarray(at, at + MAX_CHUNK_BYTES) };
+      taken();
+      if (!data) return yield { end: true };
     }
-    yield { end: true };
   }
   const answers = node.dial(requests(), callOptions(caller.trace, gone.signal))[Symbol.asyncIterator]();
   const hangUp = (): void => {
     gone.abort();
-    outgoing.destroy();
+    filled();
   };
   await answers.next().catch((error: unknown) => {
     hangUp();
@@ -36,10 +52,10 @@ export async function dial(
   let wanted = (): void => {};
   const socket = new Duplex({
     read: () => wanted(),
-    write: (chunk, _encoding, done) => void outgoing.write(chunk, done),
-    writev: (chunks, done) => void outgoing.write(Buffer.concat(chunks.map(({ chunk }) => chunk)), done),
+    write: (chunk, _encoding, done) => offer(chunk, done),
+    writev: (chunks, done) => offer(Buffer.concat(chunks.map(({ chunk }) => chunk)), done),
     // Not before the node has ended the call, or closing would cancel what is still on its way.
-    final: (done) => void Promise.all([outgoing.end(), pumped]).then(() => done()),
+    final: (done) => offer(undefined, () => void pumped.then(() => done())),
     destroy(error, done) {
       hangUp();
       wanted();
