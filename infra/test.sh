@@ -71,11 +71,11 @@ suite() {
 }
 
 # Emulating a host that itself runs guests is at the edge of what QEMU does, and it has been seen to die of it. That, and
-# nothing else, earns one more try.
+# nothing else, earns another try.
 kvm_short() {
   local log
   log=$(mktemp)
-  for _ in 1 2; do
+  for _ in 1 2 3; do
     infra/test.sh kvm-short --testNamePattern 'comes from the pool|dedicated microVM' 2>&1 | tee "$log" && return
     grep --quiet 'The emulated host died by itself' "$log" || break
   done

@@ -67,12 +67,11 @@ export async function bootNestedHost(ports) {
   });
   const exited = once(qemu, "exit");
   const stop = async () => {
-    if ((qemu.exitCode ?? qemu.signalCode) !== null)
-      console.error(
-        `${EMULATOR_DIED}: ${qemu.exitCode ?? qemu.signalCode}\n${readFileSync(`${work}/console`, "utf8").slice(-6000)}`,
-      );
+    // Judged by how it ended, since one that is dying closes its ports well before it can be reaped.
     qemu.kill("SIGKILL");
-    await exited;
+    const [code, signal] = await exited;
+    if (signal !== "SIGKILL")
+      console.error(`${EMULATOR_DIED}: ${code ?? signal}\n${readFileSync(`${work}/console`, "utf8").slice(-6000)}`);
     rmSync(work, { recursive: true });
   };
 
