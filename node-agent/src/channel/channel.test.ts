@@ -153,9 +153,11 @@ test("a sender stops at its window, and other calls go on", async () => {
   send("data", 2, "through");
   expect((await other.next()).payload.toString()).toBe("through");
   const sent = () => received().reduce((sum, { kind, payload }) => sum + (kind === "data" ? payload.length : 0), 0);
+  await turn();
   expect(sent()).toBe(WINDOW_BYTES - MAX_PAYLOAD_BYTES);
   send("credit", 1, credit(WINDOW_BYTES / 2));
   await sending;
+  await turn();
   expect(sent()).toBe(WINDOW_BYTES + MAX_PAYLOAD_BYTES);
 });
 
