@@ -54,7 +54,8 @@ export async function bootNestedHost(ports) {
       "-cpu",
       "max,la57=off",
     ],
-    ["-smp", "2", "-m", "6G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", `file:${work}/console`],
+    // With two CPUs that both run guests, the emulator dies every so often.
+    ["-smp", "1", "-m", "6G", "-nodefaults", "-display", "none", "-no-reboot", "-serial", `file:${work}/console`],
     ["-kernel", `${image}/vmlinuz`, "-initrd", `${image}/initrd`],
     ["-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off tsc=reliable"],
     ["-drive", `file=${image}/root.ext4,format=raw,if=virtio,snapshot=on`],
