@@ -57,11 +57,22 @@ provide_kvm_host() {
   asset kvm-host "Building a host for nested KVM" make_kvm_host tests/support/kvm-host.sh
 }
 
+provide_servers() {
+  . tests/support/servers.sh
+  asset test-servers "Fetching PostgreSQL and Prometheus" make_test_servers tests/support/servers.sh
+  export KILNBOX_TEST_SERVERS=$made
+  # Debian has no Jaeger. Without this, traces are still checked as they are exported.
+  type -P micromamba >/dev/null || return 0
+  asset jaeger "Fetching Jaeger" make_jaeger tests/support/servers.sh
+  export KILNBOX_TEST_JAEGER=$made/jaeger-all-in-one
+}
+
 suite() {
   provide_tools
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
   if [[ $1 == cluster ]]; then infra/setup/provide code-interpreter >/dev/null; fi
+  if [[ $1 == cluster || $1 == unit ]]; then provide_servers; fi
   if [[ $1 == kvm* ]]; then
     provide_kvm_host
     export KILNBOX_TEST_KVM_HOST=$made
@@ -103,10 +114,11 @@ assets() {
   infra/setup/provide assets >/dev/null
   infra/setup/provide code-interpreter >/dev/null
   provide_kvm_host
+  provide_servers
 }
 
 # The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
-saving_suites=(pause fork lifecycle state-machine durability recovery egress)
+saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants telemetry)
 
 saving() {
   suite cluster "${saving_suites[@]/%/.test.ts}"

@@ -86,7 +86,9 @@ test("the docs have every route, error code and limit", async () => {
   const page = pages.map(read).join("");
   const { paths } = (await cluster.api("GET", "/openapi.json")).json;
   const routes = Object.keys(paths)
-    .filter((path) => !path.includes("{token}/"))
+    .filter((path) =>
+      Object.values(paths[path]).some(({ operationId }) => !/(ByControlUrl|AsAdmin)$/.test(operationId)),
+    )
     .map((path) => path.replace(/^\/v1\/sandboxes\/\{id\}(?=\/)/, "…"));
   const names = [...routes, ...Object.keys(ERROR_CODES), ...Object.keys(LIMITS)];
   expect(names.filter((name) => !page.includes(`${name}\``))).toEqual([]);

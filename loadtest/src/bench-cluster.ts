@@ -6,14 +6,14 @@ export interface BenchCluster extends AsyncDisposable {
   url: string;
   apiKey: string;
   adminKey: string;
-  pids: { gateway: number; agent: number };
+  pids: { gateway: number; agent: number; meter: number };
 }
 
 export interface BenchOptions {
   assets: Assets;
   samples: number;
   /** With these pools, as `up --pool` names them, and no others. */
-  startCluster(pools: Record<string, number>): Promise<BenchCluster>;
+  startCluster(pools: Record<string, number>, variables?: Record<string, string>): Promise<BenchCluster>;
   say(message: string): void;
   signal: AbortSignal;
 }

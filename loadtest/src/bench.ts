@@ -1,10 +1,12 @@
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions } from "./bench-cluster.ts";
+import { benchMeter } from "./meter-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
 import type { Row } from "./report.ts";
 import { benchStarts } from "./start-bench.ts";
+import { benchTracing } from "./tracing-bench.ts";
 import { benchWork } from "./work-bench.ts";
 
 export interface BenchReport {
@@ -12,7 +14,14 @@ export interface BenchReport {
   rows: Row[];
 }
 
-const PARTS = { start: benchStarts, work: benchWork, pause: benchPauses, network: benchNetwork };
+const PARTS = {
+  start: benchStarts,
+  work: benchWork,
+  pause: benchPauses,
+  network: benchNetwork,
+  meter: benchMeter,
+  tracing: benchTracing,
+};
 export type BenchPart = keyof typeof PARTS;
 
 export async function runBench(options: BenchOptions, only: BenchPart | undefined): Promise<BenchReport> {

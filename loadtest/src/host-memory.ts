@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 
 const PAGE_KIB = 4;
 
@@ -15,4 +15,11 @@ export function availableMib(): number {
 /** The pages of files that some process has mapped, each counted once. */
 export function mappedMib(): number {
   return Number(/^Mapped:\s+(\d+)/m.exec(readFileSync("/proc/meminfo", "utf8"))?.[1]) / 1024;
+}
+
+/** The most that each process has resident while the work is done. */
+export async function peaksMibDuring(pids: number[], work: () => Promise<void>): Promise<number[]> {
+  for (const pid of pids) writeFileSync(`/proc/${pid}/clear_refs`, "5");
+  await work();
+  return pids.map((pid) => Number(/^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
 }

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { type Isolation, Sandbox } from "@kilnbox/sdk";
 import { type BenchCluster, type BenchOptions, untilPoolsAreFull } from "./bench-cluster.ts";
+import { peaksMibDuring } from "./host-memory.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
 import { median, timeMs } from "./statistics.ts";
 
@@ -47,17 +47,11 @@ async function firstCells(cluster: BenchCluster, isolation: Isolation, signal: A
   return [cold, against(cold, 1 / 10, `first cell, pooled ${isolation}`, median(times.map((each) => each.first)))];
 }
 
-const residentMib = (pid: number): number =>
-  Number(/^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
-
 /** Uploads, downloads and prints that much. Flat memory shows as the same peak for a size and for eight times it. */
 async function peaks({ url, apiKey, pids }: BenchCluster, sizeMib: number, signal: AbortSignal): Promise<Row[]> {
   await using box = await Sandbox.create({ url, apiKey, isolation: "shared" });
-  const watched = Object.entries({ SDK: process.pid, ...pids }).map(([name, pid]) => ({ name, pid, peakMib: 0 }));
-  const timer = setInterval(() => {
-    for (const each of watched) each.peakMib = Math.max(each.peakMib, residentMib(each.pid));
-  }, 20);
-  try {
+  const watched = { SDK: process.pid, gateway: pids.gateway, agent: pids.agent };
+  const peaksMib = await peaksMibDuring(Object.values(watched), async () => {
     let [sent, received] = [0, 0];
     const content = new ReadableStream<Uint8Array>({
       pull: (stream) => (sent++ < sizeMib ? stream.enqueue(new Uint8Array(MIB).fill(120)) : stream.close()),
@@ -69,10 +63,10 @@ async function peaks({ url, apiKey, pids }: BenchCluster, sizeMib: number, signa
     };
     await box.commands.run("cat large", { onStdout, signal });
     if (received !== 2 * sizeMib * MIB) throw new Error("A transfer lost bytes.");
-  } finally {
-    clearInterval(timer);
-  }
-  return watched.map(({ name, peakMib }) => memory(`${name}'s peak, moving ${sizeMib} MiB`, peakMib));
+  });
+  return Object.keys(watched).map((name, index) =>
+    memory(`${name}'s peak, moving ${sizeMib} MiB`, peaksMib[index] ?? Number.NaN),
+  );
 }
 
 export async function benchWork(options: BenchOptions): Promise<Row[]> {

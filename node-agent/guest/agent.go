@@ -18,6 +18,7 @@ func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
 		"setup":           call(a.setup),
 		"handshake":       call(a.handshake),
 		"freeze":          call(a.freeze),
+		"measure":         call(a.measure),
 		"exec":            call(a.exec),
 		"process.start":   call(a.startProcess),
 		"process.list":    call(a.listProcesses),

@@ -32,6 +32,10 @@ export class Admission {
     this.measure();
   }
 
+  get reserved(): Resources {
+    return { ...this.#used, cpu: this.#used.milliCpu / 1000 };
+  }
+
   /** Looks at what is really free. It is called on a timer, to keep it off the path of a create. */
   measure(): void {
     this.#shortage = undefined;

@@ -21,6 +21,7 @@ const NodeRecord = z.object({ format: z.literal(FORMAT), nodeId: Id, bootId: z.s
  *   sandboxes/ID.json    a sandbox, which names its plot or its generation
  *   snapshots/ID.json    a snapshot
  *   forks/ID.json        a fork that isn't complete
+ *   usage.jsonl          the outbox: usage and events that the meter hasn't confirmed
  *   generations/NAME/    a saved guest; one that no record names is swept away
  *
  * Plots and new sandboxes aren't synced to disk. They have to outlast the agent, and no guest outlasts the host.

@@ -1,4 +1,4 @@
-import { DEFAULTS, newId, type Shape, shapeKey } from "@kilnbox/model";
+import { DEFAULTS, newId, type PoolReport, type Shape, shapeKey } from "@kilnbox/model";
 import { continueTrace, type Logger } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { Admission } from "./admission.ts";
@@ -12,6 +12,7 @@ import { nodeHandlers } from "./handlers/index.ts";
 import { makeCgroupRoot } from "./host/cgroup-root.ts";
 import { Images } from "./images.ts";
 import { type FreshInstance, InstanceMaker } from "./instances.ts";
+import { poolClaims, watchNode } from "./metrics.ts";
 import { Slots } from "./network/addresses.ts";
 import { startNetwork } from "./network/host-network.ts";
 import { Plots } from "./plots.ts";
@@ -19,6 +20,8 @@ import { recover } from "./recovery.ts";
 import { type Announce, Sandboxes } from "./sandbox/sandboxes.ts";
 import { openSite } from "./site.ts";
 import { Snapshots } from "./snapshots.ts";
+import { UsageRecorder } from "./usage/recorder.ts";
+import { reportUsage } from "./usage/reporter.ts";
 import { WarmPool } from "./warm-pool.ts";
 
 const HEARTBEAT_MS = 1000;
@@ -38,6 +41,8 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   const plots = new Plots(journal, network, new Slots(hostNetwork.block));
   // Before anything new takes a slot.
   const recovered = await recover({ ...site, plots, block: hostNetwork.block });
+  const usage = await UsageRecorder.open(journal.dir, recovered, log);
+  const reporter = reportUsage(nodeId, usage, bus.ledger, log);
 
   const microvm = await chooseMicrovmDriver(host, plots, config.acceleration);
   // Two organizations never share a kernel, so a node that serves several has no way to start a container.
@@ -60,9 +65,13 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   };
   const admission = new Admission(journal.dir, assets.dirs.cacheDir, config.overcommit);
   const pools = new Map<string, WarmPool<FreshInstance>>();
-  const obtain = async (shape: Shape): Promise<FreshInstance> =>
-    pools.get(shapeKey(shape))?.take() ?? maker.make(shape, "request");
-  const services = { journal, generations, admission, gates, maker, log };
+  const obtain = async (shape: Shape): Promise<FreshInstance> => {
+    const pool = pools.get(shapeKey(shape));
+    const spare = pool?.take();
+    if (pool) poolClaims.inc({ image: shape.image, isolation: shape.isolation, result: spare ? "hit" : "miss" });
+    return spare ?? maker.make(shape, "request");
+  };
+  const services = { journal, generations, admission, gates, maker, usage, log };
   const snapshots = new Snapshots(services);
   const sandboxes = new Sandboxes({ ...services, orgId, snapshots, obtain, announce });
   for (const { record, presence } of recovered.sandboxes) await sandboxes.adopt(record, presence);
@@ -79,7 +88,7 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   const collector = setInterval(collect, COLLECT_EVERY_MS);
 
   const server = await serveNode(
-    nodeHandlers(sandboxes, snapshots),
+    nodeHandlers(sandboxes, snapshots, usage),
     `${config.listen.host}:${config.listen.port}`,
     config.token,
     log,
@@ -95,7 +104,9 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
     capacity: admission.capacity,
     images: [...config.images.keys()],
   };
-  const beat = (): void => bus.publishHeartbeat({ ...report, pools: [...pools.values()].map((pool) => pool.report()) });
+  const poolReports = (): PoolReport[] => [...pools.values()].map((pool) => pool.report());
+  const beat = (): void => bus.publishHeartbeat({ ...report, pools: poolReports() });
+  watchNode({ admission, sandboxes, usage, pools: poolReports });
   for (const { image, isolation, target } of config.pools) {
     const { cpu, memoryMb, diskGb } = DEFAULTS;
     const shape = { isolation, image, cpu, memoryMb, diskGb };
@@ -120,6 +131,7 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
       server.close();
       hostNetwork.close();
       await Promise.all([snapshots, ...pools.values()].map((each) => each.close()));
+      await reporter.close();
       await bus.close();
       await site[Symbol.asyncDispose]();
     },

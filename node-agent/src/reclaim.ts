@@ -9,6 +9,7 @@ import { type Recovered, recover, type Site } from "./recovery.ts";
 import { hangUp, plotOf, restarting } from "./sandbox/presence.ts";
 import { forgetFrozen, saveToPause, wake } from "./sandbox/saving.ts";
 import { openSite } from "./site.ts";
+import { UsageRecorder } from "./usage/recorder.ts";
 
 /** `pause` keeps every sandbox, `purge` none, and `ifIdle` does nothing at all to a node that has a guest. */
 export type ReclaimMode = "pause" | "purge" | "ifIdle";
@@ -42,12 +43,14 @@ export async function reclaimNode(dataDir: string, assets: Assets, mode: Reclaim
 
 /** Gives nothing if the node must be left as it is. */
 async function putAway(site: Site, mode: ReclaimMode): Promise<number | undefined> {
-  const { sandboxes } = await recover(site);
+  const recovered = await recover(site);
+  const { sandboxes } = recovered;
+  const usage = await UsageRecorder.open(site.journal.dir, recovered, site.host.log);
   try {
     if (mode === "ifIdle" && sandboxes.some(({ presence }) => plotOf(presence))) return undefined;
     const failures: string[] = [];
     for (const sandbox of sandboxes)
-      await store(site, sandbox).catch((error: unknown) =>
+      await store(site, usage, sandbox).catch((error: unknown) =>
         failures.push(`${sandbox.record.spec.id}: ${messageOf(error)}`),
       );
     if (failures.length === 0) return sandboxes.length;
@@ -56,18 +59,24 @@ async function putAway(site: Site, mode: ReclaimMode): Promise<number | undefine
     );
   } finally {
     for (const { presence } of sandboxes) hangUp(presence, restarting());
+    await usage.close();
   }
 }
 
 /** A container's memory can't outlast its plot, so only its disk is kept. */
-async function store(site: Site, { record, presence }: Recovered["sandboxes"][number]): Promise<void> {
+async function store(
+  site: Site,
+  usage: UsageRecorder,
+  { record, presence }: Recovered["sandboxes"][number],
+): Promise<void> {
   if (presence.phase === "frozen") {
     await forgetFrozen(site, record);
     await presence.plot.release();
   }
   if (presence.phase === "running") {
     await wake(presence.live);
-    await saveToPause(site, record, presence.live, record.spec.shape.isolation !== "shared");
+    const paused = await saveToPause(site, record, presence.live, record.spec.shape.isolation !== "shared");
+    usage.sandbox(paused, { phase: "stored" });
     await presence.live.plot.release();
   }
 }

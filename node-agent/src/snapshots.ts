@@ -34,6 +34,7 @@ export class Snapshots {
   }
 
   adopt(record: SnapshotRecord): void {
+    this.#services.usage.snapshot(record.snapshot);
     this.#held.set(record.snapshot.id, {
       record,
       pool: this.#poolOf(record.snapshot),
@@ -117,6 +118,7 @@ export class Snapshots {
     await held.turns.take(async () => {
       await this.#services.journal.snapshots.erase(id, { durable: true });
       this.#held.delete(id);
+      this.#services.usage.snapshotDeleted(id);
       await Promise.allSettled(held.users);
       await held.pool?.close();
       await this.#services.generations.remove(id);

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { Admin, Sandbox, Snapshots } from "../../packages/sdk/src/index.ts";
+import { Account, Admin, Sandbox, Snapshots } from "../../packages/sdk/src/index.ts";
 import { CACHE, KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
 
 /** One for the cluster that suites share, and one for a suite's own. */
@@ -54,6 +54,16 @@ export class Cluster {
 
   get admin() {
     return new Admin({ url: this.url, apiKey: this.adminKey });
+  }
+
+  get account() {
+    return new Account(this.connection);
+  }
+
+  /** The variables that a service was started with. */
+  async variablesOf(service) {
+    const lines = await onHost(`tr '\\0' '\\n' </proc/$(cat ${this.path(`run/${service}.pid`)})/environ`);
+    return Object.fromEntries([...lines.matchAll(/^(KILNBOX_\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]));
   }
 
   get snapshots() {

@@ -65,6 +65,15 @@ export class Guest {
     return this.#calls.tell("trust", request);
   }
 
+  measure(signal: AbortSignal): Promise<{ memoryUsedBytes: number; diskUsedBytes: number }> {
+    return this.#calls.ask(
+      "measure",
+      {},
+      z.object({ memoryUsedBytes: z.int().min(0), diskUsedBytes: z.int().min(0) }),
+      { signal },
+    );
+  }
+
   /** After every restore and every stop, before anything else runs. Gives the processes that keep the sandbox awake. */
   async handshake(request: Handshake, limits: Partial<CallLimits> = {}): Promise<string[]> {
     const send = (fields: Handshake): Promise<string[]> => {

@@ -1,8 +1,8 @@
 import { hasCode } from "@kilnbox/errors";
 import { isHostName } from "@kilnbox/model";
+import { PrivateAddress, type Upstream } from "@kilnbox/transport";
 import dnsPacket, { type Answer } from "dns-packet";
 import type { Gate } from "./gate.ts";
-import { PrivateAddress, type Upstream } from "./upstream.ts";
 
 const [NO_ERROR, SERVER_FAILURE, NO_SUCH_NAME] = [0, 2, 3];
 /** Short, so that a guest soon asks again after its rules have changed. */

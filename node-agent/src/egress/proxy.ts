@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { TLSSocket } from "node:tls";
 import { isHostName } from "@kilnbox/model";
-import { splice } from "@kilnbox/transport";
+import { PrivateAddress, splice, type Upstream } from "@kilnbox/transport";
 import type { Launcher } from "../host/launcher.ts";
 import { PROXY_PORT } from "../network/firewall.ts";
 import type { Authority } from "./authority.ts";
@@ -11,7 +11,6 @@ import type { Gates } from "./gates.ts";
 import { HttpProxy } from "./http-proxy.ts";
 import type { Refusal } from "./refusals.ts";
 import { type Opening, sniff } from "./sniff.ts";
-import { PrivateAddress, type Upstream } from "./upstream.ts";
 
 /** Here one address serves many names, so nothing passes that doesn't say which it wants. */
 const WEB_PORTS = [80, 443];

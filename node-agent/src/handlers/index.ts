@@ -1,6 +1,7 @@
 import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import type { Snapshots } from "../snapshots.ts";
+import type { UsageRecorder } from "../usage/recorder.ts";
 import { codeHandlers } from "./code.ts";
 import { fileHandlers } from "./files.ts";
 import { lifecycleHandlers } from "./lifecycle.ts";
@@ -8,9 +9,9 @@ import { networkHandlers } from "./network.ts";
 import { processHandlers } from "./processes.ts";
 import { snapshotHandlers } from "./snapshots.ts";
 
-export function nodeHandlers(sandboxes: Sandboxes, snapshots: Snapshots): NodeHandlers {
+export function nodeHandlers(sandboxes: Sandboxes, snapshots: Snapshots, usage: UsageRecorder): NodeHandlers {
   return {
-    ...lifecycleHandlers(sandboxes, snapshots),
+    ...lifecycleHandlers(sandboxes, snapshots, usage),
     ...snapshotHandlers(sandboxes, snapshots),
     ...processHandlers(sandboxes),
     ...fileHandlers(sandboxes),

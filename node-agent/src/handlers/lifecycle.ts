@@ -1,14 +1,17 @@
+import { hasCode } from "@kilnbox/errors";
 import { Lifecycle, SandboxSpec, type SettingsPatch } from "@kilnbox/model";
 import type { UpdateSandboxRequest } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import type { Snapshots } from "../snapshots.ts";
+import type { UsageRecorder } from "../usage/recorder.ts";
 import { required } from "./visit.ts";
 
 const MAX_SHOWN_HOLDS = 100;
 
 type Names =
-  `${"create" | "delete" | "get" | "update" | "pause" | "resume" | "revert" | "fork"}Sandbox` | "listSandboxes";
+  | `${"create" | "delete" | "get" | "measure" | "update" | "pause" | "resume" | "revert" | "fork"}Sandbox`
+  | "listSandboxes";
 
 function patchFrom({ metadata, removedMetadata, lifecycle, removedTimers }: UpdateSandboxRequest): SettingsPatch {
   const nulls = (names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));
@@ -18,7 +21,11 @@ function patchFrom({ metadata, removedMetadata, lifecycle, removedTimers }: Upda
   };
 }
 
-export function lifecycleHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pick<NodeHandlers, Names> {
+export function lifecycleHandlers(
+  sandboxes: Sandboxes,
+  snapshots: Snapshots,
+  usage: UsageRecorder,
+): Pick<NodeHandlers, Names> {
   return {
     async createSandbox({ spec, env, diskOnly }, { trace }) {
       return { status: await sandboxes.create({ spec: SandboxSpec.parse(spec), env }, !diskOnly, trace) };
@@ -40,6 +47,18 @@ export function lifecycleHandlers(sandboxes: Sandboxes, snapshots: Snapshots): P
         holds,
         idleAtMs: timeoutMs && Math.round(Date.now() - box.activity.idleForMs + timeoutMs),
       };
+    },
+    async measureSandbox({ sandbox }, { signal }) {
+      const { live, spec } = await sandboxes.get(required(sandbox));
+      if (!live) return {};
+      try {
+        const used = await live.guest.measure(signal);
+        if (spec.shape.isolation === "shared") used.memoryUsedBytes = await live.plot.cgroup.usedMemoryBytes();
+        return { ...used, cpuUsed: usage.cpuUsedBy(live.plot) };
+      } catch (error) {
+        if (hasCode(error, "interrupted", "ENOENT")) return {};
+        throw error;
+      }
     },
     async updateSandbox(request, { trace }) {
       const box = await sandboxes.get(required(request.sandbox));

@@ -1,6 +1,6 @@
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import type { FileRef, SandboxRef } from "@kilnbox/proto";
-import type { Trace } from "@kilnbox/telemetry";
+import { startSpan, type Trace } from "@kilnbox/telemetry";
 import type { Guest } from "../channel/guest.ts";
 import type { FileTarget } from "../channel/guest-files.ts";
 import type { Hold } from "../sandbox/activity.ts";
@@ -46,8 +46,14 @@ export async function visit(
       cwd: call.cwd ?? context.workdir,
       env: { ...context.env, ...call.env },
     });
+    const hold = sandbox.activity.hold(reason);
+    const span = startSpan("guest call", trace, "client");
+    span.set({ "kilnbox.sandbox.id": record.spec.id, "kilnbox.call.kind": reason.kind });
     const box: Visit = {
-      ...sandbox.activity.hold(reason),
+      [Symbol.dispose]() {
+        hold[Symbol.dispose]();
+        span.end();
+      },
       sandbox,
       guest,
       ownKernel: context.ownKernel,

@@ -9,7 +9,7 @@ import { mounts } from "./mounts.ts";
 
 const UNIFIED = "/sys/fs/cgroup";
 /** The freezer comes first, since a frozen process must be thawed before it can leave the others. */
-const V1_CONTROLLERS = ["freezer", "cpu", "memory", "pids", "devices"] as const;
+const V1_CONTROLLERS = ["freezer", "cpu", "cpuacct", "memory", "pids", "devices"] as const;
 
 const Hierarchy = z.object({ controller: z.enum(V1_CONTROLLERS), mountName: z.string(), dir: z.string() });
 
@@ -47,7 +47,8 @@ export function planCgroupRoot(name: string): CgroupRoot {
     const dir = join(mount.point, relative(mount.root, ownCgroup(controller)), name);
     return { controller, mountName: basename(mount.point), dir };
   });
-  return { version: 1, hierarchies };
+  // Most hosts mount cpu and cpuacct together.
+  return { version: 1, hierarchies: hierarchies.filter(({ dir }, index) => dir !== hierarchies[index - 1]?.dir) };
 }
 
 export async function makeCgroupRoot(root: CgroupRoot, launcher: Launcher): Promise<void> {

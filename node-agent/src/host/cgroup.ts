@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { chown, mkdir, readdir, readFile, rmdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -64,6 +65,24 @@ export class Cgroup {
     else await set(this.#file("cpu", "cpu.cfs_quota_us"), quota).catch(unless("EINVAL"));
   }
 
+  /** Gives 0 once it has been removed. */
+  usedCpuUs(): number {
+    const counting = this.#dirs.some(({ controller }) => controller === "cpuacct") ? "cpuacct" : "cpu";
+    try {
+      const text = readFileSync(this.#file(counting, this.#unified ? "cpu.stat" : "cpuacct.usage"), "latin1");
+      return Number(this.#unified ? /^usage_usec (\d+)/m.exec(text)?.[1] : BigInt(text) / 1000n);
+    } catch (error) {
+      return unless("ENOENT", "ENODEV")(error) ?? 0;
+    }
+  }
+
+  /** Without the files that it merely has cached. */
+  async usedMemoryBytes(): Promise<number> {
+    const stat = await readFile(this.#file("memory", "memory.stat"), "latin1");
+    const lines = stat.matchAll(this.#unified ? /^(?:anon|shmem) (\d+)/gm : /^total_(?:rss|shmem) (\d+)/gm);
+    return [...lines].reduce((sum, [, bytes]) => sum + Number(bytes), 0);
+  }
+
   /** How the jail puts a VMM here. */
   membership(): Pick<NonNullable<JailSpec["confine"]>, "unifiedCgroup" | "legacyCgroups"> {
     const dirs = this.#dirs.map(({ dir }) => dir);
@@ -75,7 +94,7 @@ export class Cgroup {
     if (this.#unified) await set(this.#file("", "cgroup.subtree_control"), DELEGATED);
     const owned = this.#unified ? ["", "cgroup.procs", "cgroup.subtree_control"] : ["", "tasks"];
     const trees = this.#dirs
-      .filter(({ controller }) => controller !== "devices" && controller !== "freezer")
+      .filter(({ controller }) => !["devices", "freezer", "cpuacct"].includes(controller))
       .map(({ controller, dir }) => ({ name: controller, dir: join(dir, CONTAINER_CGROUP) }));
     await Promise.all(
       trees.map(async ({ dir }) => {

@@ -1,24 +1,10 @@
+import { CLOSED } from "@kilnbox/transport";
 import { hostAddress, linkPrefix, NAMESERVER, STAND_INS, subnet } from "./addresses.ts";
 
 /** Privileged, so that no user of the host can listen there while the agent is down. */
 export const DNS_RELAY_PORT = 753;
 export const PROXY_PORT = 754;
 const MAX_CONNECTIONS = 4096;
-
-export const CLOSED = [
-  "0.0.0.0/8",
-  "10.0.0.0/8",
-  "100.64.0.0/10",
-  "127.0.0.0/8",
-  // Azure's host services, which answer at a public address.
-  "168.63.129.16",
-  "169.254.0.0/16",
-  "172.16.0.0/12",
-  "192.0.0.0/24",
-  "192.168.0.0/16",
-  "198.18.0.0/15",
-  "224.0.0.0/3",
-];
 
 export const tableName = (nodeId: string): string => `kilnbox_${nodeId}`;
 

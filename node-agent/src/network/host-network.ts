@@ -1,9 +1,9 @@
+import { Upstream } from "@kilnbox/transport";
 import type { NodeConfig } from "../config.ts";
 import type { Authority } from "../egress/authority.ts";
 import { answerQuery } from "../egress/dns-policy.ts";
 import type { Gates } from "../egress/gates.ts";
 import { startProxy } from "../egress/proxy.ts";
-import { Upstream } from "../egress/upstream.ts";
 import type { Host } from "../host/host.ts";
 import { hostAddress } from "./addresses.ts";
 import { startDnsRelay } from "./dns-relay.ts";

@@ -34,8 +34,6 @@ export class Sandbox {
   readonly #state: Transitions;
   readonly #turns = new Turns();
   readonly #changed = new Wakeup();
-  /** Of the call whose turn it is. */
-  #trace: Trace | undefined;
   #detached = false;
 
   /** `awake` comes from a new guest's handshake. Without it, an earlier agent left the guest, perhaps halted. */
@@ -47,7 +45,7 @@ export class Sandbox {
     this.#services = services;
     const changed = (): void => {
       this.#changed.notify();
-      onChange(this.#trace);
+      onChange(this.#state.trace);
     };
     this.#state = new Transitions(services, record, presence, {
       changed,
@@ -74,6 +72,12 @@ export class Sandbox {
 
   get lineage(): number {
     return this.#state.lineage;
+  }
+
+  /** Nothing during a transition. Using this is no activity. */
+  get live(): Live | undefined {
+    const { presence, status } = this.#state;
+    return presence.phase === "running" && status.state === "running" ? presence.live : undefined;
   }
 
   /** Hands its guest to `use` once no transition is under way, having woken it if need be. */
@@ -245,7 +249,7 @@ export class Sandbox {
   #take<T>(trace: Trace | undefined, work: () => Promise<T>): Promise<T> {
     return this.#turns.take(async () => {
       await this.#state.clearing;
-      this.#trace = trace;
+      this.#state.trace = trace;
       return work();
     });
   }

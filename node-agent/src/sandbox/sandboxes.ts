@@ -1,7 +1,8 @@
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { hasEnded, newId, type SandboxSpec, type SandboxStatus, type Shape } from "@kilnbox/model";
-import { continueTrace, type Trace } from "@kilnbox/telemetry";
+import { continueTrace, inSpan, type Trace } from "@kilnbox/telemetry";
 import type { FreshInstance } from "../instances.ts";
+import { startFailures, startSeconds } from "../metrics.ts";
 import type { Snapshots } from "../snapshots.ts";
 import { orDiskFull } from "../store/faults.ts";
 import { FORMAT, type SandboxRecord } from "../store/records.ts";
@@ -97,9 +98,10 @@ export class Sandboxes {
   }
 
   #start(specs: SandboxSpec[], trace: Trace, begin: () => Promise<Newborn[]>): Promise<Sandbox[]> {
-    const { orgId, admission } = this.#options;
+    const { orgId, admission, usage } = this.#options;
     if (orgId !== undefined && specs.some((spec) => spec.orgId !== orgId))
       throw new ServiceError("no_capacity", "This node is reserved for another organization. Retry shortly.");
+    usage.requireRoom();
     admission.admit(...specs.map(({ shape }) => shape));
     const started = this.#establish(specs, trace, begin);
     for (const spec of specs) this.#starting.set(spec.id, { spec, started });
@@ -107,17 +109,29 @@ export class Sandboxes {
   }
 
   async #establish(specs: SandboxSpec[], trace: Trace, begin: () => Promise<Newborn[]>): Promise<Sandbox[]> {
-    const { journal, admission, announce, log } = this.#options;
+    const { journal, admission, announce, usage } = this.#options;
+    const startedMs = performance.now();
     let born: Newborn[] = [];
     const fork = specs.length > 1 ? newId("f") : undefined;
     try {
-      born = await begin();
+      born = await inSpan("start", trace, async (span) => {
+        const made = await begin();
+        span?.set({ "kilnbox.start": made[0]?.instance.start, "kilnbox.isolation": specs[0]?.shape.isolation });
+        return made;
+      });
       if (fork)
         await journal.forks.write(fork, { format: FORMAT, children: specs.map(({ id }) => id) }, { durable: false });
       for (const { record } of born) await journal.sandboxes.write(record.spec.id, record, { durable: false });
       if (fork) await journal.forks.erase(fork, { durable: false });
       return born.map(({ record, instance }) => {
-        const sandbox = this.#register(record, { phase: "running", live: instance }, instance.awake);
+        const presence = { phase: "running", live: instance } as const;
+        usage.sandbox(record, presence, trace);
+        const { parentId, shape } = record.spec;
+        startSeconds.observe(
+          { kind: parentId ? "fork" : record.start, isolation: shape.isolation },
+          (performance.now() - startedMs) / 1000,
+        );
+        const sandbox = this.#register(record, presence, instance.awake);
         // After the answer has gone out, since the caller is waiting and the fleet isn't.
         setImmediate(() => announce(sandbox.spec, sandbox.status, trace));
         return sandbox;
@@ -127,16 +141,22 @@ export class Sandboxes {
       for (const { id } of specs) this.#options.gates.forget(id);
       for (const { id } of specs) await journal.sandboxes.erase(id, { durable: false });
       await Promise.all(born.map(({ instance }) => instance.plot.release()));
-      const err = orDiskFull(cause);
-      if (err instanceof ServiceError && !hasCode(err, "sandbox_failed", "sandbox_unresponsive")) throw err;
-      log.error({ err, sandboxId: specs[0]?.id, traceId: trace.traceId }, "a sandbox failed to start");
-      throw new ServiceError(
-        "start_failed",
-        `The sandbox failed to start. The node's log has the cause, under trace ${trace.traceId}.`,
-      );
+      const error = this.#explain(orDiskFull(cause), specs, trace);
+      for (const spec of specs) usage.ended(spec, { state: "failed", reason: error.message }, trace);
+      throw error;
     } finally {
       for (const { id } of specs) this.#starting.delete(id);
     }
+  }
+
+  #explain(err: unknown, specs: SandboxSpec[], { traceId }: Trace): ServiceError {
+    if (err instanceof ServiceError && !hasCode(err, "sandbox_failed", "sandbox_unresponsive")) return err;
+    startFailures.inc(specs.length);
+    this.#options.log.error({ err, sandboxId: specs[0]?.id, traceId }, "a sandbox failed to start");
+    return new ServiceError(
+      "start_failed",
+      `The sandbox failed to start. The node's log has the cause, under trace ${traceId}.`,
+    );
   }
 
   #register(record: SandboxRecord, presence: Presence, awake?: string[]): Sandbox {

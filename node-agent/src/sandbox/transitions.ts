@@ -1,10 +1,12 @@
 import type { EndedStatus, SandboxStatus } from "@kilnbox/model";
-import type { Logger } from "@kilnbox/telemetry";
+import { inSpan, type Logger, type Trace } from "@kilnbox/telemetry";
 import type { Admission } from "../admission.ts";
 import type { Gates } from "../egress/gates.ts";
 import type { Instance, InstanceMaker, Live } from "../instances.ts";
+import { startSeconds } from "../metrics.ts";
 import { orDiskFull } from "../store/faults.ts";
 import { generationOf, type SandboxRecord } from "../store/records.ts";
+import type { UsageRecorder } from "../usage/recorder.ts";
 import { endedError, hangUp, interrupted, type Presence, plotOf, restarting } from "./presence.ts";
 import { commit, forgetFrozen, reconnect, type Store, saveToPause } from "./saving.ts";
 
@@ -12,6 +14,7 @@ export interface SandboxServices extends Store {
   admission: Admission;
   gates: Gates;
   maker: InstanceMaker;
+  usage: UsageRecorder;
   log: Logger;
 }
 
@@ -38,6 +41,8 @@ export class Transitions {
   lineage = 0;
   /** No caller waits for this, but the next change must: a container's disk is written to as it is unmounted. */
   clearing: Promise<unknown> = Promise.resolve();
+  /** Of the call whose turn it is. */
+  trace: Trace | undefined;
   readonly #services: SandboxServices;
   readonly #observer: Observer;
   #passing: "pausing" | "resuming" | undefined;
@@ -61,16 +66,17 @@ export class Transitions {
 
   async update(changes: Partial<SandboxRecord>): Promise<void> {
     this.record = await commit(this.#services, this.record, changes);
+    this.#become(this.presence);
     this.#announce();
   }
 
   async pause(live: Live, memory: boolean, drain: () => Promise<void>): Promise<void> {
     using _passing = this.#during("pausing");
     await drain();
-    this.record = await saveToPause(this.#services, this.record, live, memory);
+    this.record = await inSpan("save", this.trace, () => saveToPause(this.#services, this.record, live, memory));
     const { plot, controls } = live;
     hangUp(this.presence, interrupted(this.record.spec.id, "paused"));
-    if (this.record.home.plotId) this.presence = { phase: "frozen", plot, controls };
+    if (this.record.home.plotId) this.#become({ phase: "frozen", plot, controls });
     else this.#store();
   }
 
@@ -101,7 +107,12 @@ export class Transitions {
     using _passing = this.#during("resuming");
     let move: Move | undefined;
     try {
-      move = await start();
+      const timed = startSeconds.startTimer({
+        kind: old.phase === "running" ? "revert" : "resume",
+        isolation: shape.isolation,
+      });
+      move = await inSpan("restore", this.trace, start);
+      timed();
       const { plot, acceleration } = move.instance;
       const home = { state: "running", plotId: plot.id } as const;
       this.record = await commit(this.#services, this.record, { ...move.changes, acceleration, home });
@@ -112,7 +123,7 @@ export class Transitions {
     }
     if (!move.sameProcesses) this.lineage++;
     hangUp(old, interrupted(id, "reverted"));
-    this.presence = { phase: "running", live: move.instance };
+    this.#become({ phase: "running", live: move.instance });
     await this.#observer.running(move.instance, move.instance.awake);
     this.#clearAway(this.#discard(old));
     return move.instance;
@@ -122,7 +133,7 @@ export class Transitions {
     const [old, { id, shape }] = [this.presence, this.record.spec];
     if (old.phase === "ended") return;
     await this.#services.journal.sandboxes.erase(id, { durable: this.record.pauses > 0 });
-    this.presence = { phase: "ended", status };
+    this.#become({ phase: "ended", status });
     hangUp(old, endedError(id, status));
     try {
       await this.#discard(old);
@@ -141,16 +152,23 @@ export class Transitions {
       live.guest.channel.close(restarting());
       throw error;
     }
-    this.presence = { phase: "running", live };
+    this.#become({ phase: "running", live });
     await this.#observer.running(live, undefined);
     this.#clearAway(this.#discard({ phase: "stored" }));
     return live;
   }
 
+  /** Usage follows from this, and so can't disagree with the state. */
+  #become(presence: Presence): void {
+    this.presence = presence;
+    this.#services.usage.sandbox(this.record, presence, this.trace);
+  }
+
   #store(): void {
     this.#services.gates.hangUp(this.record.spec.id);
-    this.#clearAway(plotOf(this.presence)?.release());
-    this.presence = { phase: "stored" };
+    const plot = plotOf(this.presence);
+    this.#become({ phase: "stored" });
+    this.#clearAway(plot?.release());
     this.#services.admission.charge(this.record.spec.shape, -1);
   }
 

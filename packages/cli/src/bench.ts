@@ -23,10 +23,11 @@ export interface BenchFlags {
 const times = (ratio: number): string =>
   ratio <= 0.5 ? `1/${Number((1 / ratio).toFixed(1))}` : `${Number(ratio.toFixed(2))}x`;
 
-async function startCluster(wanted: Pools): Promise<BenchCluster> {
+async function startCluster(wanted: Pools, variables: Record<string, string> = {}): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
   const dir = await mkdtemp(join("/var/tmp", "kilnbox-bench-"));
   const stop = (): Promise<void> => down(dir, true);
+  Object.assign(process.env, variables);
   try {
     // What is measured is what idle sandboxes really cost, so admission must not stop a small host from making them.
     await up(dir, UpFlags.parse({ port: 0, pool, overcommit: { cpu: 100, memory: 100, disk: 100 } }), true);
@@ -35,12 +36,14 @@ async function startCluster(wanted: Pools): Promise<BenchCluster> {
       Number(await readFile(cluster.path(`run/${name}.pid`), "utf8"));
     return {
       ...(await cluster.access()),
-      pids: { gateway: await pid("gateway"), agent: await pid("node-1") },
+      pids: { gateway: await pid("gateway"), agent: await pid("node-1"), meter: await pid("meter") },
       [Symbol.asyncDispose]: stop,
     };
   } catch (error) {
     await stop();
     throw error;
+  } finally {
+    for (const name of Object.keys(variables)) delete process.env[name];
   }
 }
 

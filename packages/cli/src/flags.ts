@@ -28,6 +28,11 @@ export function durationMs(text: string): number {
   throw new InvalidArgumentError("Give a duration with its unit, such as 500ms, 30s, 5m, 2h or 1d.");
 }
 
+/** A date or a time, which the gateway checks, or a duration that is counted from now, back or forward. */
+export function instant(direction: 1 | -1): (text: string) => string {
+  return (text) => (/^\d{4}-/.test(text) ? text : new Date(Date.now() + direction * durationMs(text)).toISOString());
+}
+
 export function keyValue(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const at = text.indexOf("=");
   if (at < 1) throw new InvalidArgumentError("Give it as KEY=VALUE.");

@@ -10,6 +10,7 @@ export interface GatewayFlags {
   tlsCert?: string;
   tlsKey?: string;
   trustedProxy?: string[];
+  operatorName?: string;
 }
 
 export function gatewayOptions(): Option[] {
@@ -26,6 +27,7 @@ export function gatewayOptions(): Option[] {
     setting("--trusted-proxy <cidr>", "a reverse proxy whose X-Forwarded headers are believed").argParser(
       commaSeparated(ipRange),
     ),
+    setting("--operator-name <name>", "who issues the invoices, in a FOCUS export (default: Kilnbox)"),
   ];
 }
 
@@ -38,12 +40,20 @@ export function tlsFiles({
   return undefined;
 }
 
-export function gatewayArguments({ publicUrl, previewDomain, tlsCert, tlsKey, trustedProxy }: GatewayFlags): string[] {
+export function gatewayArguments({
+  publicUrl,
+  previewDomain,
+  tlsCert,
+  tlsKey,
+  trustedProxy,
+  operatorName,
+}: GatewayFlags): string[] {
   const values = {
     "public-url": publicUrl,
     "preview-domain": previewDomain,
     "tls-cert": tlsCert,
     "tls-key": tlsKey,
+    "operator-name": operatorName,
     "trusted-proxy": trustedProxy?.join(","),
   };
   return Object.entries(values).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));

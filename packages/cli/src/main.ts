@@ -1,14 +1,18 @@
 import { messageOf } from "@kilnbox/errors";
 import { VERSION } from "@kilnbox/model/limits";
 import { Command, CommanderError } from "commander";
-import { addAdminCommands } from "./commands/admin.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
 import { addCopyCommand } from "./commands/cp.ts";
+import { addEventCommands } from "./commands/events.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addFirewallCommands } from "./commands/firewall.ts";
 import { addGitCommands } from "./commands/git.ts";
+import { addKeyCommands } from "./commands/key.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
+import { addLimitCommands } from "./commands/limit.ts";
+import { addNodeCommands } from "./commands/node.ts";
+import { addOrgCommands } from "./commands/org.ts";
 import { addPortCommands } from "./commands/ports.ts";
 import { addProcessCommands } from "./commands/processes.ts";
 import { addRunCommands } from "./commands/run.ts";
@@ -18,6 +22,7 @@ import { addServeCommands } from "./commands/serve.ts";
 import { addShellCommand } from "./commands/shell.ts";
 import { addSnapshotCommands } from "./commands/snapshot.ts";
 import { addUrlCommands } from "./commands/url.ts";
+import { addUsageCommands } from "./commands/usage.ts";
 import { AlreadyReported, KILNBOX_FAILED, say } from "./terminal.ts";
 
 const program = new Command("kilnbox")
@@ -41,8 +46,13 @@ for (const add of [
   addPortCommands,
   addFirewallCommands,
   addSecretCommands,
+  addUsageCommands,
+  addEventCommands,
+  addKeyCommands,
+  addLimitCommands,
   addClusterCommands,
-  addAdminCommands,
+  addOrgCommands,
+  addNodeCommands,
   addServeCommands,
 ])
   add(program);

@@ -26,6 +26,15 @@ export function setting(flags: string, description: string): Option {
   return option.env(`KILNBOX_${option.name().toUpperCase().replaceAll("-", "_")}`);
 }
 
+export function outboundOptions(): Option[] {
+  return [
+    setting("--allow-private <cidr>", "a private range that sandboxes and webhooks may reach").argParser(
+      commaSeparated(ipv4Range),
+    ),
+    setting("--nameserver <ip>", "where their DNS queries go (default: the host's)").argParser(commaSeparated(address)),
+  ];
+}
+
 export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
   const factors = Object.entries(DEFAULT_OVERCOMMIT)
     .map((pair) => pair.join("="))
@@ -41,10 +50,7 @@ export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
       "--overcommit <resource=n>",
       `how many times the host's resources to hand out (default: ${factors})`,
     ).argParser(commaSeparated(overcommit)),
-    setting("--allow-private <cidr>", "a private range that sandboxes may reach").argParser(commaSeparated(ipv4Range)),
-    setting("--nameserver <ip>", "where sandboxes' DNS queries go (default: the host's)").argParser(
-      commaSeparated(address),
-    ),
+    ...outboundOptions(),
     setting("--region <name>", "for placement"),
     setting("--label <key=value>", "for placement").argParser(commaSeparated(keyValue)),
   ];

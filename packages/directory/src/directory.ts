@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { ServiceError } from "@kilnbox/errors";
-import type { Logger } from "@kilnbox/telemetry";
+import { inSpan, type Logger } from "@kilnbox/telemetry";
 import { Redis } from "ioredis";
 import { NodeDirectory } from "./nodes.ts";
+import { QuotaDirectory } from "./quotas.ts";
 import { SandboxDirectory } from "./sandboxes.ts";
 import { type RunScript, SCRIPTS } from "./scripts/index.ts";
 import { SnapshotDirectory } from "./snapshots.ts";
@@ -14,6 +15,7 @@ export class Directory {
   readonly nodes: NodeDirectory;
   readonly sandboxes: SandboxDirectory;
   readonly snapshots: SnapshotDirectory;
+  readonly quotas: QuotaDirectory;
   readonly #redis: Redis;
 
   constructor(url: string, log: Logger) {
@@ -30,6 +32,7 @@ export class Directory {
     const run = scriptRunner(redis);
     this.sandboxes = new SandboxDirectory(redis, run);
     this.snapshots = new SnapshotDirectory(redis, run);
+    this.quotas = new QuotaDirectory(run);
   }
 
   get connected(): boolean {
@@ -45,7 +48,7 @@ function scriptRunner(redis: Redis): RunScript {
   const digests = new Map(
     Object.entries(SCRIPTS).map(([name, lua]) => [name, createHash("sha1").update(lua).digest("hex")]),
   );
-  return async (name, args) => {
+  const run: RunScript = async (name, args) => {
     const text = JSON.stringify(args);
     try {
       return await redis.evalsha(digests.get(name) ?? "", 0, text);
@@ -57,4 +60,5 @@ function scriptRunner(redis: Redis): RunScript {
       return redis.eval(SCRIPTS[name], 0, text);
     }
   };
+  return (name, args, trace) => inSpan(`redis ${name}`, trace, () => run(name, args), "client");
 }

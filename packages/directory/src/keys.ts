@@ -14,7 +14,8 @@
  *   org:ID:names        hash of name to id, for live sandboxes
  *   org:ID:snapshots    sorted set, as org:ID:live is
  *   org:ID:snapshot-names  hash of name to id
- *   org:ID:pools        hash of snapshot id to the size of its pool
+ *   org:ID:sums         hash of "" or LABEL=VALUE to the sum of the `tally` fields of its sandboxes and snapshots
+ *   org:ID:rate:NAME    hash: how much of a minute's allowance was used, and when
  *   org:ID:repeat:HASH  hash: the ids and request fingerprint that an Idempotency-Key stands for
  */
 export const PREFIX = "kb1:";

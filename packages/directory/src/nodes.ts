@@ -34,6 +34,11 @@ export class NodeDirectory {
     await this.#redis.hset(keys.node(nodeId), "silent", 1);
   }
 
+  /** It joins again if it is ever heard from. */
+  async remove(nodeId: string): Promise<void> {
+    await this.#redis.multi().srem(keys.nodes, nodeId).del(keys.node(nodeId)).exec();
+  }
+
   async list(): Promise<NodeEntry[]> {
     const ids = (await this.#redis.smembers(keys.nodes)).sort();
     const rows = await Promise.all(

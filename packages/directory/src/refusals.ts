@@ -1,16 +1,28 @@
 import { ServiceError } from "@kilnbox/errors";
+import { describeShare } from "@kilnbox/model";
+import type { Quotas } from "./quotas.ts";
 import type { ReserveRequest } from "./sandboxes.ts";
 
-export const quotaRefusal = (maxSandboxes: number | undefined): ConstructorParameters<typeof ServiceError> => [
-  "quota_exceeded",
-  `Your organization may have ${maxSandboxes} sandboxes at once, paused and pooled ones included. Delete some, or ask the operator for more.`,
-];
+const UNITS: Record<string, string> = {
+  maxSandboxes: "sandboxes at once",
+  maxCpu: "vCPUs",
+  maxMemoryMb: "MB of memory",
+  maxDiskGb: "GB of disk",
+};
+
+export function quotaRefusal([, share = "", name = ""]: string[], quotas: Quotas): ServiceError {
+  const limit = Object.entries(quotas[share] ?? {}).find(([each]) => each === name)?.[1];
+  const what = name in UNITS ? `${UNITS[name]}, paused and pooled sandboxes included` : "GB of snapshots";
+  return new ServiceError(
+    "quota_exceeded",
+    `${describeShare(share)} may have ${limit} ${what}. Delete some, or have ${name} raised.`,
+  );
+}
 
 /** Puts the reserve script's refusal into words. It names the sandbox that stands in the way, if one does. */
-export function refusal(
-  [outcome = "", otherId, name]: string[],
-  { specs, demands, maxSandboxes, onlyNode }: ReserveRequest,
-): Error {
+export function refusal(words: string[], { specs, demands, quotas, onlyNode }: ReserveRequest): Error {
+  const [outcome = "", otherId, name] = words;
+  if (outcome === "quota_exceeded") return quotaRefusal(words, quotas);
   const { image, cpu, memoryMb, diskGb } = specs[0].shape;
   const size = `${specs.length > 1 ? `${specs.length} times ` : ""}${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
   const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {
@@ -19,7 +31,6 @@ export function refusal(
       "This Idempotency-Key was used for another request. Use a new key for each.",
     ],
     name_taken: ["name_taken", `Sandbox ${otherId} already has the name "${name}". Delete it, or choose another name.`],
-    quota_exceeded: quotaRefusal(maxSandboxes),
     no_nodes: ["no_capacity", "No node has joined this cluster yet. Retry shortly."],
     not_served: [
       "placement_unmet",

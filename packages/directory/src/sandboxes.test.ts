@@ -52,18 +52,18 @@ function addNode(nodeId, facts) {
   });
 }
 
-async function reserve({ orgId = "a", name, shape, ...request } = {}) {
+async function reserve({ orgId = "a", name, shape, metadata = {}, maxSandboxes, ...request } = {}) {
   const spec = {
     id: `s${++made}`,
     orgId,
     name,
     shape: { ...SHAPE, ...shape },
-    metadata: {},
+    metadata,
     lifecycle: { onTimeout: "pause", autoResume: true },
     createdAtMs: 1e12 + made,
   };
   const outcome = await directory.sandboxes
-    .reserve({ specs: [spec], demands: {}, excluded: [], ...request })
+    .reserve({ specs: [spec], demands: {}, excluded: [], quotas: { "": { maxSandboxes } }, ...request })
     .catch(({ code }) => ({ code }));
   return { spec, ...outcome, isolation: outcome.tiers?.[0] };
 }
@@ -121,7 +121,7 @@ test("a sandbox deleted while its node was away stays deleted after its record h
 test("a snapshot that was deleted isn't brought back by an older list, and frees its name and its pool's quota", async () => {
   await addNode("n1");
   const { spec: source } = await reserve({ name: "source" });
-  const asked = { orgId: "a", nodeId: "n1", name: "x", poolSize: 2, maxSandboxes: 3 };
+  const asked = { source, nodeId: "n1", name: "x", poolSize: 2, quotas: { "": { maxSandboxes: 3 } } };
   const snapshot = {
     id: "t1",
     name: "x",
@@ -182,6 +182,8 @@ test("after any run of operations, repeats and late news included, the directory
     for await (const { entry } of directory.sandboxes.scan("a", "live"))
       listed.unshift([entry.spec.id, entry.status.state]);
     expect(listed).toEqual(live().map(({ spec, state }) => [spec.id, state]));
+    const milliCpu = live().reduce((sum, { spec }) => sum + 1000 * spec.shape.cpu, 0);
+    expect(await directory.quotas.held("a", "")).toMatchObject({ sandboxes: live().length, cpu: milliCpu / 1000 });
     expect((await directory.nodes.list())[0].reserved).toEqual({
       cpu: tenths() / 10,
       memoryMb: 256 * resident().length,
@@ -189,4 +191,30 @@ test("after any run of operations, repeats and late news included, the directory
     });
   });
   await fc.assert(property, { seed: 7, numRuns: 100 });
+});
+
+test("a label's quota holds against creates and relabelling at once, and nothing is left of its sums", async () => {
+  await addNode("n1");
+  const quotas = { "team=a": { maxCpu: 0.3 } };
+  const ask = (team) => reserve({ metadata: { team }, shape: { cpu: 0.1 }, quotas });
+  const others = await Promise.all([1, 2, 3, 4].map(() => ask("b")));
+  const moves = others.map(({ spec }) =>
+    directory.quotas.relabel({ ...spec, metadata: { team: "a" } }, quotas).then(
+      () => ({}),
+      (error) => error,
+    ),
+  );
+  const outcomes = await Promise.all([ask("a"), ...moves, ask("a")]);
+  expect(outcomes.filter(({ code }) => code === "quota_exceeded")).toHaveLength(3);
+  expect((await directory.quotas.held("a", "team=a")).sandboxes).toBe(3);
+  for (const { spec } of [...others, ...outcomes]) if (spec) await directory.sandboxes.end(spec.id, KILLED);
+  expect(await redis.exists("kb1:org:a:sums")).toBe(0);
+});
+
+test("of many requests at once, a minute's allowance get through, and the rest are told how long to wait", async () => {
+  const waits = await Promise.all(
+    Array.from({ length: 20 }, () => directory.quotas.take({ orgId: "a", name: "n", perMinute: 3, count: 1 })),
+  );
+  expect(waits.filter((ms) => ms === 0)).toHaveLength(3);
+  expect(waits.filter((ms) => ms > 10_000 && ms <= 20_000)).toHaveLength(17);
 });

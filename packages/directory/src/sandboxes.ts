@@ -10,9 +10,11 @@ import {
   Start,
   shapeKey,
 } from "@kilnbox/model";
+import type { Trace } from "@kilnbox/telemetry";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
+import type { Quotas } from "./quotas.ts";
 import { refusal } from "./refusals.ts";
 import { scanIndex } from "./scan.ts";
 import type { RunScript } from "./scripts/index.ts";
@@ -39,7 +41,7 @@ export interface ReserveRequest {
   /** Join the sandbox that has the name, rather than be refused. */
   joinName?: boolean;
   demands: Demands;
-  maxSandboxes: number | undefined;
+  quotas: Quotas;
   /** Nodes that have already refused. */
   excluded: string[];
   repeat: { key: string; fingerprint: string } | undefined;
@@ -55,6 +57,7 @@ export interface EndOptions {
   orphaned?: boolean;
   /** The status is a guess, which the next one replaces. */
   presumed?: boolean;
+  trace?: Trace;
 }
 
 const Text = z.string();
@@ -83,16 +86,20 @@ export class SandboxDirectory {
     this.#run = run;
   }
 
-  async reserve(request: ReserveRequest): Promise<Reservation> {
+  async reserve(request: ReserveRequest, trace?: Trace): Promise<Reservation> {
     const { specs, repeat, ...rest } = request;
-    const answer = await this.#run("reserve", {
-      ...rest,
-      specs: specs.map((spec) => JSON.stringify(spec)),
-      shapeKey: shapeKey(specs[0].shape),
-      repeatKey: repeat?.key,
-      fingerprint: repeat?.fingerprint,
-      retentionMs: LIMITS.retentionMs,
-    });
+    const answer = await this.#run(
+      "reserve",
+      {
+        ...rest,
+        specs: specs.map((spec) => JSON.stringify(spec)),
+        shapeKey: shapeKey(specs[0].shape),
+        repeatKey: repeat?.key,
+        fingerprint: repeat?.fingerprint,
+        retentionMs: LIMITS.retentionMs,
+      },
+      trace,
+    );
     const words = Answer.parse(answer);
     const [outcome, id = "", address = "", ...tiers] = words;
     if (outcome === "reserved")
@@ -105,18 +112,22 @@ export class SandboxDirectory {
    * A report that is older than what is known changes nothing, unless it `replaces` that very revision. False means that the
    * sandbox has ended or is elsewhere, so this node's copy must go.
    */
-  async confirm(nodeId: string, { spec, status }: SandboxReport, replaces?: number): Promise<boolean> {
+  async confirm(
+    nodeId: string,
+    { spec, status }: SandboxReport,
+    { replaces, trace }: { replaces?: number; trace?: Trace } = {},
+  ): Promise<boolean> {
     const texts = { spec: JSON.stringify(spec), status: JSON.stringify(status) };
-    return (await this.#run("confirm", { nodeId, ...texts, resident: isResident(status), replaces })) === 1;
+    return (await this.#run("confirm", { nodeId, ...texts, resident: isResident(status), replaces }, trace)) === 1;
   }
 
-  async end(id: string, status: EndedStatus, options: EndOptions = {}): Promise<boolean> {
-    return (await this.#run("end", { id, ...status, ...options, retentionMs: LIMITS.retentionMs })) === 1;
+  async end(id: string, status: EndedStatus, { trace, ...options }: EndOptions = {}): Promise<boolean> {
+    return (await this.#run("end", { id, ...status, ...options, retentionMs: LIMITS.retentionMs }, trace)) === 1;
   }
 
   /** Another organization's sandbox is not told apart from one that doesn't exist. */
-  async get(orgId: string, id: string): Promise<Entry | undefined> {
-    return (await this.#read([id])).find((entry) => entry.spec.orgId === orgId);
+  async get(orgId: string, id: string, trace?: Trace): Promise<Entry | undefined> {
+    return (await this.#read([id], trace)).find((entry) => entry.spec.orgId === orgId);
   }
 
   /** For a request that comes with no organization: a visitor's, to a port that may be public. */
@@ -148,8 +159,8 @@ export class SandboxDirectory {
     if (ids.length > 0) await this.#redis.srem(keys.nodeOrphans(nodeId), ids);
   }
 
-  async #read(ids: string[]): Promise<Entry[]> {
-    const rows = Rows.parse(await this.#run("read", { ids }));
+  async #read(ids: string[], trace?: Trace): Promise<Entry[]> {
+    const rows = Rows.parse(await this.#run("read", { ids }, trace));
     return rows.map(([text, isolation, nodeId, state, start, acceleration, reason, live, address, silent]) => {
       const spec = SandboxSpec.parse(JSON.parse(text));
       return {

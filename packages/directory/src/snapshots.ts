@@ -1,8 +1,9 @@
 import { ServiceError } from "@kilnbox/errors";
-import { LIMITS, Snapshot } from "@kilnbox/model";
+import { LIMITS, type SandboxSpec, Snapshot } from "@kilnbox/model";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
+import type { Quotas } from "./quotas.ts";
 import { quotaRefusal } from "./refusals.ts";
 import type { Entry } from "./sandboxes.ts";
 import { idAt, scanIndex } from "./scan.ts";
@@ -15,11 +16,13 @@ export interface SnapshotEntry {
 
 export interface SnapshotReservation {
   id: string;
-  orgId: string;
+  source: SandboxSpec;
   nodeId: string;
   name: string | undefined;
   poolSize: number;
-  maxSandboxes: number | undefined;
+  /** Once it has been taken. */
+  sizeBytes?: number;
+  quotas: Quotas;
   /** Of the request, if the id came from an Idempotency-Key. */
   fingerprint?: string;
 }
@@ -38,8 +41,12 @@ export class SnapshotDirectory {
 
   async reserve(request: SnapshotReservation): Promise<void> {
     const { maxSnapshots } = LIMITS;
-    const outcome = await this.#run("reserveSnapshot", { ...request, maxSnapshots, createdAtMs: Date.now() });
+    const words = z
+      .array(z.string())
+      .parse(await this.#run("reserveSnapshot", { ...request, maxSnapshots, createdAtMs: Date.now() }));
+    const [outcome] = words;
     if (outcome === "reserved") return;
+    if (outcome === "quota_exceeded") throw quotaRefusal(words, request.quotas);
     const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {
       deleted: ["snapshot_not_found", `Snapshot ${request.id} has been deleted. Take a new one.`],
       idempotency_mismatch: [
@@ -50,7 +57,6 @@ export class SnapshotDirectory {
         "name_taken",
         `A snapshot already has the name "${request.name}". Delete it, or choose another name.`,
       ],
-      pool_quota: quotaRefusal(request.maxSandboxes),
       snapshot_quota: ["quota_exceeded", `Your organization may keep ${maxSnapshots} snapshots, and does. Delete one.`],
     };
     const known = refusals[String(outcome)];

@@ -1,6 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
-const HOUR_MS = 3_600_000;
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
 
 export const VERSION = "0.1.0";
 
@@ -44,6 +45,14 @@ export const LIMITS = {
   maxSandboxSecrets: 32,
   maxSecretHosts: 32,
   maxSecretBytes: 8 * KIB,
+  maxKeys: 1000,
+  maxLabelLimits: 10_000,
+  maxPlans: 1000,
+  maxUsageGroups: 10_000,
+  maxWebhooks: 16,
+  maxEventStreams: 100,
+  eventRetentionMs: 30 * DAY_MS,
+  auditRetentionMs: 400 * DAY_MS,
   /** How long an ended sandbox can still be read, and a create's Idempotency-Key is remembered. */
   retentionMs: HOUR_MS,
 } as const;

@@ -47,6 +47,8 @@ export type Lifecycle = z.infer<typeof Lifecycle>;
 export const SandboxSpec = z.object({
   id: Id,
   orgId: Id,
+  /** The key that made it. */
+  keyId: Id.optional(),
   name: z.string().optional(),
   shape: Shape,
   metadata: z.record(z.string(), z.string()),

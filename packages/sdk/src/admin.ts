@@ -1,5 +1,28 @@
-import { type CallOptions, type ConnectionOptions, collect, Http, newIdempotencyKey, segment } from "./http.ts";
-import type { NewKey, NodeInfo, Organization } from "./types.ts";
+import { Account } from "./account.ts";
+import type {
+  AuditEntry,
+  AuditFilter,
+  Instant,
+  KeySettings,
+  LedgerStatus,
+  NewKey,
+  Organization,
+  OrganizationSettings,
+  Plan,
+  Rates,
+} from "./account-types.ts";
+import {
+  type CallOptions,
+  type ConnectionOptions,
+  collect,
+  Http,
+  newIdempotencyKey,
+  queryOf,
+  segment,
+} from "./http.ts";
+import type { NodeInfo } from "./types.ts";
+
+const orgPath = (id: string): string => `/admin/orgs/${segment(id)}`;
 
 /** The operator's calls. Their key defaults to KILNBOX_ADMIN_KEY. */
 export class Admin {
@@ -13,7 +36,7 @@ export class Admin {
   createOrganization({
     signal,
     ...json
-  }: { name: string; maxSandboxes?: number | null } & CallOptions): Promise<Organization> {
+  }: { name: string; currency?: string } & Partial<OrganizationSettings> & CallOptions): Promise<Organization> {
     return this.#http.json({ method: "POST", path: "/admin/orgs", json, idempotencyKey: newIdempotencyKey(), signal });
   }
 
@@ -27,9 +50,67 @@ export class Admin {
    *
    * @example const { secret } = await admin.createKey(acme.id, { name: "ci" });
    */
-  createKey(orgId: string, { signal, ...json }: { name?: string } & CallOptions = {}): Promise<NewKey> {
-    const path = `/admin/orgs/${segment(orgId)}/keys`;
-    return this.#http.json({ method: "POST", path, json, idempotencyKey: newIdempotencyKey(), signal });
+  createKey(orgId: string, options: KeySettings & CallOptions = {}): Promise<NewKey> {
+    return this.account(orgId).createKey(options);
+  }
+
+  /**
+   * What is left out stays as it is, and null removes.
+   *
+   * @example await admin.updateOrganization(acme.id, { maxSpend: "500" });
+   */
+  updateOrganization(
+    orgId: string,
+    { signal, ...json }: Partial<OrganizationSettings> & CallOptions,
+  ): Promise<Organization> {
+    return this.#http.json({ method: "PATCH", path: orgPath(orgId), json, signal });
+  }
+
+  /** @example const { items } = await admin.account(acme.id).usage(); */
+  account(orgId: string): Account {
+    return new Account(this.#http.below(orgPath(orgId)));
+  }
+
+  /**
+   * Sets its prices from now, or from a time to come.
+   *
+   * @example await admin.createPlan(acme.id, { rates: { cpuHour: "0.02" } });
+   */
+  createPlan(
+    orgId: string,
+    { signal, ...json }: CallOptions & { rates: Rates; name?: string; effectiveFrom?: Instant },
+  ): Promise<Plan> {
+    return this.#http.json({
+      method: "POST",
+      path: `${orgPath(orgId)}/plans`,
+      json,
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    });
+  }
+
+  /** @example await admin.deletePlan(acme.id, next.id); // until it takes effect */
+  deletePlan(orgId: string, planId: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `${orgPath(orgId)}/plans/${segment(planId)}`, signal });
+  }
+
+  /** @example const { reportedThrough, unsentToStripe } = await admin.ledger(); */
+  ledger({ signal }: CallOptions = {}): Promise<LedgerStatus> {
+    return this.#http.json({ method: "GET", path: "/admin/ledger", signal });
+  }
+
+  /** @example for await (const { orgId, action } of admin.audit()) console.log(orgId, action); */
+  audit({ signal, ...filter }: AuditFilter & CallOptions = {}): AsyncGenerator<AuditEntry> {
+    return this.#http.pages({ method: "GET", path: "/admin/audit", query: queryOf(filter), signal });
+  }
+
+  /**
+   * Declares a silent node dead. Its sandboxes fail, its snapshots are lost, and billing stops waiting for it.
+   *
+   * @example await admin.forgetNode(id);
+   */
+  forgetNode(id: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `/admin/nodes/${segment(id)}`, signal });
   }
 
   /**

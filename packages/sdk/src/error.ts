@@ -4,6 +4,7 @@ export interface Problem {
   retryable?: boolean;
   status?: number;
   requestId?: string;
+  retryAfterMs?: number;
 }
 
 /** Every failure of a call, except an abort. Branch on `code`: the server's, or `connection_failed`. */
@@ -13,13 +14,16 @@ export class KilnboxError extends Error {
   readonly retryable: boolean;
   readonly status: number | undefined;
   readonly requestId: string | undefined;
+  /** For `rate_limited`. */
+  readonly retryAfterMs: number | undefined;
 
-  constructor({ code, detail, retryable = false, status, requestId }: Problem, options?: ErrorOptions) {
+  constructor({ code, detail, retryable = false, status, requestId, retryAfterMs }: Problem, options?: ErrorOptions) {
     super(detail, options);
     this.code = code;
     this.retryable = retryable;
     this.status = status;
     this.requestId = requestId;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -35,7 +39,12 @@ export function connectionFailed(what: string, cause?: unknown): KilnboxError {
 /** An answer that isn't a problem document came from a proxy, or from something other than Kilnbox. */
 export async function errorFrom(response: Response): Promise<KilnboxError> {
   const text = await response.text();
-  if (response.headers.get("content-type") === "application/problem+json") return new KilnboxError(JSON.parse(text));
+  if (response.headers.get("content-type") === "application/problem+json") {
+    const problem: Problem = JSON.parse(text);
+    const retryAfterMs =
+      problem.code === "rate_limited" ? 1000 * Number(response.headers.get("retry-after")) : undefined;
+    return new KilnboxError({ ...problem, retryAfterMs });
+  }
   const { status, url } = response;
   const detail = `${new URL(url).origin} answered ${status}, and not as Kilnbox does. Check the URL and any proxy in between.`;
   return new KilnboxError({ code: "connection_failed", detail, status, retryable: status >= 502 && status <= 504 });

@@ -37,6 +37,16 @@ function setting(given: string | undefined, option: string, variable: string): s
 /** An id as part of a path. One that is empty, "." or ".." would lead to another route, so it becomes one that names nothing. */
 export const segment = (id: string): string => (/^\.{0,2}$/.test(id) ? "-" : encodeURIComponent(id));
 
+/** A filter as a query. A label is spelled out even if undefined, since dropping it would widen a bulk delete. */
+export function queryOf({ metadata = {}, ...rest }: { metadata?: Record<string, string> } & object): Call["query"] {
+  const plain = Object.entries(rest).map(([name, value]) => [
+    name,
+    value instanceof Date ? value.toISOString() : value,
+  ]);
+  const labels = Object.entries(metadata).map(([key, value]) => [`metadata.${key}`, String(value)]);
+  return Object.fromEntries([...plain, ...labels]);
+}
+
 export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 function httpUrl(text: string): string {
@@ -73,6 +83,10 @@ export class Http {
 
   static withControlUrl(url: string, headers?: Record<string, string>): Http {
     return new Http(httpUrl(url.trim()), headers);
+  }
+
+  below(path: string): Http {
+    return new Http(`${this.#base}${path}`, this.#headers);
   }
 
   socket(path: string): { url: string; headers: Record<string, string> } {
@@ -116,15 +130,14 @@ export class Http {
 
   /** Tries again for as long as that is safe and may help. `read` is part of the attempt. */
   async call<T>(call: Call, read: (response: Response) => Promise<T>): Promise<T> {
-    const repeatable =
-      call.method === "POST"
-        ? call.repeatable || call.idempotencyKey !== undefined
-        : !(call.body instanceof ReadableStream);
+    const repeatable = call.method !== "POST" || call.repeatable || call.idempotencyKey !== undefined;
     for (const retry = new Retry(call.signal); ; ) {
       try {
         return await this.guard(read(await this.send(call)), call.signal);
       } catch (error) {
-        if (!repeatable) throw error;
+        // One that was over the rate limit did nothing.
+        const harmless = repeatable || (error instanceof KilnboxError && error.code === "rate_limited");
+        if (!harmless || call.body instanceof ReadableStream) throw error;
         await retry.after(error);
       }
     }

@@ -1,3 +1,5 @@
+export { Account } from "./account.ts";
+export type * from "./account-types.ts";
 export { Admin } from "./admin.ts";
 export type { CodeContext, CodeOptions, CodeResult, ContextOptions, Contexts, Language, RichResult } from "./code.ts";
 export type * from "./commands.ts";

@@ -33,7 +33,7 @@ export class Retry {
         signal?.removeEventListener("abort", done);
         resolve();
       };
-      const timer = setTimeout(done, waitMs * (0.75 + Math.random() / 2));
+      const timer = setTimeout(done, (error.retryAfterMs ?? 0) + waitMs * (0.75 + Math.random() / 2));
       signal?.addEventListener("abort", done);
     });
     signal?.throwIfAborted();

@@ -1,3 +1,5 @@
+import { Account } from "./account.ts";
+import type { Usage, UsageAmounts, UsageFilter } from "./account-types.ts";
 import {
   type Call,
   type CallOptions,
@@ -5,12 +7,14 @@ import {
   collect,
   Http,
   newIdempotencyKey,
+  queryOf,
   segment,
 } from "./http.ts";
 import type {
   ChildSettings,
   ClusterInfo,
   Egress,
+  Metrics,
   Refusal,
   SandboxChanges,
   SandboxFilter,
@@ -27,14 +31,9 @@ const pathOf = (id: string): string => `/sandboxes/${segment(id)}`;
 
 function filtered(
   method: Call["method"],
-  { url, apiKey, headers, signal, metadata = {}, ...rest }: SandboxFilter & Options,
+  { url, apiKey, headers, signal, ...filter }: SandboxFilter & Options,
 ): [Http, Call] {
-  // Spelled out even if undefined, since dropping a label would widen a bulk delete.
-  const labels = Object.fromEntries(Object.entries(metadata).map(([key, value]) => [`metadata.${key}`, String(value)]));
-  return [
-    Http.withKey({ url, apiKey, headers }),
-    { method, path: "/sandboxes", query: { ...rest, ...labels }, signal },
-  ];
+  return [Http.withKey({ url, apiKey, headers }), { method, path: "/sandboxes", query: queryOf(filter), signal }];
 }
 
 export class Sandbox extends Workspace implements AsyncDisposable {
@@ -195,6 +194,28 @@ export class Sandbox extends Workspace implements AsyncDisposable {
   /** @example await box.revokeUrl(id); // "first" for the one that came with the sandbox */
   revokeUrl(urlId: string, { signal }: CallOptions = {}): Promise<void> {
     return this.#http.empty({ method: "DELETE", path: `${pathOf(this.id)}/urls/${segment(urlId)}`, signal });
+  }
+
+  /**
+   * What it has used and cost, up to a second or two ago. It can still be read once the sandbox has ended.
+   *
+   * @example const { seconds, cost } = await box.usage();
+   */
+  async usage(
+    window: Pick<UsageFilter, "from" | "to"> & CallOptions = {},
+  ): Promise<UsageAmounts & Omit<Usage, "items">> {
+    const { items, ...rest } = await new Account(this.#http).usage({ ...window, sandboxId: this.id });
+    // With no groups, there is always one item.
+    return { ...(items[0] as UsageAmounts), ...rest };
+  }
+
+  /**
+   * Doesn't wake it.
+   *
+   * @example const { cpuUsed, memoryUsedBytes } = await box.metrics();
+   */
+  metrics({ signal }: CallOptions = {}): Promise<Metrics> {
+    return this.#http.json({ method: "GET", path: `${pathOf(this.id)}/metrics`, signal });
   }
 
   /** @example const { state, reason } = await box.refresh(); */

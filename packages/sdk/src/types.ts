@@ -1,5 +1,7 @@
+import type { KeyInfo, Organization } from "./account-types.ts";
+
 /** A later server may add values, so code that switches on one of these needs a fallback. */
-type Open<Known extends string> = Known | (string & {});
+export type Open<Known extends string> = Known | (string & {});
 
 export type Isolation = "shared" | "dedicated" | "hardened";
 export type SandboxState = Open<
@@ -150,27 +152,13 @@ export interface SignedUrl {
   expiresAt: string;
 }
 
-export interface Organization {
-  id: string;
-  name: string;
-  maxSandboxes: number | null;
-  createdAt: string;
-}
-
 export interface ClusterInfo {
   version: string;
-  organization: Omit<Organization, "createdAt">;
+  organization: Organization;
+  key: Pick<KeyInfo, "id" | "scopes">;
   limits: Record<string, number>;
   defaults: Record<string, string | number>;
   authority: Record<Isolation, Authority> | null;
-}
-
-export interface NewKey {
-  id: string;
-  orgId: string;
-  name: string;
-  createdAt: string;
-  secret: string;
 }
 
 export interface NodeInfo {
@@ -190,4 +178,16 @@ export interface NodeInfo {
     ready: number;
     error?: string;
   }[];
+}
+
+/** What is used is null unless the sandbox is running. */
+export interface Metrics {
+  at: string;
+  cpu: number;
+  /** vCPUs, over the last second. */
+  cpuUsed: number | null;
+  memoryMb: number;
+  memoryUsedBytes: number | null;
+  diskGb: number;
+  diskUsedBytes: number | null;
 }

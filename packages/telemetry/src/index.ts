@@ -1,2 +1,13 @@
 export { createLogger, type Logger } from "./logger.ts";
-export { continueTrace, type Trace, traceparentOf } from "./trace.ts";
+export { counter, gauge, histogram, serveMetrics } from "./metrics.ts";
+export {
+  continueTrace,
+  inSpan,
+  isExported,
+  type Span,
+  startSpan,
+  type Trace,
+  traceOf,
+  traceparentOf,
+} from "./trace.ts";
+export { startTracing } from "./tracing.ts";

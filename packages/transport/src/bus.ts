@@ -1,26 +1,26 @@
 import { Heartbeat, SandboxEvent, type SandboxRef, type Secret, SecretsAnswer, SecretsQuery } from "@kilnbox/proto";
 import { continueTrace, type Logger, type Trace, traceparentOf } from "@kilnbox/telemetry";
 import { connect, headers, type NatsConnection } from "@nats-io/transport-node";
+import { LedgerBus } from "./ledger-bus.ts";
+import { nodeIn, subject, type Topic } from "./subjects.ts";
 
 export interface BusOptions {
   url: string;
   token: string;
 }
 
-type Topic = "heartbeat" | "sandbox" | "secrets";
-
 const ASK_TIMEOUT_MS = 5000;
-
-const subject = (nodeId: string, topic: Topic): string => `kilnbox.v1.node.${nodeId}.${topic}`;
 
 /** What nodes tell the fleet, over NATS. A message may be lost; the controller's reconciliation makes up for that. */
 export class Bus {
+  readonly ledger: LedgerBus;
   readonly #nats: NatsConnection;
   readonly #log: Logger;
   readonly #watching: Promise<void>;
   #connected = true;
 
   private constructor(nats: NatsConnection, log: Logger) {
+    this.ledger = new LedgerBus(nats, log);
     this.#nats = nats;
     this.#log = log;
     this.#watching = this.#watch();
@@ -72,14 +72,14 @@ export class Bus {
     return secrets;
   }
 
-  /** One of all that listen answers. The node's id is the subject's, and not something that the message claims. */
+  /** One of all that listen answers. */
   answerSecrets(find: (nodeId: string, sandbox: SandboxRef) => Promise<Secret[]>): void {
     this.#nats.subscribe(subject("*", "secrets"), {
       queue: "gateways",
       callback: (error, message) => {
         const look = async (): Promise<Secret[]> => {
           const { sandbox } = SecretsQuery.decode(message.data);
-          return sandbox ? find(message.subject.split(".")[3] ?? "", sandbox) : [];
+          return sandbox ? find(nodeIn(message.subject), sandbox) : [];
         };
         const answer = async (): Promise<void> => {
           if (error) throw error;

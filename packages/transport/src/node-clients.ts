@@ -1,6 +1,6 @@
 import { isErrorCode, ServiceError } from "@kilnbox/errors";
 import { type NodeServiceClient, NodeServiceDefinition } from "@kilnbox/proto";
-import { type Trace, traceparentOf } from "@kilnbox/telemetry";
+import { continueTrace, startSpan, type Trace, traceparentOf } from "@kilnbox/telemetry";
 import {
   type CallOptions,
   type Channel,
@@ -18,21 +18,29 @@ export function callOptions(trace: Trace, signal?: AbortSignal): CallOptions {
   return { metadata: Metadata({ traceparent: traceparentOf(trace) }), signal };
 }
 
+function serviceError(cause: ClientError, code: string | undefined): ServiceError {
+  // A refused node token is the operator's problem, and must not read as though the caller's key were wrong.
+  if (isErrorCode(code) && code !== "unauthenticated") return new ServiceError(code, cause.details);
+  return new ServiceError("unavailable", "The sandbox's node can't be reached. Retry shortly.", { cause });
+}
+
 /** Adds the credentials, and turns a failed call back into the ServiceError that the node threw. */
 function nodeMiddleware(token: string): ClientMiddleware {
   return async function* (call, options) {
     let code: string | undefined;
-    const metadata = Metadata(options.metadata).set("authorization", `Bearer ${token}`);
+    let failure: unknown;
+    const span = startSpan(call.method.path.slice(1), continueTrace(options.metadata?.get("traceparent")), "client");
+    const metadata = Metadata({ authorization: `Bearer ${token}`, traceparent: traceparentOf(span.trace) });
     const onTrailer = (trailer: Metadata): void => {
       code = trailer.get(CODE_TRAILER);
     };
     try {
       return yield* call.next(call.request, { ...options, metadata, onTrailer });
     } catch (cause) {
-      if (!(cause instanceof ClientError)) throw cause;
-      // A refused node token is the operator's problem, and must not read as though the caller's key were wrong.
-      if (isErrorCode(code) && code !== "unauthenticated") throw new ServiceError(code, cause.details);
-      throw new ServiceError("unavailable", "The sandbox's node can't be reached. Retry shortly.", { cause });
+      failure = cause instanceof ClientError ? serviceError(cause, code) : cause;
+      throw failure;
+    } finally {
+      span.end(failure);
     }
   };
 }

@@ -1,6 +1,6 @@
 import { ERROR_CODES, ServiceError } from "@kilnbox/errors";
 import { NodeServiceDefinition, type NodeServiceImplementation } from "@kilnbox/proto";
-import { continueTrace, type Logger, type Trace } from "@kilnbox/telemetry";
+import { continueTrace, type Logger, startSpan, type Trace } from "@kilnbox/telemetry";
 import { createServer, ServerError, type ServerMiddleware } from "nice-grpc";
 import { CHANNEL_OPTIONS, CODE_TRAILER } from "./grpc-settings.ts";
 import { sameSecret } from "./secret.ts";
@@ -14,13 +14,16 @@ export interface NodeServer {
 
 function nodeMiddleware(token: string, log: Logger): ServerMiddleware<{ trace: Trace }> {
   return async function* (call, context) {
-    const trace = continueTrace(context.metadata.get("traceparent"));
+    const span = startSpan(call.method.path.slice(1), continueTrace(context.metadata.get("traceparent")), "server");
+    const { trace } = span;
+    let failure: unknown;
     try {
       if (!sameSecret(context.metadata.get("authorization") ?? "", `Bearer ${token}`)) {
         throw new ServiceError("unauthenticated", "The node token is missing or wrong. Check KILNBOX_NODE_TOKEN.");
       }
       return yield* call.next(call.request, { ...context, trace });
     } catch (err) {
+      failure = err;
       if (context.signal.aborted) throw err;
       const known = err instanceof ServiceError;
       if (!known) log.error({ err, traceId: trace.traceId, method: call.method.path }, "call failed");
@@ -28,6 +31,8 @@ function nodeMiddleware(token: string, log: Logger): ServerMiddleware<{ trace: T
       context.trailer.set(CODE_TRAILER, code);
       const message = known ? err.message : `The node failed. Its log has the cause, under trace ${trace.traceId}.`;
       throw new ServerError(ERROR_CODES[code].grpc, message);
+    } finally {
+      span.end(failure);
     }
   };
 }

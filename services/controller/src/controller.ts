@@ -1,7 +1,8 @@
 import { Directory } from "@kilnbox/directory";
 import { hasEnded, isLive, NodeReport, SandboxSpec, SandboxStatus } from "@kilnbox/model";
-import type { Logger } from "@kilnbox/telemetry";
+import { inSpan, type Logger } from "@kilnbox/telemetry";
 import { Bus, type BusOptions, NodeClients } from "@kilnbox/transport";
+import { watchFleet } from "./metrics.ts";
 import { reconcile } from "./reconcile.ts";
 
 const SILENCE_MS = 10_000;
@@ -50,12 +51,20 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
     }
   });
 
-  bus.onEvent(async ({ nodeId, spec, status }, { traceId }) => {
-    const [parsedSpec, parsed] = [SandboxSpec.parse(spec), SandboxStatus.parse(status)];
-    if (isLive(parsed)) await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
-    if (hasEnded(parsed) && (await directory.sandboxes.end(parsedSpec.id, parsed, { ifNode: nodeId })))
-      log.info({ sandboxId: parsedSpec.id, ...parsed, traceId }, "sandbox ended");
-  });
+  bus.onEvent(({ nodeId, spec, status }, trace) =>
+    inSpan(
+      "process sandbox event",
+      trace,
+      async () => {
+        const [parsedSpec, parsed] = [SandboxSpec.parse(spec), SandboxStatus.parse(status)];
+        if (isLive(parsed)) await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
+        if (hasEnded(parsed) && (await directory.sandboxes.end(parsedSpec.id, parsed, { ifNode: nodeId })))
+          log.info({ sandboxId: parsedSpec.id, ...parsed, traceId: trace.traceId }, "sandbox ended");
+      },
+      "consumer",
+    ),
+  );
+  watchFleet(directory);
 
   async function sweep(): Promise<void> {
     if (!bus.connected) listeningSinceMs = performance.now();

@@ -53,7 +53,7 @@ async function reconcileSandboxes(
     orphans.delete(spec.id);
     const knownRevision = known && isLive(known.status) ? known.status.revision : undefined;
     if (!isLive(status) || status.revision === knownRevision) continue;
-    if (await sandboxes.confirm(nodeId, { spec, status }, knownRevision)) continue;
+    if (await sandboxes.confirm(nodeId, { spec, status }, { replaces: knownRevision })) continue;
     log.warn({ sandboxId: spec.id, nodeId }, "removing a sandbox that has already ended");
     await node.deleteSandbox({ sandbox: spec }, options);
   }

@@ -1,18 +1,24 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
 import { newId, VERSION } from "@kilnbox/model";
-import { continueTrace } from "@kilnbox/telemetry";
 import { allowAnyOrigin } from "./http/cors.ts";
 import { problemResponse } from "./http/problem.ts";
-import { type App, Routes } from "./http/routes.ts";
-import { adminRoutes } from "./routes/admin.ts";
+import type { App } from "./http/route.ts";
+import { Routes } from "./http/routes.ts";
+import { auditRoutes } from "./routes/audit.ts";
 import { codeRoutes } from "./routes/code.ts";
 import { egressRoutes } from "./routes/egress.ts";
+import { eventRoutes } from "./routes/events.ts";
 import { fileTreeRoutes } from "./routes/file-tree.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { gitRoutes } from "./routes/git.ts";
 import { infoRoutes } from "./routes/info.ts";
+import { keyRoutes } from "./routes/keys.ts";
 import { lifecycleRoutes } from "./routes/lifecycle.ts";
+import { limitRoutes } from "./routes/limits.ts";
+import { nodeRoutes } from "./routes/nodes.ts";
+import { organizationRoutes } from "./routes/organizations.ts";
+import { planRoutes } from "./routes/plans.ts";
 import { portRoutes } from "./routes/ports.ts";
 import { processRoutes } from "./routes/processes.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
@@ -20,6 +26,8 @@ import { secretRoutes } from "./routes/secrets.ts";
 import { snapshotRoutes } from "./routes/snapshots.ts";
 import { terminalRoutes } from "./routes/terminal.ts";
 import { urlRoutes } from "./routes/urls.ts";
+import { usageRoutes } from "./routes/usage.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 import type { Services } from "./services.ts";
 
 export function createApp(services: Services): App {
@@ -27,7 +35,6 @@ export function createApp(services: Services): App {
   app.use((c, next) => {
     const requestId = newId("r");
     c.set("requestId", requestId);
-    c.set("trace", continueTrace(c.env.incoming.headers.traceparent?.toString()));
     c.env.outgoing.setHeader("x-request-id", requestId);
     return next();
   });
@@ -61,7 +68,15 @@ export function createApp(services: Services): App {
     portRoutes,
     egressRoutes,
     secretRoutes,
-    adminRoutes,
+    usageRoutes,
+    planRoutes,
+    keyRoutes,
+    limitRoutes,
+    eventRoutes,
+    webhookRoutes,
+    auditRoutes,
+    organizationRoutes,
+    nodeRoutes,
   ])
     add(routes, services);
 

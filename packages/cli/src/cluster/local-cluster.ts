@@ -46,7 +46,7 @@ export interface Access {
 }
 
 /** All that a cluster puts in its folder. A purge removes these and nothing else, and cluster.json last. */
-const ENTRIES = ["nodes", "logs", "database", "tls", "run", "lock", "cluster.json.new", "cluster.json"];
+const ENTRIES = ["nodes", "logs", "database", "nats", "tls", "run", "lock", "cluster.json.new", "cluster.json"];
 export const CA_FILE = "tls/ca.pem";
 const LOCK_WAIT_MS = 30 * 60_000;
 

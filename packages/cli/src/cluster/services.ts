@@ -5,6 +5,7 @@ import { messageOf } from "@kilnbox/errors";
 import type { Assets } from "@kilnbox/node-agent/host";
 import { gatewayArguments } from "../gateway-flags.ts";
 import { SELF } from "../installation.ts";
+import { meterVariables } from "../meter-flags.ts";
 import { nodeArguments } from "../node-flags.ts";
 import type { ChildSpec } from "./child.ts";
 import type { Config, LocalCluster } from "./local-cluster.ts";
@@ -49,15 +50,18 @@ export async function planServices(
     "locale-collate C",
   ];
   await writeFile(redisConf, `${redisLines.join("\n")}\n`, { mode: 0o600 });
-  await writeFile(natsConf, `listen: "${LOOPBACK}:${natsPort}"\nauthorization { token: "${secrets.natsToken}" }\n`, {
-    mode: 0o600,
-  });
+  const natsLines = [
+    `listen: "${LOOPBACK}:${natsPort}"`,
+    `authorization { token: "${secrets.natsToken}" }`,
+    "max_payload: 8MB",
+  ];
+  await writeFile(natsConf, `${natsLines.join("\n")}\n`, { mode: 0o600 });
 
   // Each service gets only its own secrets, and none of the variables that stood for `up`'s flags.
   const inherited = Object.entries(process.env).filter(
     ([name]) => !name.startsWith("KILNBOX_") || name === "KILNBOX_LOG_LEVEL",
   );
-  const child = (name: string, argv: string[], env: Record<string, string> = {}): ChildSpec => ({
+  const child = (name: string, argv: string[], env: NodeJS.ProcessEnv = {}): ChildSpec => ({
     name,
     argv,
     env: { ...Object.fromEntries(inherited), KILNBOX_SERVICE: name, ...env },
@@ -67,11 +71,21 @@ export async function planServices(
   const token = { KILNBOX_NODE_TOKEN: secrets.nodeToken };
   const redis = { KILNBOX_REDIS_URL: `redis://:${secrets.redisPassword}@${LOOPBACK}:${redisPort}` };
   const nats = { KILNBOX_NATS_URL: `nats://${LOOPBACK}:${natsPort}`, KILNBOX_NATS_TOKEN: secrets.natsToken };
-  const keys = {
-    KILNBOX_ADMIN_KEY: secrets.adminKey,
-    KILNBOX_BOOTSTRAP_KEY: secrets.apiKey,
+  const sql = {
+    KILNBOX_DATABASE_URL: flags.databaseUrl ?? `sqlite:${cluster.path("database/kilnbox.db")}`,
     KILNBOX_SECRET_KEY: secrets.secretKey,
   };
+  const keys = { KILNBOX_ADMIN_KEY: secrets.adminKey, KILNBOX_BOOTSTRAP_KEY: secrets.apiKey };
+  const serve = (name: string, place: number): string[] => [
+    ...SELF,
+    "serve",
+    name,
+    ...(flags.metricsPort ? [`--metrics-port=${flags.metricsPort + place}`] : []),
+  ];
+  const outbound = [
+    ...(flags.allowPrivate ?? []).map((range) => `--allow-private=${range}`),
+    ...(flags.nameserver ?? []).map((address) => `--nameserver=${address}`),
+  ];
   const host = { "0.0.0.0": LOOPBACK, "::": "::1" }[flags.listen] ?? flags.listen;
   const secure = flags.tls || flags.tlsCert !== undefined;
   const own = `${secure ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
@@ -88,7 +102,6 @@ export async function planServices(
   const gateway = [
     `--listen=${flags.listen}`,
     `--port=${port}`,
-    `--database-url=sqlite:${cluster.path("database/kilnbox.db")}`,
     ...gatewayArguments({ ...flags, ...local, ...(secure && { publicUrl }) }),
     ...(secure ? [`--plain-port=${plainPort}`] : []),
   ];
@@ -96,9 +109,7 @@ export async function planServices(
     child(
       `node-${number}`,
       [
-        ...SELF,
-        "serve",
-        "node",
+        ...serve("node", 2 + number),
         `--data-dir=${cluster.path("nodes", String(number))}`,
         ...nodeArguments(flags),
         ...(flags.multiTenant ? [] : ["--org=default"]),
@@ -111,9 +122,19 @@ export async function planServices(
     port,
     children: [
       child("redis", assets.tool("redis-server", redisConf)),
-      child("nats", assets.tool("nats-server", "--config", natsConf)),
-      child("gateway", [...SELF, "serve", "gateway", ...gateway], { ...token, ...redis, ...nats, ...keys }),
-      child("controller", [...SELF, "serve", "controller"], { ...token, ...redis, ...nats }),
+      child(
+        "nats",
+        assets.tool("nats-server", "--config", natsConf, "--jetstream", "--store_dir", cluster.path("nats")),
+      ),
+      child("gateway", [...serve("gateway", 0), ...gateway], { ...token, ...redis, ...nats, ...sql, ...keys }),
+      child("controller", serve("controller", 1), { ...token, ...redis, ...nats }),
+      child("meter", [...serve("meter", 2), ...outbound], {
+        ...token,
+        ...redis,
+        ...nats,
+        ...sql,
+        ...meterVariables(flags),
+      }),
       ...Array.from({ length: flags.nodes }, (_, index) => node(index + 1)),
     ],
   };

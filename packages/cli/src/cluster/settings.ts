@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { wantsContainers } from "../flags.ts";
 import { tlsFiles } from "../gateway-flags.ts";
+import { stripeConfig } from "../meter-flags.ts";
 
 const DEFAULT_POOLS = { shared: 2, dedicated: 2, hardened: 1 };
 
@@ -13,6 +14,13 @@ export const UpFlags = z.object({
   tlsCert: z.string().optional(),
   tlsKey: z.string().optional(),
   trustedProxy: z.array(z.string()).optional(),
+  operatorName: z.string().optional(),
+  databaseUrl: z.string().optional(),
+  metricsPort: z.int().optional(),
+  stripeKey: z.string().optional(),
+  stripeUrl: z.string().optional(),
+  stripeEventName: z.string().optional(),
+  stripePeriod: z.int().optional(),
   nodes: z.int().default(1),
   multiTenant: z.boolean().optional(),
   pool: z.record(z.string(), z.int()).optional(),
@@ -34,6 +42,7 @@ export function settle(flags: UpFlags): UpFlags {
   }
   if (tlsFiles(flags) && flags.tls)
     throw new Error("--tls makes a certificate, and --tls-cert gives one. Drop one of them.");
+  stripeConfig(flags);
   return UpFlags.parse({
     // Browsers take no wildcard certificate for *.localhost.
     ...(flags.tls && { previewDomain: "kilnbox.localhost" }),

@@ -3,6 +3,7 @@ import type { BenchFlags } from "../bench.ts";
 import type { UpFlags } from "../cluster/settings.ts";
 import { dataDirOption, jsonOption, wholeNumber } from "../flags.ts";
 import { gatewayOptions } from "../gateway-flags.ts";
+import { meterOptions } from "../meter-flags.ts";
 import { nodeOptions, setting } from "../node-flags.ts";
 import { print, shellQuote } from "../terminal.ts";
 
@@ -19,10 +20,19 @@ export function addClusterCommands(program: Command): void {
     )
     .addOption(setting("--listen <address>", "the API's address").default("127.0.0.1"))
     .addOption(setting("--nodes <n>", "how many node agents").argParser(wholeNumber(1, 16)).default(1))
+    .addOption(
+      setting("--database-url <url>", "postgres://USER:PASSWORD@HOST/NAME (default: SQLite, in the data folder)"),
+    )
+    .addOption(
+      setting(
+        "--metrics-port <n>",
+        "serve metrics on loopback: the gateway here, then the controller, the meter and each node",
+      ).argParser(wholeNumber(1, 65_000)),
+    )
     .option("--tls", "serve HTTPS, with a certificate from a CA of the cluster's own")
     .option("--multi-tenant", "serve every organization, with microVMs only")
     .option("-d, --detach", "return once the pools are full, and leave it running");
-  for (const option of [...gatewayOptions(), ...nodeOptions("auto")]) up.addOption(option);
+  for (const option of [...gatewayOptions(), ...meterOptions(), ...nodeOptions("auto")]) up.addOption(option);
   up.action(async ({ dataDir, detach, ...flags }: UpFlags & { dataDir: string; detach?: boolean }) => {
     await (await import("../cluster/up.ts")).up(dataDir, flags, detach === true);
   });
@@ -36,7 +46,7 @@ export function addClusterCommands(program: Command): void {
     .command("down")
     .description("pause the local cluster's sandboxes, and stop it")
     .addOption(dataDirOption())
-    .option("--purge", "instead, delete its sandboxes, snapshots, keys, organizations and logs")
+    .option("--purge", "instead, delete its sandboxes, snapshots, keys, organizations, ledger and logs")
     .action(async ({ dataDir, purge }: { dataDir: string; purge?: boolean }) =>
       (await import("../cluster/down.ts")).down(dataDir, purge === true),
     );
@@ -73,7 +83,9 @@ export function addClusterCommands(program: Command): void {
     .description("measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(jsonOption())
-    .addOption(new Option("--only <part>", "only one part").choices(["start", "work", "pause", "network"]))
+    .addOption(
+      new Option("--only <part>", "only one part").choices(["start", "work", "pause", "network", "meter", "tracing"]),
+    )
     .addOption(new Option("--isolated").hideHelp())
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
 }

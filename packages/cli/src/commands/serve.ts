@@ -1,11 +1,13 @@
 import { getServers } from "node:dns";
 import { isIP } from "node:net";
 import type { GatewayConfig } from "@kilnbox/gateway";
+import { VERSION } from "@kilnbox/model/limits";
 import type { Logger } from "@kilnbox/telemetry";
 import { type Command, InvalidArgumentError, type Option } from "commander";
 import { dataDirOption, poolList, portNumber, wantsContainers, wholeNumber } from "../flags.ts";
 import { type GatewayFlags, gatewayOptions, tlsFiles } from "../gateway-flags.ts";
-import { DEFAULT_OVERCOMMIT, type NodeFlags, nodeOptions, setting } from "../node-flags.ts";
+import { type MeterFlags, meterOptions, stripeConfig } from "../meter-flags.ts";
+import { DEFAULT_OVERCOMMIT, type NodeFlags, nodeOptions, outboundOptions, setting } from "../node-flags.ts";
 
 interface Flags {
   logLevel: string;
@@ -15,6 +17,8 @@ interface Flags {
   natsUrl: string;
   natsToken: string;
   nodeToken: string;
+  metricsListen: string;
+  metricsPort?: number;
 }
 
 /** These have no parser, because commander would print a value that one refused. */
@@ -49,6 +53,16 @@ const nats = (): Option[] => [
   required("--nats-url <url>", "nats://HOST:PORT"),
   required("--nats-token <token>", "NATS's token"),
 ];
+const sql = (): Option[] => [
+  required("--database-url <url>", "sqlite:PATH, or postgres://USER:PASSWORD@HOST/NAME"),
+  required("--secret-key <key>", "what organizations' secrets are encrypted under, and webhooks' are derived from"),
+];
+const outbound = (
+  flags: Pick<NodeFlags, "allowPrivate" | "nameserver">,
+): { allowPrivate: string[]; nameservers: string[] } => ({
+  allowPrivate: flags.allowPrivate ?? [],
+  nameservers: flags.nameserver ?? getServers().filter((server) => isIP(server)),
+});
 const listen = (description: string, port: number): Option[] => [
   setting("--listen <address>", description).default("127.0.0.1"),
   setting("--port <n>", "the port to listen on").argParser(wholeNumber(0, 65_535)).default(port),
@@ -62,18 +76,25 @@ function service<Own>(
 ): void {
   const command = serve.command(name).description(`run a ${name}`);
   const common = [
-    required("--node-token <token>", "the secret that nodes demand of gateways and controllers"),
+    required("--node-token <token>", "the secret that nodes demand of the other services"),
     setting("--log-level <level>", "the least level to log")
       .choices(["debug", "info", "warn", "error"])
       .default("info"),
+    setting("--metrics-port <n>", "serve Prometheus metrics here, at /metrics").argParser(portNumber),
+    setting("--metrics-listen <address>", "and on this address").default("127.0.0.1"),
   ];
   for (const option of [...options, ...common]) command.addOption(option);
   command.action(async (flags: Flags & Own) => {
     checkSecrets(flags);
-    const { createLogger } = await import("@kilnbox/telemetry");
-    const running = await start(flags, createLogger(name, flags.logLevel));
+    const { createLogger, serveMetrics, startTracing } = await import("@kilnbox/telemetry");
+    const log = createLogger(name, flags.logLevel);
+    const flushSpans = await startTracing(name, VERSION, log);
+    const metrics = flags.metricsPort ? await serveMetrics(flags.metricsListen, flags.metricsPort) : undefined;
+    const running = await start(flags, log);
     await new Promise((stop) => process.once("SIGTERM", stop).once("SIGINT", stop));
+    metrics?.close();
     await running.close();
+    await flushSpans();
   });
 }
 
@@ -88,27 +109,53 @@ export function addServeCommands(program: Command): void {
     ...gatewayOptions(),
     redis(),
     ...nats(),
-    required("--database-url <url>", "sqlite:PATH"),
+    ...sql(),
     required("--admin-key <key>", "the key for /v1/admin"),
-    required("--secret-key <key>", "what organizations' secrets are encrypted under"),
     setting("--bootstrap-key <key>", "make the organization `default`, with this as a key"),
   ];
   type Own = GatewayFlags &
     Pick<GatewayConfig, "databaseUrl" | "adminKey" | "secretKey" | "bootstrapKey" | "plainPort">;
   service<Own>(serve, "gateway", forGateway, async (flags, log) => {
     const { startGateway } = await import("@kilnbox/gateway");
-    const { publicUrl, previewDomain = "localhost", trustedProxy: trustedProxies = [] } = flags;
+    const {
+      publicUrl,
+      previewDomain = "localhost",
+      trustedProxy: trustedProxies = [],
+      operatorName = "Kilnbox",
+    } = flags;
     const where = {
       listen: { host: flags.listen, port: flags.port },
       bus: { url: flags.natsUrl, token: flags.natsToken },
     };
-    return startGateway({ ...flags, ...where, publicUrl, previewDomain, trustedProxies, tls: tlsFiles(flags) }, log);
+    return startGateway(
+      { ...flags, ...where, publicUrl, previewDomain, trustedProxies, operatorName, tls: tlsFiles(flags) },
+      log,
+    );
   });
 
   service(serve, "controller", [redis(), ...nats()], async ({ redisUrl, natsUrl, natsToken, nodeToken }, log) => {
     const { startController } = await import("@kilnbox/controller");
     return startController({ redisUrl, nodeToken, bus: { url: natsUrl, token: natsToken } }, log);
   });
+
+  const forMeter = [redis(), ...nats(), ...sql(), ...outboundOptions(), ...meterOptions()];
+  service<MeterFlags & NodeFlags & Pick<Own, "databaseUrl" | "secretKey">>(
+    serve,
+    "meter",
+    forMeter,
+    async (flags, log) => {
+      const { startMeter } = await import("@kilnbox/meter");
+      return startMeter(
+        {
+          ...flags,
+          ...outbound(flags),
+          bus: { url: flags.natsUrl, token: flags.natsToken },
+          stripe: stripeConfig(flags),
+        },
+        log,
+      );
+    },
+  );
 
   const ownOptions = [
     ...listen("the address at which gateways reach it", 0),
@@ -142,8 +189,7 @@ export function addServeCommands(program: Command): void {
       acceleration: flags.acceleration,
       pools: poolList(flags.pool),
       overcommit: { cpu, memoryMb: memory, diskGb: disk },
-      allowPrivate: flags.allowPrivate ?? [],
-      nameservers: flags.nameserver ?? getServers().filter((server) => isIP(server)),
+      ...outbound(flags),
     };
     return startNode(config, log);
   });

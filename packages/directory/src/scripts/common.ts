@@ -1,4 +1,5 @@
 import { PREFIX } from "../keys.ts";
+import { TALLIES } from "./tallies.ts";
 
 // Each script takes one argument, a JSON object. A check and the write that follows from it are always in one script.
 
@@ -7,6 +8,7 @@ local args = cjson.decode(ARGV[1])
 local function key(...) return '${PREFIX}' .. table.concat({...}, ':') end
 local function position(spec) return string.format('%013.0f:%s', spec.createdAtMs, spec.id) end
 
+${TALLIES}
 -- A sandbox is charged to its node unless it is paused or has ended. Safe to repeat.
 local function hold(node, spec, held)
   local record, shape, sign = key('sandbox', spec.id), spec.shape, held and 1 or -1
@@ -23,12 +25,6 @@ local function add(spec, text, node, isolation, acceleration)
   redis.call('SADD', key('node', node, 'sandboxes'), spec.id)
   if spec.name then redis.call('HSETNX', key('org', spec.orgId, 'names'), spec.name, spec.id) end
   hold(node, spec, true)
-end
-
--- What counts against an organization's quota: its sandboxes, paused ones too, and the pools of its snapshots.
-local function quotaUsed(orgId)
-  local used = redis.call('ZCARD', key('org', orgId, 'live'))
-  for _, size in ipairs(redis.call('HVALS', key('org', orgId, 'pools'))) do used = used + size end
-  return used
+  retally(key('sandbox', spec.id), spec.orgId, tallyOf(spec, 1, 0))
 end
 `;

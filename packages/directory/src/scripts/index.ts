@@ -1,6 +1,20 @@
+import type { Trace } from "@kilnbox/telemetry";
+import { readSums, relabel, takeAllowance } from "./quotas.ts";
 import { reserve } from "./reserve.ts";
 import { confirm, end, read } from "./sandboxes.ts";
 import { confirmSnapshot, dropSnapshot, readSnapshots, reserveSnapshot } from "./snapshots.ts";
 
-export const SCRIPTS = { reserve, confirm, end, read, reserveSnapshot, confirmSnapshot, dropSnapshot, readSnapshots };
-export type RunScript = (name: keyof typeof SCRIPTS, args: object) => Promise<unknown>;
+export const SCRIPTS = {
+  reserve,
+  confirm,
+  end,
+  read,
+  reserveSnapshot,
+  confirmSnapshot,
+  dropSnapshot,
+  readSnapshots,
+  relabel,
+  readSums,
+  takeAllowance,
+};
+export type RunScript = (name: keyof typeof SCRIPTS, args: object, trace?: Trace) => Promise<unknown>;

@@ -2,10 +2,11 @@ import { COMMON } from "./common.ts";
 
 /** Joins a repeat, or checks names and the quota, picks a node and charges it. Several are a fork's, all of one size. */
 export const reserve = `${COMMON}
-local specs, ids = {}, {}
+local specs, ids, tallies = {}, {}, {}
 for index, text in ipairs(args.specs) do
   specs[index] = cjson.decode(text)
   ids[index] = specs[index].id
+  tallies[index] = tallyOf(specs[index], 1, 0)
 end
 local spec, count = specs[1], #specs
 local shape, demands = spec.shape, args.demands
@@ -19,7 +20,8 @@ for _, each in ipairs(specs) do
   local holder = each.name and redis.call('HGET', key('org', spec.orgId, 'names'), each.name)
   if holder then return {args.joinName and 'joined' or 'name_taken', holder, each.name} end
 end
-if args.maxSandboxes and quotaUsed(spec.orgId) + count > args.maxSandboxes then return {'quota_exceeded'} end
+local refusal = overQuota(spec.orgId, nil, tallies)
+if refusal then return refusal end
 
 local function contains(list, wanted)
   for _, item in ipairs(list) do if item == wanted then return true end end

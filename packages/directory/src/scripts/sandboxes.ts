@@ -14,6 +14,7 @@ if revision and revision >= status.revision and revision ~= args.replaces then r
 redis.call('HSET', record, 'spec', args.spec, 'state', status.state, 'status', args.status, 'start', status.start,
   'acceleration', status.acceleration, 'revision', string.format('%.0f', status.revision))
 hold(args.nodeId, spec, args.resident)
+retally(record, spec.orgId, tallyOf(spec, 1, 0))
 return 1
 `;
 
@@ -32,6 +33,7 @@ if args.presumed then redis.call('HSET', record, 'presumed', 1) end
 
 local spec = cjson.decode(known[3])
 hold(node, spec, false)
+retally(record, spec.orgId, nil)
 redis.call('SREM', key('node', node, 'sandboxes'), spec.id)
 if args.orphaned then redis.call('SADD', key('node', node, 'orphans'), spec.id) end
 redis.call('ZREM', key('org', spec.orgId, 'live'), position(spec))

@@ -1,24 +1,28 @@
 import { COMMON } from "./common.ts";
 
-/** Checks the name and the quotas for a new snapshot, or for another size of a snapshot's pool. Safe to repeat. */
+/** Checks the name and the quotas for a new snapshot, or for another size of a snapshot or its pool. Safe to repeat. */
 export const reserveSnapshot = `${COMMON}
-local record, names, pools = key('snapshot', args.id), key('org', args.orgId, 'snapshot-names'), key('org', args.orgId, 'pools')
+local orgId = args.source.orgId
+local record, names = key('snapshot', args.id), key('org', orgId, 'snapshot-names')
 local known = redis.call('HMGET', record, 'org', 'deleted', 'fingerprint')
-if known[2] then return 'deleted' end
-if known[3] and args.fingerprint and known[3] ~= args.fingerprint then return 'idempotency_mismatch' end
-local growth = args.poolSize - (tonumber(redis.call('HGET', pools, args.id)) or 0)
-if growth > 0 and args.maxSandboxes and quotaUsed(args.orgId) + growth > args.maxSandboxes then return 'pool_quota' end
+if known[2] then return {'deleted'} end
+if known[3] and args.fingerprint and known[3] ~= args.fingerprint then return {'idempotency_mismatch'} end
+local old = tallyIn(record)
+-- One whose size isn't known yet counts for a byte, so that it isn't even taken if there is no room at all.
+local tally = tallyOf(args.source, math.max(args.poolSize, old and old[2][1] or 0), args.sizeBytes or old and old[2][5] or 1)
+local refusal = overQuota(orgId, old, {tally})
+if refusal then return refusal end
 if not known[1] then
-  local index = key('org', args.orgId, 'snapshots')
-  if redis.call('ZCARD', index) >= args.maxSnapshots then return 'snapshot_quota' end
-  if args.name and redis.call('HSETNX', names, args.name, args.id) == 0 then return 'name_taken' end
-  redis.call('HSET', record, 'org', args.orgId, 'node', args.nodeId, 'position', position(args), 'name', args.name or '',
+  local index = key('org', orgId, 'snapshots')
+  if redis.call('ZCARD', index) >= args.maxSnapshots then return {'snapshot_quota'} end
+  if args.name and redis.call('HSETNX', names, args.name, args.id) == 0 then return {'name_taken'} end
+  redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', position(args), 'name', args.name or '',
     'fingerprint', args.fingerprint or '')
   redis.call('ZADD', index, 0, position(args))
   redis.call('SADD', key('node', args.nodeId, 'snapshots'), args.id)
 end
-if growth > 0 then redis.call('HSET', pools, args.id, args.poolSize) end
-return 'reserved'
+retally(record, orgId, tally)
+return {'reserved'}
 `;
 
 /** Records what a node says of a snapshot, adding it if Redis has lost it, unless it has since been deleted. */
@@ -33,8 +37,7 @@ redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', positi
 redis.call('ZADD', key('org', orgId, 'snapshots'), 0, position(snapshot))
 redis.call('SADD', key('node', args.nodeId, 'snapshots'), snapshot.id)
 if snapshot.name then redis.call('HSETNX', key('org', orgId, 'snapshot-names'), snapshot.name, snapshot.id) end
-if snapshot.poolSize > 0 then redis.call('HSET', key('org', orgId, 'pools'), snapshot.id, snapshot.poolSize)
-else redis.call('HDEL', key('org', orgId, 'pools'), snapshot.id) end
+retally(record, orgId, tallyOf(snapshot.source, snapshot.poolSize, snapshot.sizeBytes))
 return 1
 `;
 
@@ -45,7 +48,7 @@ local org, node, at, name, taken = unpack(redis.call('HMGET', record, 'org', 'no
 if not node or (args.ifPending and taken) then return 0 end
 redis.call('ZREM', key('org', org, 'snapshots'), at)
 redis.call('SREM', key('node', node, 'snapshots'), args.id)
-redis.call('HDEL', key('org', org, 'pools'), args.id)
+retally(record, org, nil)
 if redis.call('HGET', key('org', org, 'snapshot-names'), name) == args.id then redis.call('HDEL', key('org', org, 'snapshot-names'), name) end
 redis.call('DEL', record)
 if args.retentionMs then

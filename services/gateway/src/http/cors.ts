@@ -1,5 +1,5 @@
 import type { Next } from "hono";
-import type { HttpContext } from "./routes.ts";
+import type { HttpContext } from "./route.ts";
 
 /** For control URLs alone. The token is in the URL and no cookie is used, so a page gains nothing that it didn't hold. */
 export async function allowAnyOrigin(c: HttpContext, next: Next): Promise<Response | undefined> {

@@ -3,7 +3,7 @@ import { z } from "@hono/zod-openapi";
 import { ERROR_CODES, ServiceError } from "@kilnbox/errors";
 import type { Logger } from "@kilnbox/telemetry";
 import { hasLeft } from "./connection.ts";
-import type { HttpContext } from "./routes.ts";
+import type { HttpContext } from "./route.ts";
 
 export const Problem = z
   .object({
@@ -21,7 +21,7 @@ export const Problem = z
 export function problemFor(error: unknown, c: HttpContext, log: Logger): z.infer<typeof Problem> {
   return describeError(
     error,
-    { requestId: c.get("requestId"), traceId: c.get("trace").traceId, quiet: hasLeft(c.env.outgoing) },
+    { requestId: c.get("requestId"), traceId: c.get("trace")?.traceId, quiet: hasLeft(c.env.outgoing) },
     log,
   );
 }
@@ -48,7 +48,8 @@ export function describeError(
 export function problemResponse(error: unknown, c: HttpContext, log: Logger): Response {
   const problem = problemFor(error, c, log);
   const headers: Record<string, string> = { "content-type": "application/problem+json" };
-  if (problem.retryable) headers["retry-after"] = "1";
+  const waitMs = (error instanceof ServiceError && error.retryAfterMs) || 1000;
+  if (problem.retryable) headers["retry-after"] = String(Math.ceil(waitMs / 1000));
   if (problem.status === 401) headers["www-authenticate"] = "Bearer";
   return new Response(JSON.stringify(problem), { status: problem.status, headers });
 }

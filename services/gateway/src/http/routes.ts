@@ -1,58 +1,15 @@
-import type { HttpBindings } from "@hono/node-server";
-import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import { ServiceError } from "@kilnbox/errors";
+import { hasScope } from "@kilnbox/model";
 import type { Trace } from "@kilnbox/telemetry";
-import type { Context } from "hono";
-import type { Caller, Services, Tenant } from "../services.ts";
+import type { Caller, Services, Steward, Tenant } from "../services.ts";
 import type { Grant } from "../signed-urls.ts";
 import { cut, hasLeft } from "./connection.ts";
-import { parse, readJsonBody, readQuery } from "./input.ts";
-import { Problem } from "./problem.ts";
-
-interface Env {
-  Bindings: HttpBindings;
-  Variables: { requestId: string; trace: Trace };
-}
-export type App = OpenAPIHono<Env>;
-export type HttpContext = Context<Env>;
-
-const NoQuery = z.strictObject({});
-const IdempotencyHeader = z.object({
-  "Idempotency-Key": z
-    .string()
-    .min(1)
-    .max(255)
-    .optional()
-    .meta({ description: "A repeat with the same key joins the first request." }),
-});
-const BYTES = { schema: { type: "string", format: "binary" } } as const;
-
-/** One description of a route, from which it is both checked and documented. */
-interface Route<Query, Body, Answer> {
-  id: string;
-  method: "get" | "post" | "put" | "patch" | "delete";
-  path: string;
-  summary: string;
-  query?: z.ZodType<Query> & z.ZodObject;
-  body?: z.ZodType<Body>;
-  /** The handler reads the body for itself. */
-  upload?: true;
-  idempotent?: true;
-  status: 101 | 200 | 201 | 204;
-  answer?: z.ZodType<Answer>;
-  /** The handler writes the answer for itself, in this media type. */
-  streams?: string;
-}
-
-interface Input<Query, Body> {
-  query: Query;
-  body: Body;
-  param(name: string): string;
-  idempotencyKey: string | undefined;
-  http: HttpContext;
-}
+import { observe } from "./observe.ts";
+import { type App, describeRoute, type HttpContext, type Input, inputOf, type Route } from "./route.ts";
 
 type Result<Answer> = Promise<NoInfer<Answer> | Response>;
 
+/** Adds routes, each under the checks that its kind of caller must pass. */
 export class Routes {
   readonly #app: App;
   readonly #services: Services;
@@ -62,16 +19,30 @@ export class Routes {
     this.#services = services;
   }
 
-  /** A route for an organization's key. */
+  /** A route for an organization's key. Calls under way end when the key does. */
   tenant<Query, Body, Answer = void>(
     route: Route<Query, Body, Answer>,
     handle: (caller: Tenant, input: Input<Query, Body>) => Result<Answer>,
   ): void {
-    this.#add(route, async (c) => {
-      const org = await this.#services.authenticator.organization(c.env.incoming.headers.authorization);
-      const { signal } = departure(c);
+    const { authenticator, accounts, audit } = this.#services;
+    const { scope = "sandboxes:write" } = route;
+    this.#add({ ...route, scope }, async (c, trace) => {
+      const { authorization } = c.env.incoming.headers;
+      const key = await authenticator.key(authorization);
+      c.set("actor", { actorType: "key", actorId: key.id, orgId: key.orgId });
+      audit.noteUse(key.id);
+      const account = await accounts.get(key.orgId);
+      await accounts.requireRate(account, "maxRequestsPerMinute", 1, trace);
+      if (scope !== "any" && !hasScope(key.scopes, scope))
+        throw new ServiceError("forbidden", `This key lacks the scope ${scope}. Use a key that has it.`);
+      const { signal, dismiss } = departure(c);
+      // A key may revoke itself, and is then still answered.
+      using _watch = route.id === "revokeKey" ? undefined : authenticator.watch(authorization, dismiss);
       const input = await inputOf(route, c);
-      return handle({ org, trace: c.get("trace"), signal, idempotencyKey: input.idempotencyKey }, input);
+      return await handle(
+        { org: account.org, account, key, trace, signal, idempotencyKey: input.idempotencyKey },
+        input,
+      );
     });
   }
 
@@ -80,24 +51,19 @@ export class Routes {
     route: Route<Query, Body, Answer>,
     handle: (caller: Caller, input: Input<Query, Body>, grant: Grant) => Result<Answer>,
   ): void {
-    const { signedUrls } = this.#services;
-    this.#add({ ...route, path: `/v1/control/{token}${route.path}` }, async (c) => {
+    const { signedUrls, accounts } = this.#services;
+    this.#add({ ...route, path: `/v1/control/{token}${route.path}` }, async (c, trace) => {
       const grant = await signedUrls.verify("control", c.req.param("token") ?? "");
-      const gone = departure(c);
-      using _watch = signedUrls.watch(grant, (error) => {
-        gone.abort(error);
-        cut(c.env.incoming);
-      });
+      const { orgId, sandboxId } = grant;
+      c.set("actor", { actorType: "controlUrl", actorId: grant.urlId, orgId, sandboxId });
+      await accounts.requireRate(await accounts.get(orgId), "maxRequestsPerMinute", 1, trace);
+      const { signal, dismiss } = departure(c);
+      using _watch = signedUrls.watch(grant, dismiss);
       const input = await inputOf(route, c);
-      const caller = {
-        org: { id: grant.orgId },
-        trace: c.get("trace"),
-        signal: gone.signal,
-        idempotencyKey: input.idempotencyKey,
-      };
+      const caller = { org: { id: orgId }, trace, signal, idempotencyKey: input.idempotencyKey };
       return await handle(
         caller,
-        { ...input, param: (name) => (name === "id" ? grant.sandboxId : input.param(name)) },
+        { ...input, param: (name) => (name === "id" ? sandboxId : input.param(name)) },
         grant,
       );
     });
@@ -114,34 +80,42 @@ export class Routes {
 
   admin<Query, Body, Answer = void>(
     route: Route<Query, Body, Answer>,
-    handle: (input: Input<Query, Body>) => Result<Answer>,
+    handle: (input: Input<Query, Body>, trace: Trace) => Result<Answer>,
   ): void {
-    this.#add(route, async (c) => {
+    this.#add(route, async (c, trace) => {
       await this.#services.authenticator.admin(c.env.incoming.headers.authorization);
-      return handle(await inputOf(route, c));
+      c.set("actor", { actorType: "admin" });
+      return handle(await inputOf(route, c), trace);
     });
   }
 
-  #add<Query, Body, Answer>(route: Route<Query, Body, Answer>, handle: (c: HttpContext) => Result<Answer>): void {
-    const { id, method, path, summary, query, body, upload, idempotent, status, answer, streams } = route;
-    const params = z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])));
-    const json = (schema: z.ZodType | undefined): { "application/json": { schema: z.ZodType } } | undefined =>
-      schema && { "application/json": { schema } };
-    const sent = upload ? { "application/octet-stream": BYTES } : json(body);
-    this.#app.openAPIRegistry.registerPath({
-      operationId: id,
-      method,
-      path,
-      summary,
-      ...(path.includes("{token}") && { security: [] }),
-      request: { params, query, headers: idempotent && IdempotencyHeader, body: sent && { content: sent } },
-      responses: {
-        [status]: { description: "Success", content: streams ? { [streams]: BYTES } : json(answer) },
-        default: { description: "Failure", content: { "application/problem+json": { schema: Problem } } },
-      },
+  /** What an organization may do for itself under /v1, and the operator for it. The path is what follows either start. */
+  account<Query, Body, Answer = void>(
+    route: Route<Query, Body, Answer> & Required<Pick<Route, "scope">>,
+    handle: (caller: Steward, input: Input<Query, Body>) => Result<Answer>,
+  ): void {
+    this.tenant({ ...route, path: `/v1${route.path}` }, handle);
+    const asAdmin = {
+      ...route,
+      id: `${route.id}AsAdmin`,
+      path: `/v1/admin/orgs/{orgId}${route.path}`,
+      scope: undefined,
+    };
+    this.admin(asAdmin, async (input, trace) => {
+      const { signal } = departure(input.http);
+      const account = await this.#services.accounts.get(input.param("orgId"));
+      return handle({ org: account.org, account, trace, signal, idempotencyKey: input.idempotencyKey }, input);
     });
+  }
+
+  #add<Query, Body, Answer>(
+    route: Route<Query, Body, Answer>,
+    handle: (c: HttpContext, trace: Trace) => Result<Answer>,
+  ): void {
+    const { method, path, status } = route;
+    describeRoute(this.#app, route);
     this.#app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
-      const result = await handle(c);
+      const result = await observe(this.#services, route, c, (trace) => handle(c, trace));
       if (result instanceof Response) return result;
       return status === 204 || status === 101
         ? c.body(null, 204)
@@ -150,23 +124,19 @@ export class Routes {
   }
 }
 
-async function inputOf<Query, Body>(route: Route<Query, Body, unknown>, c: HttpContext): Promise<Input<Query, Body>> {
-  const { incoming } = c.env;
-  const key = route.idempotent && incoming.headers["idempotency-key"];
-  // A route without one of these schemas has `unknown` for its type, so the casts claim nothing.
-  return {
-    query: parse<unknown>(route.query ?? NoQuery, readQuery(incoming.url ?? ""), "parameter") as Query,
-    body: (route.body && parse(route.body, await readJsonBody(incoming), "field")) as Body,
-    param: (name) => c.req.param(name) ?? "",
-    idempotencyKey:
-      key === undefined ? undefined : parse(IdempotencyHeader, { "Idempotency-Key": key }, "header")["Idempotency-Key"],
-    http: c,
-  };
-}
-
-function departure({ env: { outgoing } }: HttpContext): AbortController {
+/** Aborts when the caller has gone, or is sent away. */
+function departure({ env: { incoming, outgoing } }: HttpContext): {
+  signal: AbortSignal;
+  dismiss(error: unknown): void;
+} {
   const gone = new AbortController();
   if (hasLeft(outgoing)) gone.abort();
   outgoing.once("close", () => outgoing.writableEnded || gone.abort());
-  return gone;
+  return {
+    signal: gone.signal,
+    dismiss(error) {
+      gone.abort(error);
+      cut(incoming);
+    },
+  };
 }

@@ -3,7 +3,7 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Logger } from "@kilnbox/telemetry";
 import { cut } from "./connection.ts";
 import { problemFor } from "./problem.ts";
-import type { HttpContext } from "./routes.ts";
+import type { HttpContext } from "./route.ts";
 
 export const EVENT_STREAM = "text/event-stream";
 

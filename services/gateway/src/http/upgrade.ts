@@ -2,7 +2,7 @@ import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 import { isUpgrade } from "@kilnbox/transport";
 import { type WebSocket, WebSocketServer } from "ws";
-import type { HttpContext } from "./routes.ts";
+import type { HttpContext } from "./route.ts";
 
 const sockets = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: LIMITS.maxStdinBytes });
 

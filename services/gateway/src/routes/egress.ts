@@ -15,7 +15,15 @@ export function egressRoutes(routes: Routes, services: Services): void {
   const path = "/v1/sandboxes/{id}/egress";
 
   routes.tenant(
-    { id: "getEgress", method: "get", path, summary: "Read what a sandbox may reach", status: 200, answer: Egress },
+    {
+      id: "getEgress",
+      scope: "sandboxes:read",
+      method: "get",
+      path,
+      summary: "Read what a sandbox may reach",
+      status: 200,
+      answer: Egress,
+    },
     async (caller, { param }) => egressView((await findSandbox(services, caller, param("id"))).spec),
   );
 
@@ -35,6 +43,7 @@ export function egressRoutes(routes: Routes, services: Services): void {
   routes.tenant(
     {
       id: "listRefusals",
+      scope: "sandboxes:read",
       method: "get",
       path: `${path}/refusals`,
       summary: "List what a sandbox was refused, newest first",

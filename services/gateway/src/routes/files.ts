@@ -1,7 +1,8 @@
 import { ServiceError } from "@kilnbox/errors";
 import type { FileRef, ReadFileResponse, WriteFileRequest } from "@kilnbox/proto";
 import { chunksOf } from "../http/input.ts";
-import type { HttpContext, Routes } from "../http/routes.ts";
+import type { HttpContext } from "../http/route.ts";
+import type { Routes } from "../http/routes.ts";
 import { stream } from "../http/streaming.ts";
 import { FileName, Mode } from "../schemas/file.ts";
 import type { Services } from "../services.ts";
@@ -56,6 +57,7 @@ export function fileRoutes(routes: Routes, services: Services): void {
   routes.inside(
     {
       id: "readFile",
+      audited: true,
       method: "get",
       path: "/files",
       summary: "Read a file, or a Range of it",
@@ -94,6 +96,7 @@ export function fileRoutes(routes: Routes, services: Services): void {
   routes.inside(
     {
       id: "readArchive",
+      audited: true,
       method: "get",
       path: "/files/archive",
       summary: "Read what is in a folder, as tar",

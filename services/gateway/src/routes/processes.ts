@@ -116,6 +116,7 @@ export function processRoutes(routes: Routes, services: Services): void {
   routes.inside(
     {
       id: "writeStdin",
+      audited: false,
       method: "post",
       path: `${one}/stdin`,
       summary: "Write to a process's stdin, or close it",

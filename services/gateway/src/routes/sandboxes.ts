@@ -2,7 +2,8 @@ import { z } from "@hono/zod-openapi";
 import type { Entry } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS } from "@kilnbox/model";
-import type { HttpContext, Routes } from "../http/routes.ts";
+import type { HttpContext } from "../http/route.ts";
+import type { Routes } from "../http/routes.ts";
 import { page } from "../schemas/common.ts";
 import { Filter, ListQuery, Sandbox, SandboxDetail, sandboxView, timeOf } from "../schemas/sandbox.ts";
 import { CreateRequest, ForkRequest, PatchRequest } from "../schemas/settings.ts";
@@ -81,6 +82,7 @@ export function sandboxRoutes(routes: Routes, services: Services): void {
   routes.tenant(
     {
       id: "listSandboxes",
+      scope: "sandboxes:read",
       method: "get",
       path: all,
       summary: "List sandboxes, newest first",
@@ -111,7 +113,15 @@ export function sandboxRoutes(routes: Routes, services: Services): void {
   );
 
   routes.tenant(
-    { id: "getSandbox", method: "get", path: one, summary: "Read a sandbox", status: 200, answer: SandboxDetail },
+    {
+      id: "getSandbox",
+      scope: "sandboxes:read",
+      method: "get",
+      path: one,
+      summary: "Read a sandbox",
+      status: 200,
+      answer: SandboxDetail,
+    },
     async (caller, { param }) => {
       const { entry, holds, idleAtMs } = await describeSandbox(services, caller, param("id"));
       return { ...sandboxView(entry), keptAwakeBy: holds, idleAt: timeOf(idleAtMs) };

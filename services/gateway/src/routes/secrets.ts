@@ -61,6 +61,7 @@ export function secretRoutes(routes: Routes, { secrets }: Services): void {
   routes.tenant(
     {
       id: "createSecret",
+      scope: "secrets:write",
       method: "post",
       path: all,
       summary: "Store a new secret",
@@ -69,7 +70,8 @@ export function secretRoutes(routes: Routes, { secrets }: Services): void {
       status: 201,
       answer: Secret,
     },
-    async ({ org, idempotencyKey }, { body: { name, ...settings } }) => {
+    async ({ org, idempotencyKey }, { body: { name, ...settings }, http }) => {
+      http.set("target", name);
       // No key is stored: a repeat is known by its asking for just what is there.
       const [known] = idempotencyKey ? await secrets.reveal(org.id, [name]) : [];
       const { value, ...info } = known ?? { value: undefined };
@@ -84,6 +86,7 @@ export function secretRoutes(routes: Routes, { secrets }: Services): void {
   routes.tenant(
     {
       id: "putSecret",
+      scope: "secrets:write",
       method: "put",
       path: one,
       summary: "Store or replace a secret",
@@ -97,6 +100,7 @@ export function secretRoutes(routes: Routes, { secrets }: Services): void {
   routes.tenant(
     {
       id: "listSecrets",
+      scope: "sandboxes:read",
       method: "get",
       path: all,
       summary: "List secrets, without their values",
@@ -112,6 +116,7 @@ export function secretRoutes(routes: Routes, { secrets }: Services): void {
   routes.tenant(
     {
       id: "getSecret",
+      scope: "sandboxes:read",
       method: "get",
       path: one,
       summary: "Read a secret, without its value",
@@ -126,7 +131,14 @@ export function secretRoutes(routes: Routes, { secrets }: Services): void {
   );
 
   routes.tenant(
-    { id: "deleteSecret", method: "delete", path: one, summary: "Delete a secret", status: 204 },
+    {
+      id: "deleteSecret",
+      scope: "secrets:write",
+      method: "delete",
+      path: one,
+      summary: "Delete a secret",
+      status: 204,
+    },
     ({ org }, { param }) => secrets.delete(org.id, param("name")),
   );
 }

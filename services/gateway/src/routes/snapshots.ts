@@ -32,6 +32,7 @@ export function snapshotRoutes(routes: Routes, services: Services): void {
   routes.tenant(
     {
       id: "listSnapshots",
+      scope: "sandboxes:read",
       method: "get",
       path: all,
       summary: "List snapshots, newest first",
@@ -53,6 +54,7 @@ export function snapshotRoutes(routes: Routes, services: Services): void {
   routes.tenant(
     {
       id: "getSnapshot",
+      scope: "sandboxes:read",
       method: "get",
       path: one,
       summary: "Read a snapshot, by id or name",

@@ -65,6 +65,7 @@ export function terminalRoutes(routes: Routes, services: Services): void {
   routes.inside(
     {
       id: "resizeTerminal",
+      audited: false,
       method: "post",
       path: `${path}/resize`,
       summary: "Resize a process's terminal",

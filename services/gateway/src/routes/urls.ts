@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS, derivedId, LIMITS, newId } from "@kilnbox/model";
-import type { HttpContext, Routes } from "../http/routes.ts";
+import type { HttpContext } from "../http/route.ts";
+import type { Routes } from "../http/routes.ts";
 import { Time } from "../schemas/common.ts";
 import type { Caller, Services } from "../services.ts";
 import type { Grant } from "../signed-urls.ts";

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 
 /** Text that a system call can take, and that reads the same after a trip through UTF-8. */
@@ -66,3 +67,33 @@ export function page<Item extends z.ZodType>(
 ): z.ZodObject<{ items: z.ZodArray<Item>; nextCursor: z.ZodNullable<z.ZodString> }> {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
 }
+
+/** One more than the limit was asked for, which says whether there is another page. */
+export function pageFrom<Item>(
+  found: Item[],
+  limit: number,
+  cursorAt: (item: Item) => string,
+): { items: Item[]; nextCursor: string | null } {
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return { items: found.slice(0, limit), nextCursor: last === undefined ? null : cursorAt(last) };
+}
+
+const Moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()]);
+
+/** A time in RFC 3339, or a date of UTC, as milliseconds. */
+export const Instant = z
+  .string()
+  // A plus sign that wasn't escaped in a query arrives as a space.
+  .transform((text) => text.replace(/ (?=\d\d:\d\d$)/, "+").toUpperCase())
+  .refine(
+    (text) => Moment.safeParse(text).success,
+    "Give a time such as 2030-01-31T12:00:00Z, or a date such as 2030-01-31",
+  )
+  .transform((text) => Date.parse(text))
+  .meta({ format: "date-time" });
+
+export const idempotencyMismatch = (): ServiceError =>
+  new ServiceError(
+    "idempotency_mismatch",
+    "This Idempotency-Key was used for another request. Use a new key for each.",
+  );

@@ -20,7 +20,7 @@ export async function deleteSandbox(services: Services, { trace }: Caller, entry
     if (!hasCode(error, "unavailable")) throw error;
     orphaned = true;
   }
-  await services.directory.sandboxes.end(spec.id, { state: "killed", reason: "It was deleted." }, { orphaned });
+  await services.directory.sandboxes.end(spec.id, { state: "killed", reason: "It was deleted." }, { orphaned, trace });
 }
 
 export async function deleteMatching(services: Services, caller: Caller, filter: Filter): Promise<void> {

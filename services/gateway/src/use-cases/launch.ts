@@ -3,6 +3,7 @@ import { hasCode, ServiceError } from "@kilnbox/errors";
 import { fingerprint, LiveStatus, type SandboxSpec } from "@kilnbox/model";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Services, Tenant } from "../services.ts";
+import { requireBudget } from "../tenants/accounts.ts";
 import { entryOf, settled } from "./locate.ts";
 
 const MAX_ATTEMPTS = 4;
@@ -24,7 +25,7 @@ export async function launch(
   caller: Tenant,
   plan: Launch,
 ): Promise<{ entries: Entry[]; joined: boolean }> {
-  const { org, idempotencyKey } = caller;
+  const { account, key, trace, idempotencyKey } = caller;
   const { demands, onlyNode, joinName } = plan;
   const repeat = idempotencyKey
     ? { key: fingerprint(idempotencyKey), fingerprint: fingerprint(plan.request) }
@@ -33,8 +34,14 @@ export async function launch(
   let refusal: unknown;
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const specs = plan.specs();
+    for (const spec of specs) {
+      spec.keyId = key.id;
+      requireBudget(account, spec.metadata);
+    }
+    if (attempt === 0) await services.accounts.requireRate(account, "maxCreatesPerMinute", specs.length, trace);
+    const quotas = account.quotasFor(...specs.map(({ metadata }) => metadata));
     const reservation = await services.directory.sandboxes
-      .reserve({ specs, demands, onlyNode, joinName, maxSandboxes: org.maxSandboxes ?? undefined, excluded, repeat })
+      .reserve({ specs, demands, onlyNode, joinName, quotas, excluded, repeat }, trace)
       .catch((error: unknown) => {
         // The node's own reason says more than that no other node was left.
         throw hasCode(error, "no_capacity") && refusal && (onlyNode || hasCode(refusal, "no_capacity"))
@@ -80,11 +87,13 @@ async function startOn(
   const statuses = await plan.start(node, specs, options).catch(async (cause: unknown) => {
     const reason = cause instanceof ServiceError ? cause.message : "It failed to start.";
     const orphaned = hasCode(cause, "unavailable");
-    await Promise.all(specs.map(({ id }) => directory.sandboxes.end(id, { state: "failed", reason }, { orphaned })));
+    await Promise.all(
+      specs.map(({ id }) => directory.sandboxes.end(id, { state: "failed", reason }, { orphaned, trace })),
+    );
     throw hasCode(cause, "no_capacity", "unavailable") ? new NodeRefusal(reason, { cause }) : cause;
   });
   const reports = specs.map((spec, index) => ({ spec, status: LiveStatus.parse(statuses[index]) }));
-  const confirmed = await Promise.all(reports.map((report) => directory.sandboxes.confirm(at.id, report)));
+  const confirmed = await Promise.all(reports.map((report) => directory.sandboxes.confirm(at.id, report, { trace })));
   const deleted = specs.find((_, index) => !confirmed[index]);
   if (!deleted) return reports.map((report) => entryOf(report, at));
   for (const spec of specs) await node.deleteSandbox({ sandbox: spec }, options);

@@ -1,10 +1,10 @@
 import type { Entry } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
-import { fingerprint, isLive, newId, SandboxReport, type SettingsPatch } from "@kilnbox/model";
+import { applySettings, fingerprint, isLive, newId, SandboxReport, type SettingsPatch } from "@kilnbox/model";
 import type { GetSandboxResponse } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
-import type { Caller, Services } from "../services.ts";
-import { entryOf, findLive, findSandbox, nodeOf, type Target } from "./locate.ts";
+import type { Caller, Services, Tenant } from "../services.ts";
+import { entryOf, findAffordable, findLive, findSandbox, nodeOf, type Target } from "./locate.ts";
 import { findSnapshot } from "./snapshots.ts";
 import { egressFor } from "./specs.ts";
 
@@ -18,12 +18,12 @@ type Change = (
 ) => Promise<{ report?: unknown }>;
 
 /** The directory learns of a change before the caller does, so that what it lists next agrees. */
-async function change(services: Services, caller: Caller, id: string, ask: Change): Promise<Entry> {
-  const entry = await findLive(services, caller, id);
+async function change(services: Services, caller: Caller, id: string, ask: Change, find = findLive): Promise<Entry> {
+  const entry = await find(services, caller, id);
   const report = SandboxReport.parse(
     (await ask(nodeOf(services, entry), entry.spec, callOptions(caller.trace), entry)).report,
   );
-  await services.directory.sandboxes.confirm(entry.node.id, report);
+  await services.directory.sandboxes.confirm(entry.node.id, report, { trace: caller.trace });
   return entryOf(report, entry.node);
 }
 
@@ -31,7 +31,13 @@ export const pauseSandbox = (services: Services, caller: Caller, id: string, mem
   change(services, caller, id, (node, sandbox, options) => node.pauseSandbox({ sandbox, memory }, options));
 
 export const resumeSandbox = (services: Services, caller: Caller, id: string, memory: boolean): Promise<Entry> =>
-  change(services, caller, id, (node, sandbox, options) => node.resumeSandbox({ sandbox, memory }, options));
+  change(
+    services,
+    caller,
+    id,
+    (node, sandbox, options) => node.resumeSandbox({ sandbox, memory }, options),
+    findAffordable,
+  );
 
 export const setEgress = (services: Services, caller: Caller, id: string, allow: string[] | null): Promise<Entry> =>
   change(services, caller, id, (node, sandbox, options, { spec }) =>
@@ -52,21 +58,27 @@ export function revertSandbox(
   id: string,
   request: { snapshot: string; memory: boolean },
 ): Promise<Entry> {
-  return change(services, caller, id, async (node, sandbox, options, entry) => {
-    const from = await findSnapshot(services, caller, request.snapshot);
-    if (from.node.id !== entry.node.id)
-      throw new ServiceError(
-        "placement_unmet",
-        `Snapshot ${from.snapshot.id} is on another node. Create a sandbox from it instead.`,
-      );
-    const requestId = caller.idempotencyKey ? fingerprint([caller.idempotencyKey, request]) : newId("r");
-    return node.revertSandbox({ sandbox, snapshotId: from.snapshot.id, memory: request.memory, requestId }, options);
-  });
+  return change(
+    services,
+    caller,
+    id,
+    async (node, sandbox, options, entry) => {
+      const from = await findSnapshot(services, caller, request.snapshot);
+      if (from.node.id !== entry.node.id)
+        throw new ServiceError(
+          "placement_unmet",
+          `Snapshot ${from.snapshot.id} is on another node. Create a sandbox from it instead.`,
+        );
+      const requestId = caller.idempotencyKey ? fingerprint([caller.idempotencyKey, request]) : newId("r");
+      return node.revertSandbox({ sandbox, snapshotId: from.snapshot.id, memory: request.memory, requestId }, options);
+    },
+    findAffordable,
+  );
 }
 
 export function patchSandbox(
   services: Services,
-  caller: Caller,
+  caller: Tenant,
   id: string,
   { metadata = {}, lifecycle = {} }: SettingsPatch,
 ): Promise<Entry> {
@@ -80,7 +92,15 @@ export function patchSandbox(
     lifecycle: set(lifecycle),
     removedTimers: removed(lifecycle),
   };
-  return change(services, caller, id, (node, sandbox, options) => node.updateSandbox({ sandbox, ...request }, options));
+  const { quotas } = services.directory;
+  return change(services, caller, id, async (node, sandbox, options, { spec }) => {
+    const relabelled = { ...spec, ...applySettings(spec, { metadata }) };
+    await quotas.relabel(relabelled, caller.account.quotasFor(relabelled.metadata), caller.trace);
+    return node.updateSandbox({ sandbox, ...request }, options).catch(async (error: unknown) => {
+      await quotas.relabel(spec, {}, caller.trace);
+      throw error;
+    });
+  });
 }
 
 /** As its node sees it now, or as the directory last heard if the node doesn't answer. This is no activity. */

@@ -5,12 +5,13 @@ import { hasEnded, Id, type SandboxReport } from "@kilnbox/model";
 import type { SandboxRef } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Caller, Services } from "../services.ts";
+import { requireBudget } from "../tenants/accounts.ts";
 
 const START_POLL_MS = 25;
 
 /** The one way in to a sandbox, so that no route can forget whose it is. */
-export async function findSandbox({ directory }: Services, { org }: Caller, id: string): Promise<Entry> {
-  const entry = Id.safeParse(id).success ? await directory.sandboxes.get(org.id, id) : undefined;
+export async function findSandbox({ directory }: Services, { org, trace }: Caller, id: string): Promise<Entry> {
+  const entry = Id.safeParse(id).success ? await directory.sandboxes.get(org.id, id, trace) : undefined;
   if (entry) return entry;
   throw new ServiceError(
     "sandbox_not_found",
@@ -58,10 +59,17 @@ export function entryOf({ spec, status }: SandboxReport, node: Entry["node"]): E
   return { spec, status, start: status.start, acceleration: status.acceleration, node };
 }
 
+/** For whatever could wake it, or have it cost more. */
+export async function findAffordable(services: Services, caller: Caller, id: string): Promise<Entry> {
+  const entry = await findLive(services, caller, id);
+  requireBudget(await services.accounts.get(caller.org.id), entry.spec.metadata);
+  return entry;
+}
+
 /** All that a call into a sandbox needs. */
 export async function reach(services: Services, caller: Caller, id: string): Promise<Target> {
   return {
-    node: nodeOf(services, await findLive(services, caller, id)),
+    node: nodeOf(services, await findAffordable(services, caller, id)),
     sandbox: { id, orgId: caller.org.id },
     options: callOptions(caller.trace, caller.signal),
   };

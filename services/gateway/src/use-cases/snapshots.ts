@@ -4,7 +4,7 @@ import { derivedId, fingerprint, newId, Snapshot } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import type { SnapshotRequest } from "../schemas/snapshot.ts";
 import type { Caller, Services, Tenant } from "../services.ts";
-import { findLive, nodeOf } from "./locate.ts";
+import { findAffordable, nodeOf } from "./locate.ts";
 
 export async function findSnapshot({ directory }: Services, { org }: Caller, idOrName: string): Promise<SnapshotEntry> {
   const entry = await directory.snapshots.get(org.id, idOrName);
@@ -22,20 +22,20 @@ export async function takeSnapshot(
   request: SnapshotRequest,
 ): Promise<SnapshotEntry> {
   const { snapshots } = services.directory;
-  const { org, idempotencyKey, trace } = caller;
-  const entry = await findLive(services, caller, sandboxId);
+  const { account, idempotencyKey, trace } = caller;
+  const entry = await findAffordable(services, caller, sandboxId);
   const [node, nodeId] = [nodeOf(services, entry), entry.node.id];
   const id = idempotencyKey ? derivedId("t", sandboxId, idempotencyKey) : newId("t");
   const { name, poolSize } = request;
-  await snapshots.reserve({
+  const reservation = {
     id,
-    orgId: org.id,
+    source: entry.spec,
     nodeId,
     name,
     poolSize,
-    maxSandboxes: org.maxSandboxes ?? undefined,
-    fingerprint: fingerprint(request),
-  });
+    quotas: account.quotasFor(entry.spec.metadata),
+  };
+  await snapshots.reserve({ ...reservation, fingerprint: fingerprint(request) });
   const answer = await node
     .createSnapshot({ sandbox: entry.spec, snapshotId: id, name, poolSize }, callOptions(trace))
     .catch(async (error: unknown) => {
@@ -44,6 +44,13 @@ export async function takeSnapshot(
       throw error;
     });
   const snapshot = Snapshot.parse(answer.snapshot);
+  // Only now is its size known.
+  await snapshots.reserve({ ...reservation, sizeBytes: snapshot.sizeBytes }).catch(async (error: unknown) => {
+    if (!hasCode(error, "quota_exceeded")) throw error;
+    await node.deleteSnapshot({ snapshot: { id, orgId: entry.spec.orgId } }, callOptions(trace));
+    await snapshots.drop(id);
+    throw error;
+  });
   await snapshots.confirm(nodeId, snapshot);
   return { snapshot, node: entry.node };
 }
@@ -55,15 +62,16 @@ export async function resizePool(
   poolSize: number,
 ): Promise<SnapshotEntry> {
   const { snapshots } = services.directory;
-  const { org, trace } = caller;
+  const { org, account, trace } = caller;
   const ref = { id: entry.snapshot.id, orgId: org.id };
   let { snapshot } = entry;
   await snapshots.reserve({
-    ...ref,
+    id: ref.id,
+    source: snapshot.source,
     nodeId: entry.node.id,
     name: snapshot.name,
     poolSize,
-    maxSandboxes: org.maxSandboxes ?? undefined,
+    quotas: account.quotasFor(snapshot.source.metadata),
   });
   try {
     snapshot = Snapshot.parse(

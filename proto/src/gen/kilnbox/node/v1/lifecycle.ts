@@ -100,6 +100,18 @@ export interface ForkSandboxResponse {
   stoppedMs: number;
 }
 
+export interface MeasureSandboxRequest {
+  sandbox: SandboxRef | undefined;
+}
+
+/** All are absent unless it is running. */
+export interface MeasureSandboxResponse {
+  /** Over the last second, in vCPUs. */
+  cpuUsed?: number | undefined;
+  memoryUsedBytes?: number | undefined;
+  diskUsedBytes?: number | undefined;
+}
+
 function createBaseGetSandboxRequest(): GetSandboxRequest {
   return { sandbox: undefined };
 }
@@ -1228,6 +1240,142 @@ export const ForkSandboxResponse: MessageFns<ForkSandboxResponse> = {
     const message = createBaseForkSandboxResponse();
     message.statuses = object.statuses?.map((e) => SandboxStatus.fromPartial(e)) || [];
     message.stoppedMs = object.stoppedMs ?? 0;
+    return message;
+  },
+};
+
+function createBaseMeasureSandboxRequest(): MeasureSandboxRequest {
+  return { sandbox: undefined };
+}
+
+export const MeasureSandboxRequest: MessageFns<MeasureSandboxRequest> = {
+  encode(message: MeasureSandboxRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.sandbox !== undefined) {
+      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MeasureSandboxRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMeasureSandboxRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.sandbox = SandboxRef.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MeasureSandboxRequest>): MeasureSandboxRequest {
+    return MeasureSandboxRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MeasureSandboxRequest>): MeasureSandboxRequest {
+    const message = createBaseMeasureSandboxRequest();
+    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
+      ? SandboxRef.fromPartial(object.sandbox)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseMeasureSandboxResponse(): MeasureSandboxResponse {
+  return { cpuUsed: undefined, memoryUsedBytes: undefined, diskUsedBytes: undefined };
+}
+
+export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
+  encode(message: MeasureSandboxResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.cpuUsed !== undefined) {
+      writer.uint32(9).double(message.cpuUsed);
+    }
+    if (message.memoryUsedBytes !== undefined) {
+      writer.uint32(16).uint64(message.memoryUsedBytes);
+    }
+    if (message.diskUsedBytes !== undefined) {
+      writer.uint32(24).uint64(message.diskUsedBytes);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MeasureSandboxResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMeasureSandboxResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 9) {
+              break;
+            }
+
+            message.cpuUsed = reader.double();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.memoryUsedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.diskUsedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MeasureSandboxResponse>): MeasureSandboxResponse {
+    return MeasureSandboxResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MeasureSandboxResponse>): MeasureSandboxResponse {
+    const message = createBaseMeasureSandboxResponse();
+    message.cpuUsed = object.cpuUsed ?? undefined;
+    message.memoryUsedBytes = object.memoryUsedBytes ?? undefined;
+    message.diskUsedBytes = object.diskUsedBytes ?? undefined;
     return message;
   },
 };

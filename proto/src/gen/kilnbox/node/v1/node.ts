@@ -33,6 +33,8 @@ import {
   ForkSandboxResponse,
   GetSandboxRequest,
   GetSandboxResponse,
+  MeasureSandboxRequest,
+  MeasureSandboxResponse,
   PauseSandboxRequest,
   PauseSandboxResponse,
   ResumeSandboxRequest,
@@ -590,6 +592,15 @@ export const NodeServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    /** Neither wakes it nor counts as activity. */
+    measureSandbox: {
+      name: "MeasureSandbox",
+      requestType: MeasureSandboxRequest as typeof MeasureSandboxRequest,
+      requestStream: false,
+      responseType: MeasureSandboxResponse as typeof MeasureSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
     updateSandbox: {
       name: "UpdateSandbox",
       requestType: UpdateSandboxRequest as typeof UpdateSandboxRequest,
@@ -877,6 +888,11 @@ export interface NodeServiceImplementation<CallContextExt = {}> {
     request: GetSandboxRequest,
     context: CallContext & CallContextExt,
   ): Promise<DeepPartial<GetSandboxResponse>>;
+  /** Neither wakes it nor counts as activity. */
+  measureSandbox(
+    request: MeasureSandboxRequest,
+    context: CallContext & CallContextExt,
+  ): Promise<DeepPartial<MeasureSandboxResponse>>;
   updateSandbox(
     request: UpdateSandboxRequest,
     context: CallContext & CallContextExt,
@@ -1013,6 +1029,11 @@ export interface NodeServiceClient<CallOptionsExt = {}> {
     request: DeepPartial<GetSandboxRequest>,
     options?: CallOptions & CallOptionsExt,
   ): Promise<GetSandboxResponse>;
+  /** Neither wakes it nor counts as activity. */
+  measureSandbox(
+    request: DeepPartial<MeasureSandboxRequest>,
+    options?: CallOptions & CallOptionsExt,
+  ): Promise<MeasureSandboxResponse>;
   updateSandbox(
     request: DeepPartial<UpdateSandboxRequest>,
     options?: CallOptions & CallOptionsExt,

@@ -42,6 +42,8 @@ export interface SandboxSpec {
   /** Their names. A node asks for their values when it needs them. */
   secrets: string[];
   publicPorts: number[];
+  /** The key that made it. */
+  keyId?: string | undefined;
 }
 
 export interface SandboxSpec_MetadataEntry {
@@ -325,6 +327,7 @@ function createBaseSandboxSpec(): SandboxSpec {
     egress: undefined,
     secrets: [],
     publicPorts: [],
+    keyId: undefined,
   };
 }
 
@@ -369,6 +372,9 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
         writer.uint32(v);
       }
       writer.join();
+    }
+    if (message.keyId !== undefined) {
+      writer.uint32(106).string(message.keyId);
     }
     return writer;
   },
@@ -495,6 +501,14 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
 
             break;
           }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.keyId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -536,6 +550,7 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
       : undefined;
     message.secrets = object.secrets?.map((e) => e) || [];
     message.publicPorts = object.publicPorts?.map((e) => e) || [];
+    message.keyId = object.keyId ?? undefined;
     return message;
   },
 };

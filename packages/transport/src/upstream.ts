@@ -1,11 +1,26 @@
 import { Resolver } from "node:dns/promises";
 import { once } from "node:events";
-import { BlockList, connect, type Socket } from "node:net";
+import { BlockList, connect, isIPv4, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
-import { CLOSED } from "../network/firewall.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const MAX_ADDRESSES = 3;
+
+/** What no tenant reaches, unless the operator has made an exception. */
+export const CLOSED = [
+  "0.0.0.0/8",
+  "10.0.0.0/8",
+  "100.64.0.0/10",
+  "127.0.0.0/8",
+  // Azure's host services, which answer at a public address.
+  "168.63.129.16",
+  "169.254.0.0/16",
+  "172.16.0.0/12",
+  "192.0.0.0/24",
+  "192.168.0.0/16",
+  "198.18.0.0/15",
+  "224.0.0.0/3",
+];
 
 export class PrivateAddress extends Error {}
 
@@ -15,7 +30,7 @@ function rangesOf(cidrs: string[]): BlockList {
   return list;
 }
 
-/** The proxy's way out. It connects from the host, so it must itself keep to all that the firewall holds a sandbox to. */
+/** The way out for what a host connects to on a tenant's word. It keeps to all that the firewall holds a sandbox to. */
 export class Upstream {
   readonly #resolver = new Resolver({ timeout: 2000, tries: 2 });
   readonly #closed = rangesOf(CLOSED);
@@ -30,7 +45,7 @@ export class Upstream {
 
   /** Those of a name's addresses that a sandbox may reach. */
   async resolve(name: string): Promise<string[]> {
-    const all = await this.#resolver.resolve4(`${name}.`);
+    const all = isIPv4(name) ? [name] : await this.#resolver.resolve4(`${name}.`);
     const own = this.#ownAddresses();
     const open = all.filter(
       (address) =>

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+type resources struct {
+	// Only in a microVM. A container's is for the host to say.
+	MemoryUsedBytes uint64 `json:"memoryUsedBytes"`
+	DiskUsedBytes   uint64 `json:"diskUsedBytes"`
+}
+
+func (a *agent) measure(st *stream, _ struct{}) error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs("/", &disk); err != nil {
+		return err
+	}
+	used := resources{DiskUsedBytes: (disk.Blocks - disk.Bfree) * uint64(disk.Bsize)}
+	if a.ownsKernel {
+		text, err := os.ReadFile("/proc/meminfo")
+		if err != nil {
+			return err
+		}
+		used.MemoryUsedBytes = 1024 * (kilobytesIn(string(text), "MemTotal:") - kilobytesIn(string(text), "MemAvailable:"))
+	}
+	return st.queueMessage(used)
+}
+
+func kilobytesIn(meminfo, name string) uint64 {
+	_, rest, _ := strings.Cut(meminfo, name)
+	number, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	kilobytes, _ := strconv.ParseUint(number, 10, 64)
+	return kilobytes
+}

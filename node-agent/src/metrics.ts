@@ -1,0 +1,64 @@
+import type { PoolReport } from "@kilnbox/model";
+import { counter, gauge, histogram } from "@kilnbox/telemetry";
+import type { Admission } from "./admission.ts";
+import type { Sandboxes } from "./sandbox/sandboxes.ts";
+import type { UsageRecorder } from "./usage/recorder.ts";
+
+export const startSeconds = histogram("sandbox_start", "From the node's being asked to a sandbox's running", [
+  "kind",
+  "isolation",
+]);
+export const startFailures = counter("sandbox_start_failures", "Sandboxes that were admitted and then didn't start");
+export const poolClaims = counter("pool_claims", "Creates of a pooled size, by whether a spare was ready", [
+  "image",
+  "isolation",
+  "result",
+]);
+
+interface Sources {
+  admission: Admission;
+  sandboxes: Sandboxes;
+  usage: UsageRecorder;
+  pools(): PoolReport[];
+}
+
+export function watchNode({ admission, sandboxes, usage, pools }: Sources): void {
+  for (const [name, help] of [
+    ["ready", "Spares that are ready"],
+    ["target", "Spares that a pool should have"],
+  ] as const)
+    gauge(
+      `pool_${name}`,
+      help,
+      () => pools().map((pool) => [{ image: pool.shape.image, isolation: pool.shape.isolation }, pool[name]]),
+      ["image", "isolation"],
+    );
+  for (const [name, help] of [
+    ["capacity", "What the node will admit, overcommit included"],
+    ["reserved", "What its sandboxes have been given"],
+  ] as const) {
+    const read = (): [{ resource: string }, number][] => {
+      const { cpu, memoryMb, diskGb } = admission[name];
+      return [
+        [{ resource: "cpu" }, cpu],
+        [{ resource: "memory_bytes" }, memoryMb * 2 ** 20],
+        [{ resource: "disk_bytes" }, diskGb * 2 ** 30],
+      ];
+    };
+    gauge(`node_${name}`, help, read, ["resource"]);
+  }
+  const byState = (): [{ state: string }, number][] => {
+    const states: string[] = sandboxes.list().map(({ status }) => status.state);
+    return ["starting", "running", "pausing", "paused", "resuming"].map((state) => [
+      { state },
+      states.filter((each) => each === state).length,
+    ]);
+  };
+  gauge("sandboxes", "Sandboxes on the node", byState, ["state"]);
+  gauge("usage_outbox_entries", "Usage that the meter hasn't confirmed", () => usage.outbox.pending.length);
+  gauge(
+    "usage_clock_offset_seconds",
+    "How far the wall clock is ahead of the time that usage is dated by",
+    () => usage.clockOffsetMs / 1000,
+  );
+}

@@ -1,0 +1,15 @@
+import { type Migration, sql } from "kysely";
+import { ACCOUNTS } from "./0001-accounts.ts";
+import { LEDGER } from "./0002-ledger.ts";
+
+const running = (statements: string[]): Migration => ({
+  async up(db) {
+    for (const statement of statements) await sql.raw(statement).execute(db);
+  },
+});
+
+/** Run in order of name, in SQL that SQLite and PostgreSQL both take. One that has been released is never edited. */
+export const MIGRATIONS: Record<string, Migration> = {
+  "0001_accounts": running(ACCOUNTS),
+  "0002_ledger": running(LEDGER),
+};

@@ -1,0 +1,100 @@
+import type { Generated } from "kysely";
+
+// What is called limits, labels, scopes, rates, types, targets or body is JSON.
+export interface Tables {
+  organizations: {
+    id: string;
+    name: string;
+    currency: string;
+    limits: string;
+    stripe_customer_id: string | null;
+    stripe_customer_label: string | null;
+    /** Its usage before this has been put in `stripe_periods`, or was before it had a customer. */
+    stripe_through_ms: number | null;
+    /** Rises with every change to it, to its `label_limits` and to its `overspent`, so that those can be cached. */
+    revision: Generated<number>;
+    created_at: string;
+  };
+  api_keys: {
+    id: string;
+    org_id: string;
+    name: string;
+    secret_hash: string;
+    scopes: string | null;
+    expires_at: string | null;
+    revoked_at: string | null;
+    last_used_at: string | null;
+    created_at: string;
+  };
+  /** `share` is KEY=VALUE, or KEY alone for each of its values. */
+  label_limits: { org_id: string; share: string; limits: string };
+  /** The shares that have reached a spend limit this month, with what they had spent by then. */
+  overspent: { org_id: string; share: string; spent: string };
+  signing_keys: { id: string; secret: string; created_at: string };
+  revoked_urls: { sandbox_id: string; url_id: string; revoked_at: string };
+  secrets: { org_id: string; name: string; hosts: string; header: string; sealed: string; updated_at: string };
+
+  /** One row. Whatever changes the ledger raises `counter` first, so the numbers that it takes are in the order of commits. */
+  ledger: { counter: number; complete_through_ms: number };
+  ledger_nodes: { node_id: string; through_ms: number };
+  usage: {
+    id: string;
+    org_id: string;
+    node_id: string;
+    kind: string;
+    resource_id: string;
+    key_id: string | null;
+    name: string | null;
+    labels: string;
+    milli_cpu: number;
+    memory_mb: number;
+    disk_gb: number;
+    stored_bytes: number;
+    start_ms: number;
+    duration_ms: number;
+    cpu_us: number;
+    egress_bytes: number;
+    /** What its resource's earlier rows cost beyond whole billionths, so that no query need read those. */
+    carry: string;
+    /** The ledger's counter when it was closed, and 0 while it grows. A closed row never changes. */
+    closed_in: number;
+  };
+  price_plans: { id: string; org_id: string; name: string; effective_ms: number; rates: string };
+  events: { number: number; id: string; org_id: string; at_ms: number; body: string };
+  audit: {
+    id: string;
+    org_id: string | null;
+    at_ms: number;
+    actor_type: string;
+    actor_id: string | null;
+    address: string;
+    action: string;
+    targets: string;
+    outcome: string;
+    trace_id: string;
+  };
+  webhooks: {
+    id: string;
+    org_id: string;
+    url: string;
+    types: string | null;
+    last_attempt_ms: number | null;
+    last_error: string | null;
+    created_at: string;
+  };
+  deliveries: { webhook_id: string; event_number: number; attempts: number; due_ms: number };
+  stripe_periods: {
+    id: string;
+    org_id: string;
+    customer: string;
+    from_ms: number;
+    to_ms: number;
+    /** In billionths. */
+    cost: string;
+    state: "pending" | "sent" | "refused" | "unknown";
+    /** When it was first sent with no clear answer. */
+    in_doubt_ms: number | null;
+    due_ms: number;
+    error: string | null;
+  };
+}

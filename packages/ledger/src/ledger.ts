@@ -1,0 +1,31 @@
+import type { Database } from "@kilnbox/database";
+import { AuditLog } from "./audit-log.ts";
+import { EventLog } from "./event-log.ts";
+import { Intake } from "./intake.ts";
+import { Plans } from "./plans.ts";
+import { Spending } from "./spending.ts";
+import { StripePeriods } from "./stripe-periods.ts";
+import { UsageReader } from "./usage-reader.ts";
+import { Webhooks } from "./webhooks.ts";
+
+export interface Ledger {
+  intake: Intake;
+  usage: UsageReader;
+  plans: Plans;
+  events: EventLog;
+  audit: AuditLog;
+  webhooks: Webhooks;
+  stripe: StripePeriods;
+  spendingOf(orgId: string): Spending;
+}
+
+export const ledgerIn = (db: Database): Ledger => ({
+  intake: new Intake(db),
+  usage: new UsageReader(db),
+  plans: new Plans(db),
+  events: new EventLog(db),
+  audit: new AuditLog(db),
+  webhooks: new Webhooks(db),
+  stripe: new StripePeriods(db),
+  spendingOf: (orgId) => new Spending(db, orgId),
+});

@@ -1,0 +1,27 @@
+import type { Database } from "@kilnbox/database";
+
+export interface Turn {
+  db: Database;
+  /** The first of the numbers that this turn has taken. */
+  number: number;
+  completeThroughMs: number;
+}
+
+/** A transaction that changes the ledger, after every one before it has been committed. */
+export function inTurn<T>(database: Database, numbers: number, work: (turn: Turn) => Promise<T>): Promise<T> {
+  return database.transaction().execute(async (db) => {
+    const { counter, complete_through_ms } = await db
+      .updateTable("ledger")
+      .set((is) => ({ counter: is("counter", "+", numbers) }))
+      .returningAll()
+      .executeTakeFirstOrThrow();
+    return work({ db, number: counter - numbers + 1, completeThroughMs: complete_through_ms });
+  });
+}
+
+/** Few enough rows for one statement's parameters. */
+export function batches<T>(items: T[], size = 500): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}

@@ -1,0 +1,91 @@
+import { z } from "zod";
+import { Id } from "./ids.ts";
+import { HOUR_MS } from "./limits.ts";
+
+// The fields are explained in usage.proto.
+
+/** A stretch ends with its hour, or a moment later if it began just before that. */
+export const MAX_STRETCH_MS = HOUR_MS + 1000;
+
+const Amount = z.int().min(0);
+const Labels = z.record(z.string(), z.string());
+
+export const Terms = z.object({
+  kind: z.string().regex(/^[a-z]+$/),
+  resourceId: Id,
+  orgId: Id,
+  keyId: Id.optional(),
+  name: z.string().optional(),
+  labels: Labels,
+  milliCpu: Amount,
+  memoryMb: Amount,
+  diskGb: Amount,
+  storedBytes: Amount,
+});
+export type Terms = z.infer<typeof Terms>;
+
+export const Stretch = z.object({ id: Id, startMs: Amount, terms: Terms });
+export type Stretch = z.infer<typeof Stretch>;
+
+export const Reading = z.object({ id: Id, durationMs: Amount.max(MAX_STRETCH_MS), cpuUs: Amount, egressBytes: Amount });
+export type Reading = z.infer<typeof Reading>;
+
+export const EventType = z.enum([
+  "sandbox.created",
+  "sandbox.paused",
+  "sandbox.resumed",
+  "sandbox.reverted",
+  "sandbox.killed",
+  "sandbox.failed",
+  "snapshot.created",
+  "snapshot.deleted",
+  "spend_limit.reached",
+]);
+export type EventType = z.infer<typeof EventType>;
+
+/** Its type is any text, so that a meter passes on those of a newer node. */
+export const LifecycleEvent = z.object({
+  id: Id,
+  type: z.string().regex(/^[a-z_]+\.[a-z_]+$/),
+  atMs: Amount,
+  orgId: Id,
+  resourceId: Id.optional(),
+  name: z.string().optional(),
+  labels: Labels,
+  reason: z.string().optional(),
+});
+export type LifecycleEvent = z.infer<typeof LifecycleEvent>;
+
+export const UsageEntry = z.object({
+  opened: Stretch.optional(),
+  closed: Reading.optional(),
+  event: LifecycleEvent.optional(),
+  traceparent: z.string().optional(),
+});
+export type UsageEntry = z.infer<typeof UsageEntry>;
+
+export const UsageTick = z.object({
+  incarnation: z.string(),
+  lastNumber: Amount,
+  entries: z.array(UsageEntry),
+  readings: z.array(Reading),
+  throughMs: Amount.optional(),
+});
+export type UsageTick = z.infer<typeof UsageTick>;
+
+export const AuditEntry = z.object({
+  id: Id,
+  atMs: Amount,
+  orgId: Id.optional(),
+  actorType: z.string(),
+  actorId: z.string().optional(),
+  address: z.string(),
+  action: z.string(),
+  targets: z.array(z.string()),
+  outcome: z.string(),
+  traceId: z.string(),
+});
+export type AuditEntry = z.infer<typeof AuditEntry>;
+
+export const AuditBatch = z.object({ entries: z.array(AuditEntry), keysUsedAtMs: z.record(Id, Amount) });
+export type AuditBatch = z.infer<typeof AuditBatch>;

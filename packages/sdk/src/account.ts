@@ -1,0 +1,183 @@
+import type {
+  AuditEntry,
+  AuditFilter,
+  ExportFormat,
+  KeyInfo,
+  KeySettings,
+  LabelLimit,
+  LifecycleEvent,
+  NewKey,
+  Plan,
+  Quota,
+  QuotaStanding,
+  Usage,
+  UsageDimension,
+  UsageFilter,
+  Webhook,
+} from "./account-types.ts";
+import { connectionFailed } from "./error.ts";
+import {
+  type CallOptions,
+  type ConnectionOptions,
+  collect,
+  Http,
+  newIdempotencyKey,
+  queryOf,
+  segment,
+} from "./http.ts";
+import { Retry } from "./retry.ts";
+import { serverEvents } from "./server-events.ts";
+
+type Which = { label: string; value?: string };
+
+/** An organization's usage, keys, limits, events and audit log. `Admin.account` gives the operator one for any organization. */
+export class Account {
+  readonly #http: Http;
+
+  constructor(options: ConnectionOptions | Http = {}) {
+    this.#http = options instanceof Http ? options : Http.withKey(options);
+  }
+
+  /** @example const { items } = await account.usage({ from: "2030-01-01", groupBy: ["metadata.customer"] }); */
+  usage({
+    signal,
+    groupBy = [],
+    ...filter
+  }: UsageFilter & CallOptions & { groupBy?: UsageDimension[] } = {}): Promise<Usage> {
+    return this.#http.json({
+      method: "GET",
+      path: "/usage",
+      query: { ...queryOf(filter), groupBy: groupBy.join(",") || undefined },
+      signal,
+    });
+  }
+
+  /**
+   * An export that is cut short fails its stream, and never just ends.
+   *
+   * @example const csv = await new Response(await account.exportUsage({ format: "focus" })).text();
+   */
+  exportUsage({
+    signal,
+    ...filter
+  }: UsageFilter & CallOptions & { format?: ExportFormat } = {}): Promise<ReadableStream<Uint8Array>> {
+    return this.#http.call(
+      { method: "GET", path: "/usage/export", query: queryOf(filter), signal },
+      async ({ body }) => body ?? new Blob([]).stream(),
+    );
+  }
+
+  /** @example const { rates } = (await account.plans()).at(-1); */
+  plans({ signal }: CallOptions = {}): Promise<Plan[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/plans", signal }));
+  }
+
+  /**
+   * The secret can't be read again later.
+   *
+   * @example const { secret } = await account.createKey({ name: "dashboard", scopes: ["usage:read"] });
+   */
+  createKey({ signal, ...json }: KeySettings & CallOptions = {}): Promise<NewKey> {
+    return this.#http.json({ method: "POST", path: "/keys", json, idempotencyKey: newIdempotencyKey(), signal });
+  }
+
+  /** @example const unused = (await account.keys()).filter(({ lastUsedAt }) => !lastUsedAt); */
+  keys({ signal }: CallOptions = {}): Promise<KeyInfo[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/keys", signal }));
+  }
+
+  /** @example await account.revokeKey(id); */
+  revokeKey(id: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `/keys/${segment(id)}`, signal });
+  }
+
+  /**
+   * Replaces the limits of one value of a label, or with no value, those of each value that has none of its own.
+   *
+   * @example await account.setLimit({ label: "customer", maxSandboxes: 5, maxSpend: "20" });
+   */
+  setLimit({ signal, label, value, ...json }: Which & Partial<Quota> & CallOptions): Promise<LabelLimit> {
+    return this.#http.json({ method: "PUT", path: "/limits", query: { label, value }, json, signal });
+  }
+
+  /** @example const limits = await account.limits(); */
+  limits({ signal }: CallOptions = {}): Promise<LabelLimit[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/limits", signal }));
+  }
+
+  /** @example await account.deleteLimit({ label: "customer", value: "42" }); */
+  deleteLimit({ signal, ...query }: Which & CallOptions): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: "/limits", query, signal });
+  }
+
+  /** @example const { sandboxes, maxSandboxes } = await account.quota({ label: "customer", value: "42" }); */
+  quota({ signal, ...query }: Partial<Which> & CallOptions = {}): Promise<QuotaStanding> {
+    return this.#http.json({ method: "GET", path: "/quota", query, signal });
+  }
+
+  /**
+   * New events, or those after a `cursor` that one came with; 0 is all that are kept. It carries on across a lost connection.
+   *
+   * @example for await (const { type, sandboxId } of account.events()) console.log(type, sandboxId);
+   */
+  async *events({
+    signal,
+    after,
+    follow = true,
+    ...filter
+  }: Pick<UsageFilter, "sandboxId" | "metadata"> &
+    CallOptions & { after?: number; follow?: boolean } = {}): AsyncGenerator<LifecycleEvent & { cursor: number }> {
+    let cursor = after;
+    for (const retry = new Retry(signal); ; ) {
+      try {
+        const query = { ...queryOf(filter), after: cursor, follow };
+        for await (const { event, id, data } of serverEvents(this.#http, {
+          method: "GET",
+          path: "/events",
+          query,
+          signal,
+        })) {
+          cursor = Number(id);
+          if (event === "attached") continue;
+          retry.progressed();
+          yield { ...JSON.parse(data), cursor };
+        }
+        if (!follow) return;
+        throw connectionFailed("The stream of events ended");
+      } catch (error) {
+        await retry.after(error);
+      }
+    }
+  }
+
+  /**
+   * The secret, which deliveries are signed with, can't be read again later.
+   *
+   * @example const { secret } = await account.createWebhook({ url: "https://example.com/kilnbox" });
+   */
+  createWebhook({
+    signal,
+    ...json
+  }: CallOptions & { url: string; types?: LifecycleEvent["type"][] }): Promise<Webhook & { secret: string }> {
+    return this.#http.json({ method: "POST", path: "/webhooks", json, idempotencyKey: newIdempotencyKey(), signal });
+  }
+
+  /** @example const failing = (await account.webhooks()).filter(({ lastError }) => lastError); */
+  webhooks({ signal }: CallOptions = {}): Promise<Webhook[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/webhooks", signal }));
+  }
+
+  /** @example await account.deleteWebhook(id); */
+  deleteWebhook(id: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `/webhooks/${segment(id)}`, signal });
+  }
+
+  /**
+   * Newest first.
+   *
+   * @example for await (const { at, actor, action } of account.audit({ target: box.id })) console.log(at, actor.id, action);
+   */
+  audit({ signal, ...filter }: AuditFilter & CallOptions = {}): AsyncGenerator<AuditEntry> {
+    return this.#http.pages({ method: "GET", path: "/audit", query: queryOf(filter), signal });
+  }
+}

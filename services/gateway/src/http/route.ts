@@ -1,0 +1,101 @@
+import type { HttpBindings } from "@hono/node-server";
+import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import { ServiceError } from "@kilnbox/errors";
+import type { AuditEntry, Scope } from "@kilnbox/model";
+import type { Trace } from "@kilnbox/telemetry";
+import type { Context } from "hono";
+import { parse, readJsonBody, readQuery } from "./input.ts";
+import { Problem } from "./problem.ts";
+
+export type Actor = Pick<AuditEntry, "actorType" | "actorId" | "orgId"> & { sandboxId?: string };
+
+interface Env {
+  Bindings: HttpBindings;
+  Variables: {
+    requestId: string;
+    trace?: Trace;
+    actor?: Actor;
+    /** For the audit log, if what is acted on is neither in the path nor in the answer. */
+    target?: string;
+  };
+}
+export type App = OpenAPIHono<Env>;
+export type HttpContext = Context<Env>;
+
+const NoQuery = z.strictObject({});
+const IdempotencyHeader = z.object({
+  "Idempotency-Key": z
+    .string()
+    .min(1)
+    .max(255)
+    .optional()
+    .meta({ description: "A repeat with the same key joins the first request." }),
+});
+const BYTES = { schema: { type: "string", format: "binary" } } as const;
+
+/** One description of a route, from which it is both checked and documented. */
+export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
+  id: string;
+  method: "get" | "post" | "put" | "patch" | "delete";
+  path: string;
+  summary: string;
+  /** What a key needs. `sandboxes:write` unless given. */
+  scope?: Scope | "any";
+  /** Whether it goes in the audit log. Unless given, all do but a GET that isn't a WebSocket. */
+  audited?: boolean;
+  query?: z.ZodType<Query> & z.ZodObject;
+  body?: z.ZodType<Body>;
+  /** The handler reads the body for itself. */
+  upload?: true;
+  idempotent?: true;
+  status: 101 | 200 | 201 | 204;
+  answer?: z.ZodType<Answer>;
+  /** The handler writes the answer for itself, in this media type. */
+  streams?: string;
+}
+
+export interface Input<Query, Body> {
+  query: Query;
+  body: Body;
+  param(name: string): string;
+  idempotencyKey: string | undefined;
+  http: HttpContext;
+}
+
+export function describeRoute(app: App, route: Route): void {
+  const { id, method, path, summary, scope, query, body, upload, idempotent, status, answer, streams } = route;
+  const params = z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])));
+  const json = (schema: z.ZodType | undefined): { "application/json": { schema: z.ZodType } } | undefined =>
+    schema && { "application/json": { schema } };
+  const sent = upload ? { "application/octet-stream": BYTES } : json(body);
+  app.openAPIRegistry.registerPath({
+    operationId: id,
+    method,
+    path,
+    summary,
+    ...(path.includes("{token}") && { security: [] }),
+    ...(scope && scope !== "any" && { security: [{ bearer: [scope] }] }),
+    request: { params, query, headers: idempotent && IdempotencyHeader, body: sent && { content: sent } },
+    responses: {
+      [status]: { description: "Success", content: streams ? { [streams]: BYTES } : json(answer) },
+      default: { description: "Failure", content: { "application/problem+json": { schema: Problem } } },
+    },
+  });
+}
+
+export async function inputOf<Query, Body>(route: Route<Query, Body>, c: HttpContext): Promise<Input<Query, Body>> {
+  const { incoming } = c.env;
+  const key = route.idempotent && incoming.headers["idempotency-key"];
+  // PostgreSQL has no such character.
+  if (incoming.url?.includes("%00"))
+    throw new ServiceError("invalid_request", "A URL may not have a NUL in it. Remove the %00.");
+  // A route without one of these schemas has `unknown` for its type, so the casts claim nothing.
+  return {
+    query: parse<unknown>(route.query ?? NoQuery, readQuery(incoming.url ?? ""), "parameter") as Query,
+    body: (route.body && parse(route.body, await readJsonBody(incoming), "field")) as Body,
+    param: (name) => c.req.param(name) ?? "",
+    idempotencyKey:
+      key === undefined ? undefined : parse(IdempotencyHeader, { "Idempotency-Key": key }, "header")["Idempotency-Key"],
+    http: c,
+  };
+}

@@ -1,0 +1,60 @@
+import { type Account, type Database, LabelLimits, Organizations } from "@kilnbox/database";
+import type { Directory } from "@kilnbox/directory";
+import { ServiceError } from "@kilnbox/errors";
+import { describeShare, Id } from "@kilnbox/model";
+import type { Trace } from "@kilnbox/telemetry";
+import { Fresh } from "./fresh.ts";
+
+const MAX_AGE_MS = 900;
+const RATES = { maxRequestsPerMinute: "requests", maxCreatesPerMinute: "creates" } as const;
+
+export const noSuchOrganization = (): ServiceError =>
+  new ServiceError("not_found", "There is no organization with that id. List them to see which there are.");
+
+/** What each organization is allowed, at most a second behind SQL. */
+export class Accounts {
+  readonly organizations: Organizations;
+  readonly labelLimits: LabelLimits;
+  readonly #directory: Directory;
+  readonly #cache = new Fresh<Account>(MAX_AGE_MS, async (id, previous) => {
+    const org = Id.safeParse(id).success ? await this.organizations.get(id) : undefined;
+    if (!org) throw noSuchOrganization();
+    return previous?.org.revision === org.revision ? previous : this.labelLimits.accountOf(org);
+  });
+
+  constructor(db: Database, directory: Directory) {
+    this.organizations = new Organizations(db);
+    this.labelLimits = new LabelLimits(db);
+    this.#directory = directory;
+  }
+
+  get(orgId: string): Promise<Account> {
+    return this.#cache.get(orgId);
+  }
+
+  changed(): void {
+    this.#cache.expire();
+  }
+
+  /** Redis is asked only for an organization that has this limit. */
+  async requireRate({ org }: Account, limit: keyof typeof RATES, count: number, trace: Trace): Promise<void> {
+    const [perMinute, name] = [org.limits[limit], RATES[limit]];
+    if (perMinute === undefined) return;
+    const allowed = `Your organization may make ${perMinute} ${name} a minute.`;
+    if (count > perMinute) throw new ServiceError("quota_exceeded", `${allowed} Ask for fewer at once.`);
+    const retryAfterMs = await this.#directory.quotas.take({ orgId: org.id, name, perMinute, count }, trace);
+    if (retryAfterMs > 0)
+      throw new ServiceError("rate_limited", `${allowed} Retry in ${Math.ceil(retryAfterMs / 1000)} s.`, {
+        retryAfterMs,
+      });
+  }
+}
+
+export function requireBudget(account: Account, labels: Record<string, string>): void {
+  const reached = account.spendLimitReached(labels);
+  if (!reached) return;
+  throw new ServiceError(
+    "spend_limit_reached",
+    `${describeShare(reached.share)} has reached its limit of ${reached.maxSpend} ${account.org.currency} for this month. Have maxSpend raised, or wait for the next.`,
+  );
+}

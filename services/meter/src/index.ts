@@ -1,0 +1,1 @@
+export { type MeterConfig, startMeter } from "./meter.ts";

@@ -1,0 +1,89 @@
+import { hasCode } from "@kilnbox/errors";
+import type { StripePeriod, StripePeriods } from "@kilnbox/ledger";
+import { HOUR_MS } from "@kilnbox/model";
+import type { Logger } from "@kilnbox/telemetry";
+import { z } from "zod";
+
+const TIMEOUT_MS = 20_000;
+/** Stripe knows a repeat by its identifier for 24 hours. After that, one that may have arrived is never sent again. */
+const REMEMBERED_MS = 23 * HOUR_MS;
+const MAX_WAIT_MS = 600_000;
+const AT_ONCE = 8;
+
+export interface StripeConfig {
+  key: string;
+  url: string;
+  eventName: string;
+  periodMs: number;
+}
+
+const Refusal = z.object({ error: z.object({ code: z.string().optional(), message: z.string().optional() }) });
+
+/** `refused` will never be taken, `not_taken` may be later, and of `in_doubt` we can't tell whether it was. */
+type Outcome = { result: "sent" | "refused" | "not_taken" | "in_doubt"; error?: string };
+
+async function send({ key, url, eventName }: StripeConfig, period: StripePeriod): Promise<Outcome> {
+  const body = new URLSearchParams({
+    event_name: eventName,
+    identifier: period.id,
+    timestamp: String(Math.floor(period.from_ms / 1000)),
+    "payload[stripe_customer_id]": period.customer,
+    "payload[value]": period.cost,
+  });
+  try {
+    const response = await fetch(`${url}/v1/billing/meter_events`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${key}` },
+      body,
+      redirect: "error",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const { status } = response;
+    const { code = "", message = "" } = Refusal.safeParse(await response.json().catch(() => ({}))).data?.error ?? {};
+    if (response.ok || code === "duplicate_meter_event" || /already exists/i.test(message)) return { result: "sent" };
+    // An answer to a wrong key quotes a part of it.
+    const error =
+      `Stripe answered ${status}. ${status === 400 ? message.replaceAll("\0", "").slice(0, 300) : ""}`.trim();
+    return { result: status === 400 ? "refused" : status < 500 ? "not_taken" : "in_doubt", error };
+  } catch (error) {
+    const unsent =
+      error instanceof Error &&
+      hasCode(error.cause, "ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "ENETUNREACH", "UND_ERR_CONNECT_TIMEOUT");
+    return unsent
+      ? { result: "not_taken", error: "Stripe can't be reached." }
+      : { result: "in_doubt", error: "Stripe gave no answer." };
+  }
+}
+
+/** Sends each customer's cost for each complete period as one meter event, in billionths of the organization's currency. */
+export async function pushToStripe(
+  periods: StripePeriods,
+  config: StripeConfig,
+  { signal, log }: { signal: AbortSignal; log: Logger },
+  now = Date.now,
+): Promise<void> {
+  await periods.close(config.periodMs);
+  const work = async (): Promise<void> => {
+    while (!signal.aborted) {
+      const period = await periods.claim(now(), now() + 2 * TIMEOUT_MS);
+      if (!period) return;
+      const forgotten = period.in_doubt_ms !== null && now() - period.in_doubt_ms > REMEMBERED_MS;
+      const { result, error = null } = forgotten
+        ? ({ result: "unknown", error: "It may have arrived, too long ago for Stripe to know a repeat." } as const)
+        : await send(config, period);
+      if (error) log.warn({ periodId: period.id, orgId: period.org_id, result }, "a period wasn't sent to Stripe");
+      if (result !== "not_taken" && result !== "in_doubt") {
+        await periods.settle(period.id, { state: result, error });
+        continue;
+      }
+      // The longer it has gone on, the longer the wait.
+      const due_ms = now() + Math.round(Math.min(Math.max(1000, (now() - period.to_ms) / 10), MAX_WAIT_MS));
+      return periods.settle(period.id, {
+        due_ms,
+        error,
+        ...(result === "not_taken" && { in_doubt_ms: period.in_doubt_ms }),
+      });
+    }
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+}
