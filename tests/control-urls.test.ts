@@ -28,7 +28,7 @@ test("its holder can work in that sandbox, by every route that is inside one, an
     ...["fork", "pause", "resume", "revert", "snapshots"],
     "control-url",
     "urls/{urlId}",
-    ...["ports/{port}/url", "egress", "egress/refusals"],
+    ...["ports/{port}/url", "egress", "egress/refusals", "metrics"],
   ]);
   expect([
     await status(box.controlUrl, { method: "DELETE" }),
