@@ -3,7 +3,7 @@
 # test.sh                 all that `npm test` runs
 # test.sh lint            the static checks alone
 # test.sh kvm [ARG...]    the microVM suite, under real KVM in an emulated host
-# test.sh PROJECT [ARG...]  one vitest project: unit, cluster, kvm-short or install
+# test.sh PROJECT [ARG...]  one vitest project: unit, cluster, fleet, kvm-short or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)
 cd "$top"
@@ -59,20 +59,20 @@ provide_kvm_host() {
 
 provide_servers() {
   . tests/support/servers.sh
-  asset test-servers "Fetching PostgreSQL and Prometheus" make_test_servers tests/support/servers.sh
+  asset test-servers "Fetching PostgreSQL, Prometheus and rclone" make_test_servers tests/support/servers.sh
   export KILNBOX_TEST_SERVERS=$made
-  # Debian has no Jaeger. Without this, traces are still checked as they are exported.
+  # Debian has neither. Without them, traces are still checked as they are exported, and the store is a folder.
   type -P micromamba >/dev/null || return 0
-  asset jaeger "Fetching Jaeger" make_jaeger tests/support/servers.sh
-  export KILNBOX_TEST_JAEGER=$made/jaeger-all-in-one
+  asset conda-servers "Fetching Jaeger and SeaweedFS" make_conda_servers tests/support/servers.sh
+  export KILNBOX_TEST_JAEGER=$made/jaeger-all-in-one KILNBOX_TEST_SEAWEEDFS=$made/weed
 }
 
 suite() {
   provide_tools
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
-  if [[ $1 == cluster ]]; then infra/setup/provide code-interpreter >/dev/null; fi
-  if [[ $1 == cluster || $1 == unit ]]; then provide_servers; fi
+  if [[ $1 == cluster || $1 == fleet ]]; then infra/setup/provide code-interpreter >/dev/null; fi
+  if [[ $1 == cluster || $1 == fleet || $1 == unit ]]; then provide_servers; fi
   if [[ $1 == kvm* ]]; then
     provide_kvm_host
     export KILNBOX_TEST_KVM_HOST=$made
@@ -130,13 +130,17 @@ working() {
   suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts"
 }
 
+fleet() {
+  suite fleet
+}
+
 case ${1:-all} in
   lint) lint ;;
   all)
     provide_tools
     side_by_side static assets
     side_by_side saving working
-    kvm_short
+    side_by_side fleet kvm_short
     ;;
   *) suite "$@" ;;
 esac

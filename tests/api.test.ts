@@ -5,8 +5,6 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxEvent } from "@kilnbox/proto";
 import { Sandbox, Snapshots } from "@kilnbox/sdk";
-import { continueTrace } from "@kilnbox/telemetry";
-import { callOptions, NodeClients } from "@kilnbox/transport";
 import { connect as connectNats } from "@nats-io/transport-node";
 import { describe, expect, test } from "vitest";
 import { Cluster } from "./support/cluster.ts";
@@ -78,15 +76,7 @@ describe("keys", () => {
   test("no key's secret is in the database or a log", async () => {
     const { apiKey } = await cluster.newTenant();
     await cluster.api("GET", "/v1/info", { key: apiKey });
-    const secrets = [
-      apiKey,
-      cluster.apiKey,
-      cluster.adminKey,
-      cluster.nodeToken,
-      cluster.redisPassword,
-      cluster.natsToken,
-      cluster.secretKey,
-    ];
+    const secrets = [apiKey, cluster.apiKey, cluster.adminKey, cluster.redisPassword, cluster.secretKey];
     const search = (words) =>
       onHost(
         `grep -rlF ${words.map((word) => `-e ${word}`).join(" ")} ${cluster.path("database")} ${cluster.path("logs")}; true`,
@@ -105,21 +95,9 @@ describe("keys", () => {
     expect((await cluster.api("GET", "/v1/info", { key: first.json.secret })).json.organization.id).toBe("default");
   });
 
-  test("Redis, NATS and the node each demand credentials", async () => {
+  test("Redis and NATS each demand credentials", async () => {
     expect(await text(connectTcp(portOf("redis"), "127.0.0.1").end("PING\r\n"))).toContain("NOAUTH");
     await expect(connectNats({ servers: `127.0.0.1:${portOf("nats")}` })).rejects.toThrow(/Authorization/);
-    const [{ id, address }] = await cluster.admin.nodes();
-    const ask = async (token) => {
-      const clients = new NodeClients(token);
-      const call = clients
-        .get(id, address)
-        .deleteSandbox({ sandbox: { id: "none", orgId: "default" } }, callOptions(continueTrace()));
-      return call.catch((error) => error.cause.details).finally(() => clients.close());
-    };
-    expect([await ask(cluster.nodeToken), await ask("wrong")]).toEqual([
-      {},
-      expect.stringContaining("token is missing or wrong"),
-    ]);
   });
 });
 
@@ -235,7 +213,7 @@ describe("sandboxes", () => {
   });
 
   test("the caller's trace reaches the node's event on NATS", async () => {
-    const nats = await connectNats({ servers: `127.0.0.1:${portOf("nats")}`, token: cluster.natsToken });
+    const nats = await cluster.connectNats();
     const events = nats.subscribe("kilnbox.v1.node.*.sandbox");
     await nats.flush();
     const traceId = randomUUID().replaceAll("-", "");

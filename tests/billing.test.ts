@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Account } from "@kilnbox/sdk";
-import { connect } from "@nats-io/transport-node";
 import { expect, test } from "vitest";
 import { collect } from "../packages/sdk/src/http.ts";
 import { billionths, HOUR, sumOf } from "./support/databases.ts";
@@ -237,10 +236,7 @@ onClusterOfEachDatabase(settings, (context) => {
 
   test("every stretch is billed once, through the deaths of meter, NATS and agent, redelivery, steps of the clock and `down`", async () => {
     const { cluster, offsetFile } = context;
-    const variables = await cluster.variablesOf("meter");
-    const nats = await connect({
-      servers: variables.KILNBOX_NATS_URL,
-      token: variables.KILNBOX_NATS_TOKEN,
+    const nats = await cluster.connectNats({
       maxReconnectAttempts: -1,
       reconnectTimeWait: 100,
     });
@@ -304,7 +300,9 @@ onClusterOfEachDatabase(settings, (context) => {
       true,
     ]);
     await cluster.kill("node-1", "CONT");
-    await untilTold(box, "sandbox.killed");
+    await untilTold(box, "sandbox.failed");
+    await eventually(async () => expect(await cluster.admin.nodes()).toMatchObject([{ state: "ready", sandboxes: 0 }]));
+    await sleep(1100);
     expect((await box.usage()).seconds).toBe(seconds);
   });
 });

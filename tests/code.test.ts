@@ -1,6 +1,6 @@
 import { Sandbox } from "@kilnbox/sdk";
 import { continueTrace } from "@kilnbox/telemetry";
-import { callOptions, NodeClients } from "@kilnbox/transport";
+import { callOptions } from "@kilnbox/transport";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Cluster } from "./support/cluster.ts";
 import { startRelay } from "./support/relay.ts";
@@ -199,7 +199,7 @@ test("a pooled kernel takes up the sandbox's variables, or gives way to one that
 test("a cell is acknowledged before it ends, so that a long one isn't taken for a stuck guest", async () => {
   await using box = await cluster.create({ isolation: "shared" });
   const [{ id, address }] = await cluster.admin.nodes();
-  const clients = new NodeClients(cluster.nodeToken);
+  const clients = await cluster.nodeClients();
   const cell = {
     sandbox: { id: box.id, orgId: "default" },
     cellId: "c1",

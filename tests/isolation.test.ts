@@ -42,7 +42,7 @@ describe.each(TIERS)("%s", (isolation) => {
         "redis",
         "kilnbox test",
         cluster.apiKey,
-        cluster.nodeToken,
+        cluster.secretKey,
       ]) {
         // The probe's own command line names the first two.
         expect(seen.replace(/bash\0-c\0ls -d[^\0]*/g, "")).not.toContain(text);

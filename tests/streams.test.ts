@@ -121,10 +121,10 @@ describe.each(DRIVERS)("%s", (isolation) => {
   test("a timeout frees the port of a server behind a wrapper, and without one the server stays", async () => {
     const wrapper = (port) =>
       `perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(LocalPort => ${port}, Listen => 1); $| = 1; print "up"; sleep' & wait`;
-    const [limited, free] = [
-      await box.commands.start(wrapper(8001), { timeoutMs: 5000 }),
-      await box.commands.start(wrapper(8002)),
-    ];
+    // This one first, since an emulated guest takes seconds over its first Perl.
+    const free = await box.commands.start(wrapper(8002));
+    for await (const _ of free.output()) break;
+    const limited = await box.commands.start(wrapper(8001), { timeoutMs: 5000 });
     expect((await limited.wait()).timedOut).toBe(true);
     expect((await limited.info()).outputBytes).toBe(2);
     await expect.poll(async () => (await sh(box, "ss -Hltn")).match(/:800\d/g)).toEqual([":8002"]);

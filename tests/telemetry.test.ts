@@ -180,7 +180,7 @@ test("no secret, token or guest's output is in a span, a metric or a log", async
     token.slice(-20),
     box.controlUrl.slice(-20),
     webhookSecret.slice(6),
-    ...["apiKey", "adminKey", "nodeToken", "natsToken", "redisPassword", "secretKey"].map((name) => cluster[name]),
+    ...["apiKey", "adminKey", "redisPassword", "secretKey"].map((name) => cluster[name]),
   ];
   expect([receiver.raw, logs].map((text) => text.includes(box.id))).toEqual([true, true]);
   for (const text of [receiver.raw, logs, ...metrics])

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openDatabase } from "@kilnbox/database";
+import { natsAccess } from "@kilnbox/fleet";
 import { ledgerIn } from "@kilnbox/ledger";
 import { HOUR_MS, newId, type Stretch, type UsageEntry } from "@kilnbox/model";
 import { Admin } from "@kilnbox/sdk";
@@ -40,7 +41,7 @@ async function pricedOrganization(admin: Admin): Promise<string> {
 async function feedMeter(cluster: BenchCluster, admin: Admin, signal: AbortSignal): Promise<Row[]> {
   const variable = variablesOf(cluster.pids.meter);
   const bus = await Bus.connect(
-    { url: variable("KILNBOX_NATS_URL"), token: variable("KILNBOX_NATS_TOKEN") },
+    { urls: [variable("KILNBOX_NATS_URL")], ...(await natsAccess(variable("KILNBOX_SECRET_KEY"))) },
     createLogger("bench", "silent"),
   );
   const orgId = await pricedOrganization(admin);

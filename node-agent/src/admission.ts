@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { readFileSync, statfsSync } from "node:fs";
 import { availableParallelism, freemem, totalmem } from "node:os";
 import { ServiceError } from "@kilnbox/errors";
 import type { Resources } from "@kilnbox/model";
@@ -13,6 +13,15 @@ function diskGb(dir: string): { total: number; free: number } {
   return { total: (blocks * bsize) / GB, free: (bavail * bsize) / GB };
 }
 
+/** The part of the last ten seconds in which some program waited for memory, where the kernel counts that. */
+function stalledShare(): number {
+  try {
+    return Number(/^some avg10=([\d.]+)/.exec(readFileSync("/proc/pressure/memory", "latin1"))?.[1] ?? 0) / 100;
+  } catch {
+    return 0;
+  }
+}
+
 /** Decides whether the node can take another sandbox. Redis keeps the same sums to choose a node, but this has the last word. */
 export class Admission {
   readonly capacity: Resources;
@@ -20,6 +29,8 @@ export class Admission {
   // CPU in thousandths, so that sums stay exact.
   readonly #used = { milliCpu: 0, memoryMb: 0, diskGb: 0 };
   #shortage: string | undefined;
+  /** From 0 to 1. */
+  memoryPressure = 0;
 
   constructor(dataDir: string, cacheDir: string, overcommit: Resources) {
     this.#dirs = [dataDir, cacheDir];
@@ -39,6 +50,7 @@ export class Admission {
   /** Looks at what is really free. It is called on a timer, to keep it off the path of a create. */
   measure(): void {
     this.#shortage = undefined;
+    this.memoryPressure = Math.round(100 * Math.min(1, 1 - freemem() / totalmem() + stalledShare())) / 100;
     if (freemem() / MB < FLOOR.memoryMb) this.#shortage = `under ${FLOOR.memoryMb} MB of memory`;
     if (this.#dirs.some((dir) => diskGb(dir).free < FLOOR.diskGb)) this.#shortage = `under ${FLOOR.diskGb} GB of disk`;
   }

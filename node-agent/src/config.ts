@@ -1,15 +1,15 @@
 import type { Isolation, Resources } from "@kilnbox/model";
-import type { BusOptions } from "@kilnbox/transport";
 import type { Assets } from "./host/assets.ts";
 import type { ImageSource } from "./images.ts";
+import type { Invitation } from "./membership.ts";
 
 export interface NodeConfig {
   dataDir: string;
   assets: Assets;
-  bus: BusOptions;
-  token: string;
-  /** The address that gateways dial. Port 0 takes any that is free. */
-  listen: { host: string; port: number };
+  /** Needed only until it has joined. */
+  invitation: Invitation | undefined;
+  /** The address that gateways dial, given the URL of something in the fleet. Port 0 takes any that is free. */
+  listen: { hostFor(url: string): Promise<string>; port: number };
   /** The one organization that this node serves. Without one it serves all, with microVMs only. */
   orgId: string | undefined;
   region: string | undefined;
@@ -19,6 +19,10 @@ export interface NodeConfig {
   images: Map<string, ImageSource>;
   /** How many of the default size to keep ready. */
   pools: { image: string; isolation: Isolation; target: number }[];
+  /** How long a start that no pool can serve waits for its turn. */
+  queueTimeoutMs: number;
+  /** It goes on running its sandboxes with no lease, and after it has been declared dead. */
+  withoutFencing: boolean;
   /** How many times the host's own CPUs, memory and disk it hands out. */
   overcommit: Resources;
   /** Private IPv4 ranges that sandboxes may reach all the same. */

@@ -12,6 +12,11 @@ export class Images {
     this.#sources = sources;
   }
 
+  /** Those that have been asked for, and so are built or being built. */
+  get atHand(): string[] {
+    return [...this.#loaded.keys()];
+  }
+
   get(name: string): Promise<Image> {
     const source = this.#sources.get(name);
     if (!source) throw new ServiceError("image_not_found", `This node has no image named "${name}". Name another.`);

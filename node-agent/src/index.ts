@@ -3,4 +3,4 @@ export { Guest } from "./channel/guest.ts";
 export type { NodeConfig } from "./config.ts";
 export { Qmp } from "./drivers/microvm/qmp.ts";
 export { startNode } from "./node.ts";
-export { type ReclaimMode, reclaimNode } from "./reclaim.ts";
+export { eraseNode, type ReclaimMode, reclaimNode } from "./reclaim.ts";

@@ -10,6 +10,7 @@ import { type Image, loadImage } from "./host/assets.ts";
 import type { Host } from "./host/host.ts";
 import type { Images } from "./images.ts";
 import type { Plot, Plots } from "./plots.ts";
+import type { StartQueue } from "./start-queue.ts";
 import { missingFromCache } from "./store/faults.ts";
 import type { Generation } from "./store/generations.ts";
 
@@ -52,6 +53,9 @@ export interface Restorer {
   claim(spare: Instance, arrival: Arrival): Promise<Instance>;
 }
 
+/** A spare, or a guest that an organization is waiting for. */
+type Purpose = "pool" | { orgId: string };
+
 interface Egress {
   gates: Gates;
   authority: Authority;
@@ -63,16 +67,25 @@ export class InstanceMaker {
   readonly #images: Images;
   readonly #drivers: Partial<Record<Isolation, Driver>>;
   readonly #egress: Egress;
+  readonly #queue: StartQueue;
 
-  constructor(host: Host, plots: Plots, images: Images, drivers: Partial<Record<Isolation, Driver>>, egress: Egress) {
+  constructor(
+    host: Host,
+    plots: Plots,
+    images: Images,
+    drivers: Partial<Record<Isolation, Driver>>,
+    egress: Egress,
+    queue: StartQueue,
+  ) {
     this.#egress = egress;
+    this.#queue = queue;
     this.#host = host;
     this.#plots = plots;
     this.#images = images;
     this.#drivers = drivers;
   }
 
-  async make(shape: Shape, purpose: "pool" | "request"): Promise<FreshInstance> {
+  async make(shape: Shape, purpose: Purpose): Promise<FreshInstance> {
     const driver = this.#driverFor(shape);
     const image = await this.#images.get(shape.image);
     const blueprint = await driver.prepare(shape, image);
@@ -118,7 +131,7 @@ export class InstanceMaker {
     return {
       memory,
       start: (arrival) =>
-        this.#build(shape, blueprint, "request", async (plot) => {
+        this.#build(shape, blueprint, arrival.spec, async (plot) => {
           const identity = arrival.identity ?? newIdentity(plot.id);
           const guest = await blueprint.launch(plot, identity.hostname, async (pid, options) => {
             await this.#egress.gates.govern(plot, arrival.spec, { fresh: true, pid });
@@ -169,9 +182,10 @@ export class InstanceMaker {
   async #build(
     shape: Shape,
     blueprint: Blueprint,
-    purpose: "pool" | "request",
+    purpose: Purpose,
     launch: (plot: Plot, controls: Controls) => Promise<Pick<Instance, "guest" | "identity" | "awake">>,
   ): Promise<Instance> {
+    using _place = purpose === "pool" ? undefined : await this.#queue.enter(purpose.orgId);
     const plot = await this.#plots.acquire({ limits: blueprint.limits, online: shape.isolation !== "hardened" });
     try {
       if (purpose === "pool") await plot.cgroup.weigh(REFILL_SHARE);

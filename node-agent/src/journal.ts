@@ -1,6 +1,7 @@
+import { randomBytes } from "node:crypto";
 import { mkdir, readdir, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { Id, newId } from "@kilnbox/model";
+import { Id, nodeIdOf } from "@kilnbox/model";
 import { z } from "zod";
 import { CgroupRoot, planCgroupRoot } from "./host/cgroup-root.ts";
 import { bootId } from "./host/cpu.ts";
@@ -11,12 +12,26 @@ import { FORMAT, ForkRecord, PlotRecord, SandboxRecord, SnapshotRecord } from ".
 
 const FOLDERS = ["plots", "sandboxes", "snapshots", "forks", "generations"];
 
-const NodeRecord = z.object({ format: z.literal(FORMAT), nodeId: Id, bootId: z.string(), cgroupRoot: CgroupRoot });
+/** Only what a node makes, since its folder may be a disk's root. What says whose the folder is goes last. */
+export async function eraseJournal(dir: string): Promise<void> {
+  for (const name of [...FOLDERS, "images", "usage.jsonl", "membership.json", "lock", "node.json"])
+    for (const path of [`${name}.new`, name]) await rm(join(dir, path), { recursive: true, force: true });
+}
+
+const NodeRecord = z.object({
+  format: z.literal(FORMAT),
+  nodeId: Id,
+  secret: z.string(),
+  bootId: z.string(),
+  cgroupRoot: CgroupRoot,
+});
 
 /**
  * The truth about what runs on a node. Each thing is recorded before it is made, and its record goes last.
  *
  *   node.json            the node's id, and where its cgroups are
+ *   membership.json      what it was given when it joined
+ *   lease                the uptime until which its sandboxes may run, if there is a limit
  *   plots/ID/plot.json   a slot that is in use; a guest that no sandbox names is a spare
  *   sandboxes/ID.json    a sandbox, which names its plot or its generation
  *   snapshots/ID.json    a snapshot
@@ -29,6 +44,8 @@ const NodeRecord = z.object({ format: z.literal(FORMAT), nodeId: Id, bootId: z.s
 export class Journal implements AsyncDisposable {
   readonly dir: string;
   readonly nodeId: string;
+  /** What its id comes from, and so its proof of that. */
+  readonly secret: string;
   readonly cgroupRoot: CgroupRoot;
   readonly sandboxes: RecordFolder<SandboxRecord>;
   readonly snapshots: RecordFolder<SnapshotRecord>;
@@ -38,6 +55,7 @@ export class Journal implements AsyncDisposable {
   private constructor(dir: string, record: z.infer<typeof NodeRecord>, lock: AsyncDisposable) {
     this.dir = dir;
     this.nodeId = record.nodeId;
+    this.secret = record.secret;
     this.cgroupRoot = record.cgroupRoot;
     this.sandboxes = new RecordFolder(join(dir, "sandboxes"), SandboxRecord);
     this.snapshots = new RecordFolder(join(dir, "snapshots"), SnapshotRecord);
@@ -52,8 +70,9 @@ export class Journal implements AsyncDisposable {
     if (!lock) throw new Error(`Another node agent is using ${dir}. Stop it, or choose another data folder.`);
     let record = await readJson(join(dir, "node.json"), NodeRecord);
     if (record?.bootId !== bootId()) {
-      const nodeId = record?.nodeId ?? newId("n");
-      record = { format: FORMAT, nodeId, bootId: bootId(), cgroupRoot: planCgroupRoot(`kilnbox-${nodeId}`) };
+      const secret = record?.secret ?? randomBytes(32).toString("hex");
+      const nodeId = nodeIdOf(secret);
+      record = { format: FORMAT, nodeId, secret, bootId: bootId(), cgroupRoot: planCgroupRoot(`kilnbox-${nodeId}`) };
       await writeJson(join(dir, "node.json"), record, { durable: true });
     }
     return new Journal(dir, record, lock);
@@ -70,6 +89,13 @@ export class Journal implements AsyncDisposable {
 
   erasePlot(id: string): Promise<void> {
     return rm(this.plotDir(id), { recursive: true, force: true });
+  }
+
+  /** Forgets every sandbox and snapshot, and their usage. The next recovery removes what they leave. */
+  async wipe(): Promise<void> {
+    for (const folder of [this.sandboxes, this.snapshots])
+      for (const id of (await folder.load()).keys()) await folder.erase(id, { durable: true });
+    await rm(join(this.dir, "usage.jsonl"), { force: true });
   }
 
   async plots(): Promise<{ id: string; plot: PlotRecord | undefined }[]> {

@@ -2,6 +2,7 @@ import type { PoolReport } from "@kilnbox/model";
 import { counter, gauge, histogram } from "@kilnbox/telemetry";
 import type { Admission } from "./admission.ts";
 import type { Sandboxes } from "./sandbox/sandboxes.ts";
+import type { StartQueue } from "./start-queue.ts";
 import type { UsageRecorder } from "./usage/recorder.ts";
 
 export const startSeconds = histogram("sandbox_start", "From the node's being asked to a sandbox's running", [
@@ -19,10 +20,11 @@ interface Sources {
   admission: Admission;
   sandboxes: Sandboxes;
   usage: UsageRecorder;
+  queue: StartQueue;
   pools(): PoolReport[];
 }
 
-export function watchNode({ admission, sandboxes, usage, pools }: Sources): void {
+export function watchNode({ admission, sandboxes, usage, queue, pools }: Sources): void {
   for (const [name, help] of [
     ["ready", "Spares that are ready"],
     ["target", "Spares that a pool should have"],
@@ -55,6 +57,12 @@ export function watchNode({ admission, sandboxes, usage, pools }: Sources): void
     ]);
   };
   gauge("sandboxes", "Sandboxes on the node", byState, ["state"]);
+  gauge("starts_waiting", "Starts that no pool could serve, and that wait their turn", () => queue.waiting);
+  gauge(
+    "pauses_unstored",
+    "Paused sandboxes that aren't in the store yet",
+    () => sandboxes.list().filter(({ status }) => status.state === "paused" && !status.stored).length,
+  );
   gauge("usage_outbox_entries", "Usage that the meter hasn't confirmed", () => usage.outbox.pending.length);
   gauge(
     "usage_clock_offset_seconds",

@@ -1,4 +1,5 @@
-import { DEFAULTS, newId, type PoolReport, type Shape, shapeKey } from "@kilnbox/model";
+import { blobFolder, DEFAULTS, newId, type PoolSetting, type SandboxSpec } from "@kilnbox/model";
+import { openStore } from "@kilnbox/object-store";
 import { continueTrace, type Logger } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { Admission } from "./admission.ts";
@@ -10,33 +11,54 @@ import { Authority } from "./egress/authority.ts";
 import { Gates } from "./egress/gates.ts";
 import { nodeHandlers } from "./handlers/index.ts";
 import { makeCgroupRoot } from "./host/cgroup-root.ts";
+import { hostCpu } from "./host/cpu.ts";
+import { Lease } from "./host/lease.ts";
 import { Images } from "./images.ts";
 import { type FreshInstance, InstanceMaker } from "./instances.ts";
-import { poolClaims, watchNode } from "./metrics.ts";
+import { obtainMembership } from "./membership.ts";
+import { watchNode } from "./metrics.ts";
 import { Slots } from "./network/addresses.ts";
 import { startNetwork } from "./network/host-network.ts";
+import { Orders } from "./orders.ts";
 import { Plots } from "./plots.ts";
+import { Pools } from "./pools.ts";
 import { recover } from "./recovery.ts";
 import { type Announce, Sandboxes } from "./sandbox/sandboxes.ts";
 import { openSite } from "./site.ts";
 import { Snapshots } from "./snapshots.ts";
+import { StartQueue } from "./start-queue.ts";
+import { Shelf } from "./store/shelf.ts";
 import { UsageRecorder } from "./usage/recorder.ts";
 import { reportUsage } from "./usage/reporter.ts";
-import { WarmPool } from "./warm-pool.ts";
 
 const HEARTBEAT_MS = 1000;
 const COLLECT_EVERY_MS = 3_600_000;
 
 /** Runs a node agent. Closing it stops no sandbox: the next agent with the same data folder takes them over. */
-export async function startNode(config: NodeConfig, log: Logger): Promise<{ close(): Promise<void> }> {
+export async function startNode(
+  config: NodeConfig,
+  log: Logger,
+): Promise<{ close(): Promise<void>; dismissed: Promise<void> }> {
   const { assets, orgId } = config;
   const site = await openSite(config.dataDir, assets, log);
   const { host, journal, generations, network } = site;
   const { nodeId } = journal;
   await makeCgroupRoot(journal.cgroupRoot, host.launcher);
-  const bus = await Bus.connect(config.bus, log);
-  const gates = new Gates(network, (spec) => bus.askSecrets(nodeId, spec));
-  const authority = new Authority(journal.dir);
+  const membership = await obtainMembership(journal, config.invitation, log);
+  const bus = await Bus.connect({ ...membership.nats, nodeId }, log);
+  const orders = await Orders.first({
+    bus,
+    journal,
+    lease: new Lease(journal, host.launcher),
+    log,
+    heedless: config.withoutFencing,
+  });
+  const gates = new Gates(network, async (sandbox) => {
+    const { secrets, failed } = await bus.ask(nodeId, "secrets", { sandbox });
+    if (failed) throw new Error("The gateway couldn't read the sandbox's secrets");
+    return secrets;
+  });
+  const authority = new Authority(membership.proxyAuthority);
   const hostNetwork = await startNetwork(network, config, { host, gates, authority });
   const plots = new Plots(journal, network, new Slots(hostNetwork.block));
   // Before anything new takes a slot.
@@ -47,16 +69,18 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   const microvm = await chooseMicrovmDriver(host, plots, config.acceleration);
   // Two organizations never share a kernel, so a node that serves several has no way to start a container.
   const shared = orgId ? new ContainerDriver(host, new ImageMounts(journal.dir, host.launcher)) : undefined;
+  const [images, queue] = [new Images(config.images), new StartQueue(config.queueTimeoutMs)];
   const maker = new InstanceMaker(
     host,
     plots,
-    new Images(config.images),
+    images,
     {
       dedicated: microvm,
       hardened: microvm,
       shared,
     },
     { gates, authority },
+    queue,
   );
 
   const announce: Announce = (spec, status, trace) => {
@@ -64,14 +88,18 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
     if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
   };
   const admission = new Admission(journal.dir, assets.dirs.cacheDir, config.overcommit);
-  const pools = new Map<string, WarmPool<FreshInstance>>();
-  const obtain = async (shape: Shape): Promise<FreshInstance> => {
-    const pool = pools.get(shapeKey(shape));
-    const spare = pool?.take();
-    if (pool) poolClaims.inc({ image: shape.image, isolation: shape.isolation, result: spare ? "hit" : "miss" });
-    return spare ?? maker.make(shape, "request");
-  };
-  const services = { journal, generations, admission, gates, maker, usage, log };
+  const machine = `${microvm.acceleration}/${hostCpu().model}`;
+  const shelf = new Shelf({
+    host,
+    generations,
+    machine,
+    store: openStore(membership.storeUrl),
+    blobFolder: blobFolder(membership.tls.ca),
+    askCatalogue: (request) => bus.ask(nodeId, "catalogue", request),
+  });
+  const pools = new Pools({ maker, admission, log, onChange: () => beat() });
+  const obtain = (spec: SandboxSpec): Promise<FreshInstance> => pools.obtain(spec);
+  const services = { journal, generations, admission, gates, maker, usage, shelf, log };
   const snapshots = new Snapshots(services);
   const sandboxes = new Sandboxes({ ...services, orgId, snapshots, obtain, announce });
   for (const { record, presence } of recovered.sandboxes) await sandboxes.adopt(record, presence);
@@ -87,16 +115,18 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
   await collect();
   const collector = setInterval(collect, COLLECT_EVERY_MS);
 
+  const listenHost = await config.listen.hostFor(membership.nats.urls[0] ?? "");
+  const hostPart = listenHost.includes(":") ? `[${listenHost}]` : listenHost;
   const server = await serveNode(
     nodeHandlers(sandboxes, snapshots, usage),
-    `${config.listen.host}:${config.listen.port}`,
-    config.token,
+    `${hostPart}:${config.listen.port}`,
+    membership.tls,
     log,
   );
   const report = {
     nodeId,
     incarnation: newId("i"),
-    address: `${config.listen.host}:${server.port}`,
+    address: `${hostPart}:${server.port}`,
     orgId,
     acceleration: microvm.acceleration,
     region: config.region,
@@ -104,33 +134,46 @@ export async function startNode(config: NodeConfig, log: Logger): Promise<{ clos
     capacity: admission.capacity,
     images: [...config.images.keys()],
   };
-  const poolReports = (): PoolReport[] => [...pools.values()].map((pool) => pool.report());
-  const beat = (): void => bus.publishHeartbeat({ ...report, pools: poolReports() });
-  watchNode({ admission, sandboxes, usage, pools: poolReports });
-  for (const { image, isolation, target } of config.pools) {
-    const { cpu, memoryMb, diskGb } = DEFAULTS;
-    const shape = { isolation, image, cpu, memoryMb, diskGb };
-    const make = async (): Promise<FreshInstance> => {
-      admission.requireHeadroom();
-      return maker.make(shape, "pool");
-    };
-    pools.set(shapeKey(shape), new WarmPool({ shape, target, make, onChange: beat, log }));
-  }
+  const beat = (): void => {
+    const cached = [...images.atHand, ...snapshots.borrowed.ids];
+    if (bus.open)
+      bus.publishHeartbeat({
+        ...report,
+        machine,
+        cached,
+        memoryPressure: admission.memoryPressure,
+        pools: pools.reports(),
+      });
+  };
+  watchNode({ admission, sandboxes, usage, queue, pools: () => pools.reports() });
+  const { cpu, memoryMb, diskGb } = DEFAULTS;
+  const own = config.pools.map(({ target, ...kind }) => ({
+    shape: { ...kind, cpu, memoryMb, diskGb },
+    min: target,
+    max: target,
+  }));
+  const possible = ({ shape }: PoolSetting): boolean =>
+    config.images.has(shape.image) && (shape.isolation !== "shared" || orgId !== undefined);
+  const review = (): void => pools.set([...own, ...orders.pools.filter(possible)]);
   const timer = setInterval(() => {
     admission.measure();
+    review();
     beat();
   }, HEARTBEAT_MS);
+  review();
   beat();
   log.info({ ...report, overcommit: config.overcommit }, "node started");
 
   return {
+    dismissed: orders.dismissed,
     async close() {
+      orders.close();
       clearInterval(timer);
       clearInterval(collector);
       await sandboxes.detach();
       server.close();
       hostNetwork.close();
-      await Promise.all([snapshots, ...pools.values()].map((each) => each.close()));
+      await Promise.all([snapshots, pools].map((each) => each.close()));
       await reporter.close();
       await bus.close();
       await site[Symbol.asyncDispose]();

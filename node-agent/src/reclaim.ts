@@ -1,8 +1,12 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf } from "@kilnbox/errors";
 import { createLogger } from "@kilnbox/telemetry";
 import { ImageMounts } from "./drivers/container/image-mounts.ts";
 import type { Assets } from "./host/assets.ts";
 import { removeCgroupRoot } from "./host/cgroup-root.ts";
+import { Lease } from "./host/lease.ts";
+import { eraseJournal } from "./journal.ts";
 import { Slots } from "./network/addresses.ts";
 import { Plots } from "./plots.ts";
 import { type Recovered, recover, type Site } from "./recovery.ts";
@@ -18,6 +22,7 @@ export type ReclaimMode = "pause" | "purge" | "ifIdle";
 export async function reclaimNode(dataDir: string, assets: Assets, mode: ReclaimMode): Promise<number> {
   await using opened = await openSite(dataDir, assets, createLogger("node", "silent"));
   const { journal, network, host } = opened;
+  if (mode !== "ifIdle") new Lease(journal, host.launcher).lift();
   const block = await network.ownBlock();
   const plots = new Plots(journal, network, new Slots(block ?? 0));
   try {
@@ -39,6 +44,14 @@ export async function reclaimNode(dataDir: string, assets: Assets, mode: Reclaim
   } finally {
     plots.close();
   }
+}
+
+/** Removes a stopped node altogether, and says how many sandboxes it had. */
+export async function eraseNode(dataDir: string, assets: Assets): Promise<number> {
+  if (!existsSync(join(dataDir, "node.json"))) throw new Error(`There is no node in ${dataDir}. Give its --data-dir.`);
+  const count = await reclaimNode(dataDir, assets, "purge");
+  await eraseJournal(dataDir);
+  return count;
 }
 
 /** Gives nothing if the node must be left as it is. */

@@ -1,61 +1,87 @@
 import { ServiceError } from "@kilnbox/errors";
-import { isWeaker, LIMITS, newId, type SandboxSpec, type Shape, type Snapshot, shapeKey } from "@kilnbox/model";
+import { LIMITS, newId, type SandboxSpec, type SavedState, type Snapshot } from "@kilnbox/model";
 import type { Trace } from "@kilnbox/telemetry";
-import type { Instance, Restorer } from "./instances.ts";
-import { inheritedContext, type Newborn, newborn, ownVariables } from "./sandbox/birth.ts";
+import { BorrowedSnapshots } from "./borrowed-snapshots.ts";
+import type { Newborn } from "./sandbox/birth.ts";
 import type { Report, Sandbox } from "./sandbox/sandbox.ts";
 import type { SandboxServices } from "./sandbox/transitions.ts";
 import { Turns } from "./sandbox/turns.ts";
+import { type Origin, poolOf, restorerOf, startFrom } from "./snapshot-starts.ts";
 import { orDiskFull } from "./store/faults.ts";
-import { FORMAT, type SnapshotRecord } from "./store/records.ts";
-import { WarmPool } from "./warm-pool.ts";
+import { FORMAT, SnapshotRecord } from "./store/records.ts";
+import { keepTrying } from "./store/retry.ts";
+import { recordIn } from "./store/shelf.ts";
 
-interface Held {
-  record: SnapshotRecord;
-  pool: WarmPool<Instance & { restorer: Restorer }> | undefined;
+/** A fork's gateway deletes it, unless that has died. */
+const KEEP_A_FORKS_MS = 30 * 60_000;
+
+interface Held extends Origin {
   /** Starts that are reading its files. */
   users: Set<Promise<unknown>>;
   turns: Turns;
+  uploading?: AbortController;
 }
 
 type Ref = { id: string; orgId: string };
 type Wanted = Pick<Snapshot, "id" | "name" | "kind" | "poolSize">;
-
-const sizeOf = (shape: Shape): string => shapeKey({ ...shape, isolation: "shared" });
+type Taken = { snapshot: Snapshot; stoppedMs: number };
+/** `saved` is for one that may be another node's. */
+type From = { memory: boolean; saved: SavedState | undefined };
 
 /** The snapshots on this node, and their pools. */
 export class Snapshots {
+  readonly borrowed: BorrowedSnapshots;
   readonly #services: SandboxServices;
   readonly #held = new Map<string, Held>();
-  readonly #taking = new Map<string, Promise<Snapshot>>();
+  readonly #coming = new Map<string, Promise<Taken>>();
 
   constructor(services: SandboxServices) {
     this.#services = services;
+    this.borrowed = new BorrowedSnapshots(services);
   }
 
   adopt(record: SnapshotRecord): void {
-    this.#services.usage.snapshot(record.snapshot);
-    this.#held.set(record.snapshot.id, {
+    const { id, kind, stored, source } = record.snapshot;
+    const held = {
       record,
-      pool: this.#poolOf(record.snapshot),
-      users: new Set(),
+      generation: id,
+      pool: poolOf(this.#services, record),
+      users: new Set<Promise<unknown>>(),
       turns: new Turns(),
-    });
+    };
+    this.#services.usage.snapshot(record.snapshot);
+    this.#held.set(id, held);
+    if (kind === "fork")
+      setTimeout(() => this.delete({ id, orgId: source.orgId }).catch(() => {}), KEEP_A_FORKS_MS).unref();
+    else if (!stored) this.#storeInBackground(held);
   }
 
   /** Safe to repeat. */
-  async take(sandbox: Sandbox, wanted: Wanted): Promise<Snapshot> {
-    const held = this.#held.get(wanted.id);
-    if (held) return held.record.snapshot;
-    const taking =
-      this.#taking.get(wanted.id) ?? this.#take(sandbox, wanted).finally(() => this.#taking.delete(wanted.id));
-    this.#taking.set(wanted.id, taking);
-    return taking;
+  take(sandbox: Sandbox, wanted: Wanted): Promise<Taken> {
+    return this.#once(wanted.id, () => this.#take(sandbox, wanted));
+  }
+
+  /** Takes one from the store. Safe to repeat. */
+  async receive(saved: SavedState): Promise<Snapshot> {
+    const { id, epoch, version } = saved;
+    await this.evict(id, epoch);
+    const fetch = async (): Promise<Taken> => {
+      const old = recordIn(saved, SnapshotRecord);
+      const record = { ...old, version: version + 1, snapshot: { ...old.snapshot, epoch, stored: false } };
+      await this.#services.shelf.fetch(saved, id, { durable: true });
+      await this.#services.journal.snapshots.write(id, record, { durable: true });
+      this.adopt(record);
+      return { snapshot: record.snapshot, stoppedMs: 0 };
+    };
+    return (await this.#once(id, fetch)).snapshot;
   }
 
   async checkpoint(sandbox: Sandbox): Promise<void> {
     await this.take(sandbox, { id: newId("t"), kind: "checkpoint", poolSize: 0 });
-    await this.removeCheckpoints(sandbox.spec, sandbox.status.state === "killed" ? 0 : LIMITS.maxCheckpoints);
+    await this.removeCheckpoints(
+      sandbox.spec,
+      sandbox.status.state === "killed" && !sandbox.departed ? 0 : LIMITS.maxCheckpoints,
+    );
   }
 
   async removeCheckpoints({ id, orgId }: Ref, keep = 0): Promise<void> {
@@ -66,28 +92,22 @@ export class Snapshots {
     for (const snapshot of own.slice(keep)) await this.delete({ id: snapshot.id, orgId });
   }
 
-  start(id: string, spec: SandboxSpec, env: Record<string, string>, memory: boolean): Promise<Newborn> {
-    return this.#using(id, spec, async ({ record, pool }) => {
-      const context = inheritedContext(record.context, spec, env);
-      const arrival = { spec, env: ownVariables(spec, env) };
-      const spare =
-        memory && spec.shape.isolation === record.snapshot.source.shape.isolation ? pool?.take() : undefined;
-      const restorer = spare?.restorer ?? (await this.#restorer(id, spec.shape, memory));
-      const instance = await (spare ? restorer.claim(spare, arrival) : restorer.start(arrival));
-      return newborn(spec, instance, context, restorer.memory);
-    });
+  start(id: string, spec: SandboxSpec, env: Record<string, string>, { memory, saved }: From): Promise<Newborn> {
+    return this.#using({ id, orgId: spec.orgId }, saved, (origin) =>
+      startFrom(this.#services, origin, spec, env, memory),
+    );
   }
 
   revert(
     sandbox: Sandbox,
     id: string,
-    { requestId, memory }: { requestId: string; memory: boolean },
+    { requestId, memory, saved }: From & { requestId: string },
     trace: Trace,
   ): Promise<Report> {
     return sandbox.replace(requestId, trace, () =>
-      this.#using(id, sandbox.spec, async () => {
+      this.#using({ id, orgId: sandbox.spec.orgId }, saved, async (origin) => {
         const { spec, identity } = sandbox.record;
-        const restorer = await this.#restorer(id, spec.shape, memory);
+        const restorer = await restorerOf(this.#services, origin, spec.shape, memory);
         const env = { KILNBOX_SANDBOX_ID: spec.id };
         return { instance: await restorer.start({ spec, identity, env }), memory: restorer.memory };
       }),
@@ -102,57 +122,131 @@ export class Snapshots {
   resizePool(ref: Ref, poolSize: number): Promise<Snapshot> {
     const held = this.#find(ref);
     return held.turns.take(async () => {
-      const record = { ...this.#find(ref).record, snapshot: { ...held.record.snapshot, poolSize } };
-      await this.#services.journal.snapshots.write(ref.id, record, { durable: true });
+      await this.#revise(this.#find(ref), { poolSize, stored: false });
       await held.pool?.close();
-      Object.assign(held, { record, pool: this.#poolOf(record.snapshot) });
-      return record.snapshot;
+      held.pool = poolOf(this.#services, held.record);
+      this.#storeInBackground(held);
+      return held.record.snapshot;
     });
   }
 
-  /** Sandboxes that came from it lose nothing, since they have their own links to its files. */
-  async delete({ id, orgId }: Ref): Promise<void> {
-    await this.#taking.get(id)?.catch(() => {});
+  /** Sandboxes that came from it lose nothing, since they have their own links to its files. Says whether it was here. */
+  async delete({ id, orgId }: Ref): Promise<boolean> {
+    await this.#coming.get(id)?.catch(() => {});
     const held = this.#held.get(id);
-    if (held?.record.snapshot.source.orgId !== orgId) return;
-    await held.turns.take(async () => {
-      await this.#services.journal.snapshots.erase(id, { durable: true });
-      this.#held.delete(id);
-      this.#services.usage.snapshotDeleted(id);
-      await Promise.allSettled(held.users);
-      await held.pool?.close();
-      await this.#services.generations.remove(id);
-    });
+    if (held?.record.snapshot.source.orgId !== orgId) return false;
+    await this.#remove(held, () => this.#services.usage.snapshotDeleted(id));
+    return true;
+  }
+
+  async evict(id: string, belowEpoch: number): Promise<void> {
+    const held = this.#held.get(id);
+    if (held && held.record.snapshot.epoch < belowEpoch)
+      await this.#remove(held, () => this.#services.usage.departed(id));
   }
 
   list(): { id: string; snapshot: Snapshot | undefined }[] {
-    return [...new Set([...this.#held.keys(), ...this.#taking.keys()])].map((id) => ({
+    return [...new Set([...this.#held.keys(), ...this.#coming.keys()])].map((id) => ({
       id,
       snapshot: this.#held.get(id)?.record.snapshot,
     }));
   }
 
   async close(): Promise<void> {
+    for (const { uploading } of this.#held.values()) uploading?.abort();
     await Promise.all([...this.#held.values()].map(({ pool }) => pool?.close()));
   }
 
-  async #take(sandbox: Sandbox, wanted: Wanted): Promise<Snapshot> {
+  async #once(id: string, make: () => Promise<Taken>): Promise<Taken> {
+    const held = this.#held.get(id);
+    if (held && !this.#coming.has(id)) return { snapshot: held.record.snapshot, stoppedMs: 0 };
+    const coming = this.#coming.get(id) ?? make().finally(() => this.#coming.delete(id));
+    this.#coming.set(id, coming);
+    return coming;
+  }
+
+  async #take(sandbox: Sandbox, wanted: Wanted): Promise<Taken> {
     const { generations, journal } = this.#services;
+    const { id, kind } = wanted;
+    let taken: Taken;
     try {
-      const { record, basis } = await sandbox.copyTo(wanted.id);
+      const { record, basis, stoppedMs } = await sandbox.copyTo(id);
       const createdAtMs = Date.now();
       // A checkpoint is seldom started from, and must be cheap to take.
-      if (wanted.kind === "manual") await generations.merge(wanted.id, basis, Number.POSITIVE_INFINITY);
-      const sizeBytes = await generations.sizeBytes(await generations.seal(wanted.id, basis, { durable: true }));
-      const snapshot = { ...wanted, source: record.spec, memory: basis.vmm !== undefined, sizeBytes, createdAtMs };
-      const saved: SnapshotRecord = { format: FORMAT, snapshot, context: record.context };
-      await journal.snapshots.write(wanted.id, saved, { durable: true });
+      if (kind !== "checkpoint") await generations.merge(id, basis, Number.POSITIVE_INFINITY);
+      const sizeBytes = await generations.sizeBytes(await generations.seal(id, basis, { durable: true }));
+      const snapshot = {
+        ...wanted,
+        source: record.spec,
+        memory: basis.vmm !== undefined,
+        sizeBytes,
+        createdAtMs,
+        epoch: 0,
+        stored: false,
+      };
+      const saved: SnapshotRecord = { format: FORMAT, version: 0, snapshot, context: record.context };
+      await journal.snapshots.write(id, saved, { durable: true });
       this.adopt(saved);
-      return snapshot;
+      taken = { snapshot, stoppedMs };
     } catch (error) {
-      await generations.remove(wanted.id);
+      await generations.remove(id);
       throw orDiskFull(error);
     }
+    if (kind === "fork")
+      await this.#store(this.#find({ id, orgId: sandbox.spec.orgId }), AbortSignal.timeout(KEEP_A_FORKS_MS));
+    return taken;
+  }
+
+  #storeInBackground(held: Held): void {
+    held.uploading?.abort();
+    held.uploading = new AbortController();
+    const { signal } = held.uploading;
+    void keepTrying({ log: this.#services.log, id: held.generation, signal }, () => this.#store(held, signal));
+  }
+
+  async #store(held: Held, signal: AbortSignal): Promise<void> {
+    const { shelf } = this.#services;
+    const { record } = held;
+    const { id, epoch, source } = record.snapshot;
+    const upload = await shelf.upload(source.orgId, id, { signal });
+    const about = {
+      id,
+      kind: "snapshot",
+      orgId: source.orgId,
+      epoch,
+      version: record.version,
+      report: JSON.stringify(record.snapshot),
+    } as const;
+    signal.throwIfAborted();
+    if (!(await shelf.offer(about, record, upload))) return this.evict(id, epoch + 1);
+    await held.turns.take(async () =>
+      signal.aborted || held.record !== record ? undefined : this.#revise(held, { stored: true }),
+    );
+  }
+
+  async #revise(held: Held, changes: Partial<Snapshot>): Promise<void> {
+    const record = {
+      ...held.record,
+      version: held.record.version + 1,
+      snapshot: { ...held.record.snapshot, ...changes },
+    };
+    await this.#services.journal.snapshots.write(held.generation, record, { durable: true });
+    held.record = record;
+  }
+
+  #remove(held: Held, account: () => void): Promise<void> {
+    const id = held.generation;
+    held.uploading?.abort();
+    return held.turns.take(async () => {
+      if (this.#held.get(id) !== held) return;
+      held.uploading?.abort();
+      await this.#services.journal.snapshots.erase(id, { durable: true });
+      this.#held.delete(id);
+      account();
+      await Promise.allSettled(held.users);
+      await held.pool?.close();
+      await this.#services.generations.remove(id);
+    });
   }
 
   #find({ id, orgId }: Ref): Held {
@@ -164,31 +258,12 @@ export class Snapshots {
     );
   }
 
-  async #using<T>(id: string, { orgId, shape }: SandboxSpec, work: (held: Held) => Promise<T>): Promise<T> {
-    const held = this.#find({ id, orgId });
-    const saved = held.record.snapshot.source.shape;
-    if (sizeOf(shape) !== sizeOf(saved) || isWeaker(shape.isolation, saved.isolation)) {
-      throw new ServiceError(
-        "invalid_request",
-        `Snapshot ${id} is of a sandbox with another image or size, or with stronger isolation. Create a sandbox from it instead.`,
-      );
-    }
+  async #using<T>(ref: Ref, saved: SavedState | undefined, work: (origin: Origin) => Promise<T>): Promise<T> {
+    if (saved?.orgId === ref.orgId && !this.#held.has(ref.id))
+      return this.borrowed.using(saved, (record, generation) => work({ record, generation }));
+    const held = this.#find(ref);
     const result = work(held);
     held.users.add(result);
     return result.finally(() => held.users.delete(result));
-  }
-
-  async #restorer(id: string, shape: Shape, memory: boolean): Promise<Restorer> {
-    return this.#services.maker.restorer(shape, await this.#services.generations.open(id, { memory }));
-  }
-
-  #poolOf({ id, source: { shape }, poolSize }: Snapshot): Held["pool"] {
-    if (poolSize === 0) return undefined;
-    const make = async (): Promise<Instance & { restorer: Restorer }> => {
-      this.#services.admission.requireHeadroom();
-      const restorer = await this.#restorer(id, shape, true);
-      return { ...(await restorer.spare()), restorer };
-    };
-    return new WarmPool({ shape, target: poolSize, make, onChange: () => {}, log: this.#services.log });
   }
 }

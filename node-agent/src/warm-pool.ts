@@ -12,7 +12,8 @@ const MAX_BACK_OFF_MS = 60_000;
 
 export interface PoolOptions<Spare> {
   shape: Shape;
-  target: number;
+  /** Asked again from time to time. */
+  target(): number;
   make(): Promise<Spare>;
   onChange(): void;
   log: Logger;
@@ -40,8 +41,13 @@ export class WarmPool<Spare extends Live> {
     return oldest;
   }
 
+  /** Call it when the target may have changed. */
+  review(): void {
+    if (this.#ready.size !== this.#options.target()) this.#changed.notify();
+  }
+
   report(): PoolReport {
-    return { shape: this.#options.shape, target: this.#options.target, ready: this.#ready.size, error: this.#error };
+    return { shape: this.#options.shape, target: this.#options.target(), ready: this.#ready.size, error: this.#error };
   }
 
   async close(): Promise<void> {
@@ -59,7 +65,11 @@ export class WarmPool<Spare extends Live> {
     const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
     let backOffMs = FIRST_BACK_OFF_MS;
     while (!signal.aborted) {
-      if (this.#ready.size >= target) {
+      const surplus = [...this.#ready].slice(target());
+      for (const spare of surplus) this.#ready.delete(spare);
+      await Promise.allSettled(surplus.map(({ plot }) => plot.release()));
+      if (this.#ready.size > target() || signal.aborted) continue;
+      if (this.#ready.size === target()) {
         await this.#changed.wait();
         await pause(REFILL_DELAY_MS);
         onChange();

@@ -1,4 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { openDatabase, Sealer } from "@kilnbox/database";
+import { natsAccess, Trust } from "@kilnbox/fleet";
+import { NodeClients } from "@kilnbox/transport";
+import { connect, jwtAuthenticator } from "@nats-io/transport-node";
 import { Account, Admin, Sandbox, Snapshots } from "../../packages/sdk/src/index.ts";
 import { CACHE, KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
 
@@ -64,6 +68,20 @@ export class Cluster {
   async variablesOf(service) {
     const lines = await onHost(`tr '\\0' '\\n' </proc/$(cat ${this.path(`run/${service}.pid`)})/environ`);
     return Object.fromEntries([...lines.matchAll(/^(KILNBOX_\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]));
+  }
+
+  /** What a gateway has for calling nodes. */
+  async nodeClients() {
+    const db = await openDatabase(`sqlite:${this.dir}/database/kilnbox.db`);
+    const trust = await Trust.open(db, new Sealer(this.secretKey)).finally(() => db.destroy());
+    return new NodeClients(await trust.forService());
+  }
+
+  /** As a service. */
+  async connectNats(options) {
+    const { jwt, seed } = await natsAccess(this.secretKey);
+    const servers = (await this.variablesOf("meter")).KILNBOX_NATS_URL;
+    return connect({ servers, authenticator: jwtAuthenticator(jwt, Buffer.from(seed)), ...options });
   }
 
   get snapshots() {

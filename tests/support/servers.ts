@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import pg from "pg";
 import { vi } from "vitest";
@@ -32,43 +32,52 @@ export async function startServer(argv, ready, { signal = "SIGKILL", env } = {})
   return server;
 }
 
-/** Runs a script as `nobody` in the servers' root, with a /tmp of its own and infra/monitoring copied there. */
-async function startInRoot(script, ready, signal) {
-  const [root, dir] = [quote(process.env.KILNBOX_TEST_SERVERS), mkdtempSync(`${SCRATCH}/kilnbox-server-`)];
-  chmodSync(dir, 0o777);
-  const outside = `cp ${quote(TOP)}/infra/monitoring/* ${dir} && chmod a+r ${dir}/*
+/** The command that runs a script as `nobody` in the servers' root, with this folder as its /tmp. */
+export function inServersRoot(script, dir) {
+  const root = quote(process.env.KILNBOX_TEST_SERVERS);
+  const outside = `chmod -R a+rwX ${dir}
     mount --rbind /dev ${root}/dev && mount --bind /proc ${root}/proc && mount --bind ${dir} ${root}/tmp
-    exec chroot ${root} setpriv --reuid nobody --regid nogroup --clear-groups --pdeathsig KILL env -C /tmp LC_ALL=C.UTF-8 bash -ec ${quote(script)}`;
-  const server = await startServer(["unshare", "--mount", "--propagation", "private", "bash", "-ec", outside], ready, {
-    signal,
-  });
+    exec chroot ${root} setpriv --reuid nobody --regid nogroup --clear-groups --pdeathsig KILL env -C /tmp HOME=/tmp LC_ALL=C.UTF-8 bash -ec ${quote(script)}`;
+  return ["unshare", "--mount", "--propagation", "private", "bash", "-ec", outside];
+}
+
+/** In a folder of its own, which starts with a copy of `files`. */
+async function startInRoot(script, ready, { signal, files }) {
+  const dir = mkdtempSync(`${SCRATCH}/kilnbox-server-`);
+  if (files) cpSync(files, dir, { recursive: true });
+  const server = await startServer(inServersRoot(script, dir), ready, { signal });
   return async () => {
     await server[Symbol.asyncDispose]();
     rmSync(dir, { recursive: true });
   };
 }
 
-export async function startPostgres() {
+/** With `tls`, it also listens on that host, by TLS alone, with the cert.pem and key.pem of that folder. */
+export async function startPostgres(tls) {
   const port = await freePort();
-  const urlOf = (name) => `postgres://kilnbox:hunter2@127.0.0.1:${port}/${name}`;
+  const urlOf = (name, host = "127.0.0.1") => `postgres://kilnbox:hunter2@${host}:${port}/${name}`;
   const ask = async (text) => {
     const client = new pg.Client(urlOf("postgres"));
     await client.connect();
     await client.query(text).finally(() => client.end());
   };
+  const secure = `install -m 600 cert.pem data/server.crt; install -m 600 key.pem data/server.key
+    echo 'hostssl all all samenet scram-sha-256' >>data/pg_hba.conf
+    printf '%s\\n' 'ssl = on' "listen_addresses = '127.0.0.1,${tls?.host}'" >>data/postgresql.conf`;
   // With a locale that sorts otherwise than SQLite does, as most servers have.
   const script = `PATH=$(echo /usr/lib/postgresql/*/bin):$PATH
     echo hunter2 >password
     initdb --no-sync --username kilnbox --pwfile password --auth scram-sha-256 --locale-provider icu --icu-locale en data
+    ${tls ? secure : ""}
     exec postgres -D data -p ${port} -k /tmp -c fsync=off`;
-  const stop = await startInRoot(script, () => ask("select 1"), "SIGQUIT");
+  const stop = await startInRoot(script, () => ask("select 1"), { signal: "SIGQUIT", files: tls?.dir });
   let made = 0;
   return {
     stop,
     async newDatabase() {
       const name = `test${++made}`;
       await ask(`create database ${name}`);
-      return urlOf(name);
+      return tls ? `${urlOf(name, tls.host)}?sslmode=verify-full` : urlOf(name);
     },
   };
 }
@@ -79,5 +88,8 @@ export async function startPrometheus() {
   const api = async (path) => (await fetch(`http://127.0.0.1:${port}/api/v1/${path}`)).json();
   const script = `sed -i s/15s/1s/ prometheus.yml
     exec prometheus --config.file prometheus.yml --storage.tsdb.path data --web.listen-address 127.0.0.1:${port}`;
-  return { api, [Symbol.asyncDispose]: await startInRoot(script, () => api("rules")) };
+  return {
+    api,
+    [Symbol.asyncDispose]: await startInRoot(script, () => api("rules"), { files: `${TOP}/infra/monitoring` }),
+  };
 }

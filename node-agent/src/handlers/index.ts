@@ -5,6 +5,7 @@ import type { UsageRecorder } from "../usage/recorder.ts";
 import { codeHandlers } from "./code.ts";
 import { fileHandlers } from "./files.ts";
 import { lifecycleHandlers } from "./lifecycle.ts";
+import { moveHandlers } from "./moves.ts";
 import { networkHandlers } from "./network.ts";
 import { processHandlers } from "./processes.ts";
 import { snapshotHandlers } from "./snapshots.ts";
@@ -13,6 +14,7 @@ export function nodeHandlers(sandboxes: Sandboxes, snapshots: Snapshots, usage: 
   return {
     ...lifecycleHandlers(sandboxes, snapshots, usage),
     ...snapshotHandlers(sandboxes, snapshots),
+    ...moveHandlers(sandboxes, snapshots),
     ...processHandlers(sandboxes),
     ...fileHandlers(sandboxes),
     ...codeHandlers(sandboxes),

@@ -1,5 +1,5 @@
 import { hasCode } from "@kilnbox/errors";
-import { Lifecycle, SandboxSpec, type SettingsPatch } from "@kilnbox/model";
+import { Lifecycle, SandboxSpec, SavedState, type SettingsPatch } from "@kilnbox/model";
 import type { UpdateSandboxRequest } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
@@ -27,12 +27,12 @@ export function lifecycleHandlers(
   usage: UsageRecorder,
 ): Pick<NodeHandlers, Names> {
   return {
-    async createSandbox({ spec, env, diskOnly }, { trace }) {
-      return { status: await sandboxes.create({ spec: SandboxSpec.parse(spec), env }, !diskOnly, trace) };
+    async createSandbox({ spec, env, diskOnly, saved }, { trace }) {
+      const from = { memory: !diskOnly, saved: saved && SavedState.parse(saved) };
+      return { status: await sandboxes.create({ spec: SandboxSpec.parse(spec), env }, from, trace) };
     },
     async deleteSandbox({ sandbox }, { trace }) {
-      await sandboxes.delete(required(sandbox), trace);
-      return {};
+      return { absent: !(await sandboxes.delete(required(sandbox), trace)) };
     },
     async *listSandboxes() {
       yield* sandboxes.list();
@@ -72,9 +72,11 @@ export function lifecycleHandlers(
       const box = await sandboxes.get(required(sandbox));
       return { report: await box.resume(memory, trace) };
     },
-    async revertSandbox({ sandbox, snapshotId, ...request }, { trace }) {
+    async revertSandbox({ sandbox, snapshotId, saved, ...request }, { trace }) {
       const box = await sandboxes.get(required(sandbox));
-      return { report: await snapshots.revert(box, snapshotId, request, trace) };
+      return {
+        report: await snapshots.revert(box, snapshotId, { ...request, saved: saved && SavedState.parse(saved) }, trace),
+      };
     },
     forkSandbox({ sandbox, children }, { trace }) {
       return sandboxes.fork(

@@ -8,9 +8,9 @@ type Names = `${"create" | "get" | "update" | "delete"}Snapshot` | "listSnapshot
 
 export function snapshotHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pick<NodeHandlers, Names> {
   return {
-    async createSnapshot({ sandbox, snapshotId, name, poolSize }) {
-      const wanted = { id: Id.parse(snapshotId), name, poolSize, kind: "manual" } as const;
-      return { snapshot: await snapshots.take(await sandboxes.get(required(sandbox)), wanted) };
+    async createSnapshot({ sandbox, snapshotId, name, poolSize, forFork }) {
+      const wanted = { id: Id.parse(snapshotId), name, poolSize, kind: forFork ? "fork" : "manual" } as const;
+      return snapshots.take(await sandboxes.get(required(sandbox)), wanted);
     },
     async getSnapshot({ snapshot }) {
       return snapshots.poolReport(required(snapshot));
@@ -19,8 +19,7 @@ export function snapshotHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pi
       return { snapshot: await snapshots.resizePool(required(snapshot), poolSize) };
     },
     async deleteSnapshot({ snapshot }) {
-      await snapshots.delete(required(snapshot));
-      return {};
+      return { absent: !(await snapshots.delete(required(snapshot))) };
     },
     async *listSnapshots() {
       yield* snapshots.list();

@@ -35,6 +35,7 @@ const TOOLS = {
   nft: "sbin",
   "qemu-img": "bin",
   "redis-server": "bin",
+  zstd: "bin",
 } as const;
 
 /** What set-up has left in the cache. Each folder is named by the digest of its content. */

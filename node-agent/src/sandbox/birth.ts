@@ -16,7 +16,19 @@ export function newborn(spec: SandboxSpec, instance: Instance, context: Context,
   const home = { state: "running", plotId: plot.id } as const;
   return {
     instance,
-    record: { format: FORMAT, spec, context, identity, start, acceleration, memory, pauses: 0, home },
+    record: {
+      format: FORMAT,
+      spec,
+      context,
+      identity,
+      start,
+      acceleration,
+      memory,
+      pauses: 0,
+      epoch: 0,
+      version: 0,
+      home,
+    },
   };
 }
 

@@ -1,6 +1,6 @@
 import type { SandboxRecord } from "../store/records.ts";
 
-export type Due = { action: "kill"; reason: string } | { action: "pause" } | { action: "checkpoint" };
+export type Due = { action: "kill"; reason: string } | { action: "pause" | "resume" | "checkpoint" };
 
 /** What a sandbox's lifecycle asks for next, and in how long. */
 export function nextDeadline(
@@ -14,7 +14,8 @@ export function nextDeadline(
   const kill = (reason: string): Due => ({ action: "kill", reason });
 
   add(maxLifetimeMs, clock.nowMs - createdAtMs, kill(`It reached its maxLifetimeMs of ${maxLifetimeMs}.`));
-  if (home.state === "paused") {
+  if (home.state === "paused" && home.wake) add(0, 0, { action: "resume" });
+  else if (home.state === "paused") {
     add(pausedTtlMs, clock.nowMs - home.atMs, kill(`It was paused for its pausedTtlMs of ${pausedTtlMs}.`));
   } else {
     const idle = kill(`It was idle for its idleTimeoutMs of ${idleTimeoutMs}.`);

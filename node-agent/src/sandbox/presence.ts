@@ -9,7 +9,8 @@ export type Presence =
   | { phase: "running"; live: Live }
   | { phase: "frozen"; plot: Plot; controls: Controls }
   | { phase: "stored" }
-  | { phase: "ended"; status: EndedStatus };
+  /** One that has `departed` has ended only here, and may live on elsewhere. */
+  | { phase: "ended"; status: EndedStatus; departed?: true };
 
 /** A sandbox is charged to admission for just as long as it has one. */
 export function plotOf(presence: Presence): Plot | undefined {
@@ -29,8 +30,11 @@ export function hangUp(presence: Presence, error: ServiceError): void {
   if (presence.phase === "running") presence.live.guest.channel.close(error);
 }
 
-export const endedError = (id: string, { state, reason }: EndedStatus): ServiceError =>
-  new ServiceError("not_running", `Sandbox ${id} is ${state}. ${reason}`);
+export const moved = (id: string): ServiceError =>
+  new ServiceError("unavailable", `Sandbox ${id} is moving to another node. Retry shortly.`);
+
+export const endedError = (id: string, { status, departed }: Presence & { phase: "ended" }): ServiceError =>
+  departed ? moved(id) : new ServiceError("not_running", `Sandbox ${id} is ${status.state}. ${status.reason}`);
 
 export const interrupted = (id: string, how: "paused" | "reverted"): ServiceError =>
   new ServiceError(

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ServiceError } from "@kilnbox/errors";
 import {
   applySettings,
@@ -15,12 +16,15 @@ import type { Instance, Live } from "../instances.ts";
 import type { Basis } from "../store/generations.ts";
 import { generationOf, type SandboxRecord } from "../store/records.ts";
 import { Activity } from "./activity.ts";
+import { Archiver } from "./archiver.ts";
 import { endedError, hangUp, type Presence, plotOf, restarting } from "./presence.ts";
 import { saveCopy, wake } from "./saving.ts";
 import { type SandboxServices, Transitions } from "./transitions.ts";
 import { Turns } from "./turns.ts";
 
 const DRAIN_MS = 250;
+/** Long enough for the catalogue to be changed. From then on it is the catalogue that keeps this copy asleep. */
+const HAND_OVER_MS = 10_000;
 
 export interface Report {
   spec: SandboxSpec;
@@ -32,6 +36,8 @@ export class Sandbox {
   readonly activity = new Activity();
   readonly #services: SandboxServices;
   readonly #state: Transitions;
+  readonly #archiver: Archiver;
+  readonly #leaving = new AbortController();
   readonly #turns = new Turns();
   readonly #changed = new Wakeup();
   #detached = false;
@@ -45,12 +51,14 @@ export class Sandbox {
     this.#services = services;
     const changed = (): void => {
       this.#changed.notify();
+      this.#archiver.follow();
       onChange(this.#state.trace);
     };
     this.#state = new Transitions(services, record, presence, {
       changed,
       running: (live, ids) => this.#watch(live, ids),
     });
+    this.#archiver = new Archiver(services, this.#state, (work) => this.#take(undefined, work));
     if (presence.phase === "running") this.#inBackground(() => this.#watch(presence.live, awake));
   }
 
@@ -102,7 +110,7 @@ export class Sandbox {
       for (; ; await this.#changed.wait()) {
         signal.throwIfAborted();
         const { presence, status } = this.#state;
-        if (presence.phase === "ended") throw endedError(this.spec.id, presence.status);
+        if (presence.phase === "ended") throw endedError(this.spec.id, presence);
         if (presence.phase === "running" && status.state === "running") return presence.live.guest;
       }
     } finally {
@@ -115,17 +123,45 @@ export class Sandbox {
     return this.#turn(trace, async () => {
       // To give up the memory of one that is paused, what it has cached must first reach its disk.
       const needed = this.#state.presence.phase === "running" || (!memory && this.record.memory);
-      if (needed && !unless())
-        await this.#state.pause(await this.#state.resume(true), memory, async () => {
-          await Promise.allSettled([this.activity.drain(DRAIN_MS), this.#refusals()]);
-        });
+      const { home } = this.record;
+      if (needed && !unless()) await this.#pause(memory);
+      else if (home.state === "paused" && home.wake && !unless())
+        await this.#state.update({ spec: this.spec, home: { ...home, wake: false, stored: false } });
       return this.report;
     });
   }
 
-  resume(memory: boolean, trace: Trace): Promise<Report> {
+  /**
+   * Pauses it and stores it, and then keeps every call waiting while another node takes it over. If none does in time, it wakes
+   * here again.
+   */
+  release(trace: Trace): Promise<void> {
+    return new Promise((released, failed) => {
+      const hold = async (): Promise<void> => {
+        if (this.#state.presence.phase === "running") await this.#pause(true, true);
+        await this.#archiver.storeNow();
+        released();
+        await sleep(HAND_OVER_MS, undefined, { signal: this.#leaving.signal }).catch(() => {});
+        if (this.#leaving.signal.aborted && !this.#detached) await this.#state.depart();
+      };
+      this.#turn(trace, hold).catch(failed);
+    });
+  }
+
+  /** Its copy here is void. */
+  evict(): Promise<void> {
+    this.#leaving.abort();
+    return this.#take(undefined, () => this.#state.depart());
+  }
+
+  get departed(): boolean {
+    const { presence } = this.#state;
+    return presence.phase === "ended" && presence.departed === true;
+  }
+
+  resume(memory: boolean, trace: Trace | undefined, unless = (): boolean => false): Promise<Report> {
     return this.#turn(trace, async () => {
-      await this.#state.resume(memory);
+      if (!unless()) await this.#state.resume(memory);
       this.activity.touch();
       return this.report;
     });
@@ -206,7 +242,15 @@ export class Sandbox {
   /** Leaves it as it is, for the next agent. */
   detach(): Promise<void> {
     this.#detached = true;
+    this.#archiver.stop();
+    this.#leaving.abort();
     return this.#take(undefined, async () => hangUp(this.#state.presence, restarting()));
+  }
+
+  async #pause(memory: boolean, wakeLater?: true): Promise<void> {
+    const drain = async (): Promise<void> =>
+      void (await Promise.allSettled([this.activity.drain(DRAIN_MS), this.#refusals()]));
+    await this.#state.pause(await this.#state.resume(true), memory, drain, wakeLater);
   }
 
   #refusals(): Promise<Refusal[]> {
@@ -241,7 +285,7 @@ export class Sandbox {
     return this.#take(trace, async () => {
       const { presence } = this.#state;
       if (this.#detached) throw restarting();
-      if (presence.phase === "ended") throw endedError(this.spec.id, presence.status);
+      if (presence.phase === "ended") throw endedError(this.spec.id, presence);
       return work();
     });
   }

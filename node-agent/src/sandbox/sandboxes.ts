@@ -1,14 +1,15 @@
 import { hasCode, ServiceError } from "@kilnbox/errors";
-import { hasEnded, newId, type SandboxSpec, type SandboxStatus, type Shape } from "@kilnbox/model";
+import { hasEnded, newId, type SandboxSpec, type SandboxStatus, type SavedState } from "@kilnbox/model";
 import { continueTrace, inSpan, type Trace } from "@kilnbox/telemetry";
 import type { FreshInstance } from "../instances.ts";
 import { startFailures, startSeconds } from "../metrics.ts";
 import type { Snapshots } from "../snapshots.ts";
 import { orDiskFull } from "../store/faults.ts";
 import { FORMAT, type SandboxRecord } from "../store/records.ts";
+import { arrivalOf } from "./arrival.ts";
 import { freshContext, type Newborn, newborn } from "./birth.ts";
 import { type Child, startChildren } from "./fork.ts";
-import { type Presence, plotOf } from "./presence.ts";
+import { moved, type Presence, plotOf } from "./presence.ts";
 import { type Report, Sandbox } from "./sandbox.ts";
 import { LifecycleTimer } from "./timer.ts";
 import type { SandboxServices } from "./transitions.ts";
@@ -20,9 +21,11 @@ export interface SandboxesOptions extends SandboxServices {
   orgId: string | undefined;
   snapshots: Snapshots;
   /** From a pool if there is one. */
-  obtain(shape: Shape): Promise<FreshInstance>;
+  obtain(spec: SandboxSpec): Promise<FreshInstance>;
   announce: Announce;
 }
+
+const REMEMBER_DEPARTED_MS = 3_600_000;
 
 type Ref = { id: string; orgId: string };
 
@@ -30,6 +33,9 @@ type Ref = { id: string; orgId: string };
 export class Sandboxes {
   readonly #options: SandboxesOptions;
   readonly #starting = new Map<string, { spec: SandboxSpec; started: Promise<unknown> }>();
+  readonly #arriving = new Map<string, Promise<Report>>();
+  /** For a while, since a call may still be on its way here. */
+  readonly #departed = new Set<string>();
   readonly #live = new Map<string, { sandbox: Sandbox; timer: LifecycleTimer }>();
 
   constructor(options: SandboxesOptions) {
@@ -37,12 +43,17 @@ export class Sandboxes {
   }
 
   /** Safe to repeat. */
-  async create({ spec, env }: Child, memory: boolean, trace: Trace): Promise<SandboxStatus> {
+  async create(
+    { spec, env }: Child,
+    from: { memory: boolean; saved: SavedState | undefined },
+    trace: Trace,
+  ): Promise<SandboxStatus> {
     if (this.#starting.has(spec.id) || this.#live.has(spec.id)) return (await this.get(spec)).status;
     const { obtain, snapshots, maker } = this.#options;
     await this.#start([spec], trace, async () => {
-      if (spec.snapshotId) return [await snapshots.start(spec.snapshotId, spec, env, memory)];
-      const instance = await maker.assign(await obtain(spec.shape), spec);
+      const snapshotId = from.saved?.id ?? spec.snapshotId;
+      if (snapshotId) return [await snapshots.start(snapshotId, spec, env, from)];
+      const instance = await maker.assign(await obtain(spec), spec);
       return [newborn(spec, instance, freshContext(instance, spec, env))];
     });
     return (await this.get(spec)).status;
@@ -64,13 +75,37 @@ export class Sandboxes {
     await this.#starting.get(id)?.started.catch(() => {});
     const sandbox = this.#live.get(id)?.sandbox;
     if (sandbox?.spec.orgId === orgId) return sandbox;
+    if (this.#departed.has(id) || this.#arriving.has(id)) throw moved(id);
     throw new ServiceError("not_running", `Sandbox ${id} has ended. Create a new one.`);
   }
 
-  async delete(ref: Ref, trace: Trace): Promise<void> {
+  /** Says whether it was here. */
+  async delete(ref: Ref, trace: Trace): Promise<boolean> {
     const sandbox = await this.get(ref).catch(() => undefined);
     await sandbox?.end({ state: "killed", reason: "It was deleted." }, trace);
     await this.#options.snapshots.removeCheckpoints(ref);
+    return sandbox !== undefined && !sandbox.departed;
+  }
+
+  /** Takes a paused sandbox from the store. Safe to repeat. */
+  receive(saved: SavedState, spec: SandboxSpec): Promise<Report> {
+    const { id, epoch } = saved;
+    const receive = async (): Promise<Report> => {
+      await this.evict(id, epoch);
+      const sandbox =
+        this.#live.get(id)?.sandbox ?? this.#register(await arrivalOf(this.#options, saved, spec), { phase: "stored" });
+      this.#departed.delete(id);
+      return sandbox.report;
+    };
+    const arriving = this.#arriving.get(id) ?? receive().finally(() => this.#arriving.delete(id));
+    this.#arriving.set(id, arriving);
+    return arriving;
+  }
+
+  async evict(id: string, belowEpoch: number): Promise<void> {
+    await this.#starting.get(id)?.started.catch(() => {});
+    const sandbox = this.#live.get(id)?.sandbox;
+    if (sandbox && sandbox.record.epoch < belowEpoch) await sandbox.evict();
   }
 
   list(): Report[] {
@@ -163,13 +198,16 @@ export class Sandboxes {
     const { announce, snapshots, log } = this.#options;
     const sandbox: Sandbox = new Sandbox(this.#options, { record, presence, awake }, (trace) => {
       const { spec, status } = sandbox;
-      announce(spec, status, trace ?? continueTrace());
+      if (!sandbox.departed) announce(spec, status, trace ?? continueTrace());
       if (!hasEnded(status)) return timer.reset();
       timer.stop();
       this.#live.delete(spec.id);
       this.#options.gates.forget(spec.id);
       // Those of one that has failed are kept, since that is what they are for.
-      if (status.state === "killed")
+      if (sandbox.departed) {
+        this.#departed.add(spec.id);
+        setTimeout(() => this.#departed.delete(spec.id), REMEMBER_DEPARTED_MS).unref();
+      } else if (status.state === "killed")
         snapshots
           .removeCheckpoints(spec)
           .catch((err: unknown) => log.error({ err }, "a checkpoint could not be removed"));

@@ -55,10 +55,16 @@ export async function saveToPause(
   running: SandboxRecord,
   live: Live,
   memory: boolean,
+  wakeLater?: true,
 ): Promise<SandboxRecord> {
   const { generations } = store;
   const frozen = memory && running.spec.shape.isolation === "shared";
-  const home = { state: "paused", atMs: Date.now(), plotId: frozen ? live.plot.id : undefined } as const;
+  const home = {
+    state: "paused",
+    atMs: Date.now(),
+    plotId: frozen ? live.plot.id : undefined,
+    wake: wakeLater,
+  } as const;
   const paused = { ...running, memory, pauses: running.pauses + 1, home };
   const name = generationOf(paused);
   try {
@@ -87,7 +93,7 @@ export async function commit(
   old: SandboxRecord,
   changes: Partial<SandboxRecord>,
 ): Promise<SandboxRecord> {
-  const record = { ...old, ...changes };
+  const record = { ...old, ...changes, version: old.version + 1 };
   try {
     await journal.sandboxes.write(record.spec.id, record, { durable: true });
     return record;

@@ -4,7 +4,7 @@ import type { Sandbox } from "./sandbox.ts";
 
 /** setTimeout can't wait for more than 24 days. */
 const MAX_WAIT_MS = 86_400_000;
-const RETRY_MS = 10_000;
+const RETRY_MS = 5000;
 
 /** Does what a sandbox's lifecycle asks for when it falls due, by the same code as a call would. */
 export class LifecycleTimer {
@@ -57,6 +57,7 @@ export class LifecycleTimer {
       if (due?.action === "kill")
         await this.#sandbox.end({ state: "killed", reason: due.reason }, undefined, noLongerDue);
       if (due?.action === "pause") await this.#sandbox.pause(true, undefined, noLongerDue);
+      if (due?.action === "resume") await this.#sandbox.resume(true, undefined, noLongerDue);
       if (due?.action === "checkpoint") await this.#takeCheckpoint();
     } catch (err) {
       if (!this.#stopped)

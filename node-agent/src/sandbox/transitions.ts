@@ -6,8 +6,9 @@ import type { Instance, InstanceMaker, Live } from "../instances.ts";
 import { startSeconds } from "../metrics.ts";
 import { orDiskFull } from "../store/faults.ts";
 import { generationOf, type SandboxRecord } from "../store/records.ts";
+import type { Shelf } from "../store/shelf.ts";
 import type { UsageRecorder } from "../usage/recorder.ts";
-import { endedError, hangUp, interrupted, type Presence, plotOf, restarting } from "./presence.ts";
+import { endedError, hangUp, interrupted, moved, type Presence, plotOf, restarting } from "./presence.ts";
 import { commit, forgetFrozen, reconnect, type Store, saveToPause } from "./saving.ts";
 
 export interface SandboxServices extends Store {
@@ -15,6 +16,7 @@ export interface SandboxServices extends Store {
   gates: Gates;
   maker: InstanceMaker;
   usage: UsageRecorder;
+  shelf: Shelf;
   log: Logger;
 }
 
@@ -57,23 +59,41 @@ export class Transitions {
 
   get status(): SandboxStatus {
     if (this.presence.phase === "ended") return this.presence.status;
-    const { start, acceleration, memory, home } = this.record;
-    const status = { state: this.#passing ?? home.state, revision: this.#revision, start, acceleration, memory };
+    const { start, acceleration, memory, home, epoch, recoveredFromMs } = this.record;
+    const status = {
+      state: this.#passing ?? home.state,
+      revision: this.#revision,
+      start,
+      acceleration,
+      memory,
+      epoch,
+      recoveredFromMs,
+    };
     return home.state === "paused"
-      ? { ...status, pausedAtMs: home.atMs, frozen: this.presence.phase === "frozen" }
+      ? {
+          ...status,
+          pausedAtMs: home.atMs,
+          frozen: this.presence.phase === "frozen",
+          stored: home.stored === true && !this.#passing,
+        }
       : status;
   }
 
   async update(changes: Partial<SandboxRecord>): Promise<void> {
-    this.record = await commit(this.#services, this.record, changes);
+    const { home } = this.record;
+    // The catalogue's copy has the settings too, so it is offered again.
+    const stale = changes.spec && home.state === "paused" && { home: { ...home, stored: false } };
+    this.record = await commit(this.#services, this.record, { ...stale, ...changes });
     this.#become(this.presence);
     this.#announce();
   }
 
-  async pause(live: Live, memory: boolean, drain: () => Promise<void>): Promise<void> {
+  async pause(live: Live, memory: boolean, drain: () => Promise<void>, wakeLater?: true): Promise<void> {
     using _passing = this.#during("pausing");
     await drain();
-    this.record = await inSpan("save", this.trace, () => saveToPause(this.#services, this.record, live, memory));
+    this.record = await inSpan("save", this.trace, () =>
+      saveToPause(this.#services, this.record, live, memory, wakeLater),
+    );
     const { plot, controls } = live;
     hangUp(this.presence, interrupted(this.record.spec.id, "paused"));
     if (this.record.home.plotId) this.#become({ phase: "frozen", plot, controls });
@@ -83,6 +103,7 @@ export class Transitions {
   async resume(memory: boolean): Promise<Live> {
     const { generations, maker } = this.#services;
     if (this.presence.phase === "running") return this.presence.live;
+    await this.#claim();
     if (this.presence.phase === "frozen") {
       const live = memory && (await reconnect(this.presence.plot, this.presence.controls).catch(() => undefined));
       if (live) return this.#thaw(live);
@@ -91,7 +112,7 @@ export class Transitions {
       this.#announce();
       await this.clearing;
     }
-    return this.moveTo(async () => {
+    return this.#moveTo(async () => {
       const generation = await generations.open(generationOf(this.record), { memory });
       const restorer = await maker.restorer(this.record.spec.shape, generation);
       const instance = await restorer.start({ spec: this.record.spec, identity: this.record.identity });
@@ -101,6 +122,27 @@ export class Transitions {
 
   /** Puts a new guest in place of whatever it has. */
   async moveTo(start: () => Promise<Move>): Promise<Live> {
+    await this.#claim();
+    return this.#moveTo(start);
+  }
+
+  /** This copy is void. Nothing is said of it, since the sandbox may live on elsewhere. */
+  depart(): Promise<void> {
+    return this.end({ state: "killed", reason: "It has moved." }, true);
+  }
+
+  async #claim(): Promise<void> {
+    const { home, spec, epoch, version } = this.record;
+    if (home.state !== "paused" || !home.offered) return;
+    const granted = await inSpan("claim", this.trace, () =>
+      this.#services.shelf.claim({ id: spec.id, orgId: spec.orgId, epoch, version }),
+    );
+    if (granted) return;
+    await this.depart();
+    throw moved(spec.id);
+  }
+
+  async #moveTo(start: () => Promise<Move>): Promise<Live> {
     const { admission } = this.#services;
     const [old, { id, shape }] = [this.presence, this.record.spec];
     if (!plotOf(old)) admission.admit(shape);
@@ -129,12 +171,13 @@ export class Transitions {
     return move.instance;
   }
 
-  async end(status: EndedStatus): Promise<void> {
+  async end(status: EndedStatus, departed?: true): Promise<void> {
     const [old, { id, shape }] = [this.presence, this.record.spec];
     if (old.phase === "ended") return;
     await this.#services.journal.sandboxes.erase(id, { durable: this.record.pauses > 0 });
-    this.#become({ phase: "ended", status });
-    hangUp(old, endedError(id, status));
+    const ended = { phase: "ended", status, departed } as const;
+    this.#become(ended);
+    hangUp(old, endedError(id, ended));
     try {
       await this.#discard(old);
     } finally {

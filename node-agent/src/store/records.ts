@@ -36,15 +36,29 @@ export const SandboxRecord = z.object({
   /** Its rules have been changed, so its plot may have some even if it is open now. */
   hadRules: z.boolean().optional(),
   lastRevertId: z.string().optional(),
+  /** These three are explained in sandbox.proto and fleet.proto. */
+  epoch: z.int(),
+  version: z.int(),
+  recoveredFromMs: z.int().optional(),
   home: z.discriminatedUnion("state", [
     z.object({ state: z.literal("running"), plotId: Id }),
     /** It has a plot only if it is a frozen container. */
-    z.object({ state: z.literal("paused"), atMs: z.int(), plotId: Id.optional() }),
+    z.object({
+      state: z.literal("paused"),
+      atMs: z.int(),
+      plotId: Id.optional(),
+      /** The catalogue may have this pause, and so may give it to another node. It takes a claim to wake it. */
+      offered: z.boolean().optional(),
+      /** The catalogue has it, with these settings. */
+      stored: z.boolean().optional(),
+      /** It was paused only to be moved, and whichever node has it wakes it. */
+      wake: z.boolean().optional(),
+    }),
   ]),
 });
 export type SandboxRecord = z.infer<typeof SandboxRecord>;
 
-export const SnapshotRecord = z.object({ format: Format, snapshot: Snapshot, context: Context });
+export const SnapshotRecord = z.object({ format: Format, version: z.int(), snapshot: Snapshot, context: Context });
 export type SnapshotRecord = z.infer<typeof SnapshotRecord>;
 
 /** While this exists, its children's records don't count. */

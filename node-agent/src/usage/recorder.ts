@@ -5,7 +5,7 @@ import { ServiceError } from "@kilnbox/errors";
 import {
   type EndedStatus,
   type EventType,
-  newId,
+  eventId,
   type Reading,
   type SandboxSpec,
   type Snapshot,
@@ -79,6 +79,7 @@ export class UsageRecorder {
 
   /** Call it before the plot that the sandbox leaves is released. Safe to repeat. */
   sandbox({ spec, pauses }: SandboxRecord, presence: Presence, trace?: Trace): void {
+    if (presence.phase === "ended" && presence.departed) return void this.departed(spec.id);
     if (presence.phase === "ended") return void this.ended(spec, presence.status, trace);
     const [was, terms] = [this.outbox.open.get(spec.id), termsOf(spec)];
     if (presence.phase !== "running") {
@@ -100,11 +101,18 @@ export class UsageRecorder {
     this.#turn(spec.id, undefined, { type: `sandbox.${state}`, terms: termsOf(spec), reason, trace });
   }
 
+  /** It is another node's to account for from now on. */
+  departed(id: string): void {
+    if (this.outbox.open.has(id)) this.#turn(id, undefined);
+  }
+
   /** Safe to repeat. */
-  snapshot({ id, name, source, sizeBytes }: Snapshot): void {
+  snapshot({ id, name, kind, source, sizeBytes, epoch }: Snapshot): void {
+    if (kind === "fork") return;
     const size = { milliCpu: 0, memoryMb: 0, diskGb: 0, storedBytes: sizeBytes };
     const terms = { ...termsOf(source), kind: "snapshot", resourceId: id, name, ...size };
-    if (!this.outbox.open.has(id)) this.#turn(id, { terms }, { type: "snapshot.created", terms });
+    if (!this.outbox.open.has(id))
+      this.#turn(id, { terms }, epoch > 0 ? undefined : { type: "snapshot.created", terms });
   }
 
   snapshotDeleted(id: string): void {
@@ -149,7 +157,15 @@ export class UsageRecorder {
     this.#plots.delete(resourceId);
     const { orgId = "", name, labels = {} } = news?.terms ?? {};
     const told = news && {
-      event: { id: newId("e"), type: news.type, orgId, resourceId, name, labels, reason: news.reason },
+      event: {
+        id: eventId(news.type, resourceId),
+        type: news.type,
+        orgId,
+        resourceId,
+        name,
+        labels,
+        reason: news.reason,
+      },
       traceparent: news.trace && isExported(news.trace) ? traceparentOf(news.trace) : undefined,
     };
     this.#stretches.turn(resourceId, plot && readGauge(plot), next, told);

@@ -53,8 +53,13 @@ export function newAuthority(title: string): Promise<Credentials> {
   return sign(name, key, { name, key }, 20 * 365, [new x509.BasicConstraintsExtension(true, 0, true), usage]);
 }
 
-/** A server's certificate for these names and addresses. */
-export function issue(authority: Credentials, names: string[], days: number): Promise<Credentials> {
+/** A certificate for these names and addresses, which is good for one end of a connection alone. */
+export function issue(
+  authority: Credentials,
+  names: string[],
+  days: number,
+  end: "server" | "client" = "server",
+): Promise<Credentials> {
   return sign(
     "CN=Kilnbox",
     newKey(),
@@ -63,7 +68,7 @@ export function issue(authority: Credentials, names: string[], days: number): Pr
     [
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
-      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
+      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage[`${end}Auth`]]),
       new x509.SubjectAlternativeNameExtension(names.map((value) => ({ type: isIP(value) ? "ip" : "dns", value }))),
     ],
   );

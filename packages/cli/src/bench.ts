@@ -1,5 +1,3 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtemp, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type BenchCluster, type BenchPart, runBench } from "@kilnbox/loadtest";
@@ -8,9 +6,9 @@ import { LocalCluster } from "./cluster/local-cluster.ts";
 import { UpFlags } from "./cluster/settings.ts";
 import { up } from "./cluster/up.ts";
 import type { Pools } from "./flags.ts";
-import { SELF } from "./installation.ts";
+import { interruption, isolate } from "./isolate.ts";
 import { provideAssets, provideCodeInterpreter } from "./setup.ts";
-import { AlreadyReported, print, printJson, printTable, say } from "./terminal.ts";
+import { print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags {
   samples: number;
@@ -47,25 +45,13 @@ async function startCluster(wanted: Pools, variables: Record<string, string> = {
   }
 }
 
-/** Where there is no route out, and no other links to disturb or be disturbed by. */
-async function isolate(): Promise<void> {
-  const script = 'ip link set lo up && exec "$@" --isolated';
-  const child = spawn("unshare", ["--net", "bash", "-c", script, "bash", ...SELF, ...process.argv.slice(2)], {
-    stdio: "inherit",
-  });
-  for (const name of ["SIGINT", "SIGTERM"] as const) process.on(name, () => child.kill(name));
-  if ((await once(child, "exit"))[0] !== 0) throw new AlreadyReported();
-}
-
 export async function bench({ samples, only, json, isolated }: BenchFlags): Promise<void> {
   const assets = await provideAssets();
   // While there is still a way to fetch it.
   if ((only ?? "work") === "work") await provideCodeInterpreter();
   if (!isolated) return isolate();
-  const interrupt = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"])
-    process.on(name, () => interrupt.abort(new Error("The benchmark was interrupted.")));
-  const report = await runBench({ assets, samples, startCluster, say, signal: interrupt.signal }, only);
+
+  const report = await runBench({ assets, samples, startCluster, say, signal: interruption() }, only);
   if (json) return printJson(report);
   const { cpu, cores, memoryGb, kernel, acceleration } = report.host;
   print(`${cpu}, ${cores} cores, ${memoryGb} GB, Linux ${kernel}; microVMs: ${acceleration}\n`);

@@ -11,8 +11,10 @@ import { addGitCommands } from "./commands/git.ts";
 import { addKeyCommands } from "./commands/key.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addLimitCommands } from "./commands/limit.ts";
+import { addLoadtestCommands } from "./commands/loadtest.ts";
 import { addNodeCommands } from "./commands/node.ts";
 import { addOrgCommands } from "./commands/org.ts";
+import { addPoolCommands } from "./commands/pool.ts";
 import { addPortCommands } from "./commands/ports.ts";
 import { addProcessCommands } from "./commands/processes.ts";
 import { addRunCommands } from "./commands/run.ts";
@@ -53,6 +55,8 @@ for (const add of [
   addClusterCommands,
   addOrgCommands,
   addNodeCommands,
+  addPoolCommands,
+  addLoadtestCommands,
   addServeCommands,
 ])
   add(program);

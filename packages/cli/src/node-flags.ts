@@ -1,8 +1,10 @@
 import { isIP } from "node:net";
 import { InvalidArgumentError, Option } from "commander";
-import { commaSeparated, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
+import { commaSeparated, durationMs, ipv4Range, keyValue, overcommit, type Pools, poolSize } from "./flags.ts";
 
 export const DEFAULT_OVERCOMMIT = { cpu: 16, memory: 4, disk: 10 };
+
+export const DEFAULT_QUEUE_TIMEOUT_MS = 60_000;
 
 /** The flags that `up` hands on to its nodes. */
 export interface NodeFlags {
@@ -11,6 +13,7 @@ export interface NodeFlags {
   overcommit?: Partial<typeof DEFAULT_OVERCOMMIT>;
   allowPrivate?: string[];
   nameserver?: string[];
+  queueTimeout?: number;
   region?: string;
   label?: Record<string, string>;
 }
@@ -51,6 +54,10 @@ export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
       `how many times the host's resources to hand out (default: ${factors})`,
     ).argParser(commaSeparated(overcommit)),
     ...outboundOptions(),
+    setting(
+      "--queue-timeout <duration>",
+      "how long a start that no pool can serve waits for its turn (default: 60s)",
+    ).argParser(durationMs),
     setting("--region <name>", "for placement"),
     setting("--label <key=value>", "for placement").argParser(commaSeparated(keyValue)),
   ];
@@ -64,6 +71,7 @@ export function nodeArguments(flags: NodeFlags): string[] {
     overcommit: pairs(flags.overcommit),
     "allow-private": flags.allowPrivate ?? [],
     nameserver: flags.nameserver ?? [],
+    "queue-timeout": flags.queueTimeout ? [`${flags.queueTimeout}ms`] : [],
     region: flags.region ? [flags.region] : [],
     label: pairs(flags.label),
   };

@@ -1,6 +1,6 @@
 import type { Generated } from "kysely";
 
-// What is called limits, labels, scopes, rates, types, targets or body is JSON.
+// What is called limits, labels, scopes, rates, types, targets, body, setting, report, inventory, files or parts is JSON.
 export interface Tables {
   organizations: {
     id: string;
@@ -33,6 +33,42 @@ export interface Tables {
   signing_keys: { id: string; secret: string; created_at: string };
   revoked_urls: { sandbox_id: string; url_id: string; revoked_at: string };
   secrets: { org_id: string; name: string; hosts: string; header: string; sealed: string; updated_at: string };
+
+  authorities: { name: string; sealed: string };
+  nodes: {
+    id: string;
+    state: "active" | "draining" | "dead";
+    /** Rises with each lease that it is given. */
+    renewals: Generated<number>;
+    /** Its last heartbeat, and what the directory had on it, from when it fell silent. */
+    report: string | null;
+    inventory: string | null;
+  };
+  pools: { shape: string; setting: string };
+  /** The catalogue of what is in the store, and of whose it is. Flags are 0 or 1. */
+  saved: {
+    id: string;
+    kind: string;
+    org_id: string;
+    node_id: string;
+    /** `asleep`: the store has it as it is. `awake`: it has run on since. `gone` is kept a while, for news that comes late. */
+    state: "asleep" | "awake" | "gone";
+    epoch: number;
+    version: number;
+    /** Its node has it, and wasn't merely given it. */
+    arrived: number;
+    recovered: number;
+    wake: number;
+    machine: string | null;
+    report: string | null;
+    sealed: string | null;
+    files: string | null;
+    changed_ms: number;
+  };
+  /** Copies that a node may still have, and must not use. Each stays until the node is seen without it. */
+  fences: { node_id: string; id: string; below_epoch: number };
+  blobs: { id: string; org_id: string; digest: string; parts: string | null; touched_ms: number };
+  blob_uses: { saved_id: string; blob_id: string };
 
   /** One row. Whatever changes the ledger raises `counter` first, so the numbers that it takes are in the order of commits. */
   ledger: { counter: number; complete_through_ms: number };

@@ -1,16 +1,16 @@
 import { createHash } from "node:crypto";
 import { ServiceError } from "@kilnbox/errors";
 import { inSpan, type Logger } from "@kilnbox/telemetry";
-import { Redis } from "ioredis";
+import type { Redis } from "ioredis";
+import { connectRedis } from "./connect.ts";
+import { keys } from "./keys.ts";
 import { NodeDirectory } from "./nodes.ts";
 import { QuotaDirectory } from "./quotas.ts";
 import { SandboxDirectory } from "./sandboxes.ts";
 import { type RunScript, SCRIPTS } from "./scripts/index.ts";
 import { SnapshotDirectory } from "./snapshots.ts";
 
-const COMMAND_TIMEOUT_MS = 10_000;
-
-/** Which nodes there are and where each sandbox and snapshot is. All of it can be rebuilt from the nodes' journals. */
+/** Which nodes there are and where each sandbox and snapshot is. All of it can be rebuilt from the nodes' journals and SQL. */
 export class Directory {
   readonly nodes: NodeDirectory;
   readonly sandboxes: SandboxDirectory;
@@ -19,13 +19,7 @@ export class Directory {
   readonly #redis: Redis;
 
   constructor(url: string, log: Logger) {
-    const redis = new Redis(url, {
-      commandTimeout: COMMAND_TIMEOUT_MS,
-      maxRetriesPerRequest: 10,
-      retryStrategy: (attempt) => Math.min(50 * attempt, 500),
-      // A script whose answer was lost may have run, and reserving twice would charge a node twice.
-      autoResendUnfulfilledCommands: false,
-    });
+    const redis = connectRedis(url);
     redis.on("error", (error: Error) => log.warn({ reason: error.message }, "redis is unreachable"));
     this.#redis = redis;
     this.nodes = new NodeDirectory(redis);
@@ -37,6 +31,35 @@ export class Directory {
 
   get connected(): boolean {
     return this.#redis.status === "ready";
+  }
+
+  async isBuilt(): Promise<boolean> {
+    return (await this.#redis.exists(keys.built)) === 1;
+  }
+
+  /** Only if the leader's own key has lasted, since otherwise Redis has been emptied again meanwhile. */
+  async markBuilt(leaderId: string): Promise<void> {
+    await this.#redis.eval(
+      "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[2], 1) end",
+      2,
+      keys.leader,
+      keys.built,
+      leaderId,
+    );
+  }
+
+  leader(): Promise<string | null> {
+    return this.#redis.get(keys.leader);
+  }
+
+  /** Says whether this controller leads: `taken` if it didn't until now, as also after Redis has been emptied. */
+  async lead(id: string, forMs: number): Promise<"kept" | "taken" | "no"> {
+    const script = `local holder = redis.call('GET', KEYS[1])
+      if holder and holder ~= ARGV[1] then return 0 end
+      redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+      return holder and 1 or 2`;
+    const answer = await this.#redis.eval(script, 1, keys.leader, id, forMs);
+    return answer === 1 ? "kept" : answer === 2 ? "taken" : "no";
   }
 
   close(): void {
@@ -53,7 +76,11 @@ function scriptRunner(redis: Redis): RunScript {
     try {
       return await redis.evalsha(digests.get(name) ?? "", 0, text);
     } catch (cause) {
-      if (!(cause instanceof Error) || cause.name !== "ReplyError") {
+      if (
+        !(cause instanceof Error) ||
+        cause.name !== "ReplyError" ||
+        /^(LOADING|MASTERDOWN|NOREPLICAS)|READONLY/.test(cause.message)
+      ) {
         throw new ServiceError("unavailable", "The sandbox directory can't be reached. Retry shortly.", { cause });
       }
       if (!cause.message.startsWith("NOSCRIPT")) throw cause;

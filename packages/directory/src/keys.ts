@@ -1,8 +1,10 @@
 /**
  * The 1 is the version of this layout, which the scripts spell out too:
  *
+ *   built               there once all that nodes and SQL know is in; until then, nothing is said not to exist
+ *   leader              the id of the controller that keeps the directory, for a few seconds
  *   nodes               set of node ids
- *   node:ID             hash: report, address, silent; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
+ *   node:ID             hash: report, address, silent, draining; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
  *   node:ID:sandboxes   set of the live ones
  *   node:ID:orphans     set of those that ended while the node couldn't be told, kept until it has been
  *   node:ID:snapshots   set of those that it has, or is taking
@@ -21,6 +23,8 @@
 export const PREFIX = "kb1:";
 
 export const keys = {
+  built: `${PREFIX}built`,
+  leader: `${PREFIX}leader`,
   nodes: `${PREFIX}nodes`,
   node: (id: string): string => `${PREFIX}node:${id}`,
   nodeSandboxes: (id: string): string => `${PREFIX}node:${id}:sandboxes`,

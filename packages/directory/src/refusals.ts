@@ -3,6 +3,9 @@ import { describeShare } from "@kilnbox/model";
 import type { Quotas } from "./quotas.ts";
 import type { ReserveRequest } from "./sandboxes.ts";
 
+export const rebuilding = (): ServiceError =>
+  new ServiceError("unavailable", "The sandbox directory is being rebuilt. Retry shortly.");
+
 const UNITS: Record<string, string> = {
   maxSandboxes: "sandboxes at once",
   maxCpu: "vCPUs",
@@ -20,8 +23,12 @@ export function quotaRefusal([, share = "", name = ""]: string[], quotas: Quotas
 }
 
 /** Puts the reserve script's refusal into words. It names the sandbox that stands in the way, if one does. */
-export function refusal(words: string[], { specs, demands, quotas, onlyNode }: ReserveRequest): Error {
+export function refusal(
+  words: string[],
+  { specs, quotas, source }: Pick<ReserveRequest, "specs" | "quotas" | "source">,
+): Error {
   const [outcome = "", otherId, name] = words;
+  if (outcome === "rebuilding") return rebuilding();
   if (outcome === "quota_exceeded") return quotaRefusal(words, quotas);
   const { image, cpu, memoryMb, diskGb } = specs[0].shape;
   const size = `${specs.length > 1 ? `${specs.length} times ` : ""}${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
@@ -42,12 +49,12 @@ export function refusal(words: string[], { specs, demands, quotas, onlyNode }: R
     ],
     placement_unmet: [
       "placement_unmet",
-      `No node meets the placement ${JSON.stringify(demands)}. Demand less, or add such a node.`,
+      `No node meets the placement ${JSON.stringify(specs[0].placement ?? {})}${source?.machine ? " and has the CPU that the saved memory needs" : ""}. Demand less, or add such a node.`,
     ],
     too_large: ["placement_unmet", `No node is large enough for ${size}. Ask for less.`],
     no_capacity: [
       "no_capacity",
-      `${onlyNode ? "The node that holds its source has no" : "No node has"} room for ${size} now. Delete a sandbox, ask for less, or retry shortly.`,
+      `${source?.pinned ? "The node that holds its source has no" : "No node has"} room for ${size} now. Delete a sandbox, ask for less, or retry shortly.`,
     ],
   };
   const known = refusals[outcome];

@@ -24,7 +24,12 @@ beforeAll(async () => {
   await vi.waitUntil(() => directory.connected, 30_000);
   redis = new Redis(socket);
 });
-beforeEach(() => redis.flushall());
+async function empty() {
+  await redis.flushall();
+  await directory.lead("c", 1000);
+  await directory.markBuilt("c");
+}
+beforeEach(empty);
 afterAll(() => {
   directory.close();
   redis.disconnect();
@@ -33,7 +38,7 @@ afterAll(() => {
 });
 
 const SHAPE = { image: "base", isolation: "dedicated", cpu: 1, memoryMb: 256, diskGb: 1 };
-const RUNNING = { state: "running", revision: 1, start: "pool", acceleration: "kvm" };
+const RUNNING = { state: "running", revision: 1, epoch: 0, start: "pool", acceleration: "kvm" };
 const KILLED = { state: "killed", reason: "test" };
 let made = 0;
 
@@ -48,24 +53,28 @@ function addNode(nodeId, facts) {
     capacity,
     pools: [],
     images: ["base"],
+    machine: "m",
+    memoryPressure: 0,
+    cached: [],
     ...facts,
   });
 }
 
-async function reserve({ orgId = "a", name, shape, metadata = {}, maxSandboxes, ...request } = {}) {
+async function reserve({ orgId = "a", name, shape, placement, metadata = {}, maxSandboxes, ...request } = {}) {
   const spec = {
     id: `s${++made}`,
     orgId,
     name,
     shape: { ...SHAPE, ...shape },
     metadata,
+    ...(placement && { placement }),
     lifecycle: { onTimeout: "pause", autoResume: true },
     createdAtMs: 1e12 + made,
   };
   const outcome = await directory.sandboxes
-    .reserve({ specs: [spec], demands: {}, excluded: [], quotas: { "": { maxSandboxes } }, ...request })
+    .reserve({ specs: [spec], excluded: [], quotas: { "": { maxSandboxes } }, ...request })
     .catch(({ code }) => ({ code }));
-  return { spec, ...outcome, isolation: outcome.tiers?.[0] };
+  return { spec, ...outcome, nodeId: outcome.seats?.[0].nodeId, isolation: outcome.seats?.[0].tier };
 }
 
 test("200 reservations at once against a quota of 50 give exactly 50", async () => {
@@ -81,7 +90,7 @@ test("a container goes only to its organization's own node, and otherwise become
   const shape = { isolation: "shared" };
   expect(await reserve({ shape })).toMatchObject({ nodeId: "own", isolation: "shared" });
   expect(await reserve({ shape, orgId: "b" })).toMatchObject({ nodeId: "open", isolation: "dedicated" });
-  expect(await reserve({ shape, demands: { requireKvm: true } })).toMatchObject({
+  expect(await reserve({ shape, placement: { requireKvm: true } })).toMatchObject({
     nodeId: "open",
     isolation: "dedicated",
   });
@@ -98,6 +107,62 @@ test("a warm pool comes before an emptier node, and a silent node gets nothing",
   ]);
   await directory.nodes.markSilent("cold");
   expect((await reserve()).nodeId).toBe("warm");
+});
+
+test("of nodes that are otherwise alike, one with the image at hand wins, and memory pressure outweighs even a warm pool", async () => {
+  const warm = { pools: [{ shape: SHAPE, target: 9, ready: 9 }] };
+  await addNode("bare");
+  await addNode("cached", { cached: ["base"] });
+  expect((await reserve()).nodeId).toBe("cached");
+  await addNode("warm", { ...warm, memoryPressure: 0.6 });
+  expect((await reserve()).nodeId).toBe("warm");
+  await addNode("warm", { ...warm, memoryPressure: 0.95 });
+  expect((await reserve()).nodeId).toBe("cached");
+  await directory.nodes.markDraining("cached", true);
+  expect((await reserve()).nodeId).toBe("bare");
+});
+
+test("region and labels are obeyed, whatever else would win", async () => {
+  await addNode("warm", { pools: [{ shape: SHAPE, target: 9, ready: 9 }], region: "east" });
+  await addNode("west", { region: "west", labels: { rack: "b" } });
+  const demands = [{ region: "west" }, { labels: { rack: "b" } }, { region: "east", labels: { rack: "b" } }];
+  const outcomes = await Promise.all(demands.map((placement) => reserve({ placement })));
+  expect(outcomes.map(({ nodeId, code }) => nodeId ?? code)).toEqual(["west", "west", "placement_unmet"]);
+});
+
+test("a copy starts where its source is, or is cached, and never on another kind of machine", async () => {
+  for (const [id, facts] of Object.entries({
+    home: {},
+    bare: {},
+    borrower: { cached: ["t1"] },
+    alien: { machine: "x", cached: ["t1"] },
+  }))
+    await addNode(id, facts);
+  const source = { id: "t1", nodeId: "home", pinned: false, pull: 0.5, machine: "m" };
+  const outcomes = [];
+  for (const excluded of [[], ["home"], ["home", "borrower"], ["home", "borrower", "bare"]])
+    outcomes.push(await reserve({ source, excluded }));
+  expect(outcomes.map(({ nodeId, code }) => nodeId ?? code)).toEqual(["home", "borrower", "bare", "no_capacity"]);
+});
+
+test("a move takes the reservation along, and news from the old node then changes nothing", async () => {
+  await addNode("old");
+  const { spec } = await reserve();
+  await addNode("new");
+  expect(await directory.sandboxes.confirm("new", { spec, status: { ...RUNNING, epoch: 1 } })).toBe(true);
+  expect(await directory.sandboxes.confirm("old", { spec, status: { ...RUNNING, revision: 9 } })).toBe(false);
+  expect((await directory.nodes.list()).map(({ report, reserved }) => [report.nodeId, reserved.cpu])).toEqual([
+    ["new", 1],
+    ["old", 0],
+  ]);
+});
+
+test("until an emptied directory is whole again, it neither reserves nor says that a sandbox doesn't exist", async () => {
+  await redis.flushall();
+  await addNode("n1");
+  await directory.markBuilt("c");
+  expect(await reserve()).toMatchObject({ code: "unavailable" });
+  await expect(directory.sandboxes.get("a", "s0")).rejects.toMatchObject({ code: "unavailable" });
 });
 
 test("a failed start frees its Idempotency-Key, and a delete doesn't", async () => {
@@ -130,6 +195,8 @@ test("a snapshot that was deleted isn't brought back by an older list, and frees
     memory: true,
     sizeBytes: 1,
     poolSize: 2,
+    epoch: 0,
+    stored: false,
     createdAtMs: 1e12,
   };
   await directory.snapshots.reserve({ ...asked, id: "t1" });
@@ -152,7 +219,7 @@ test("after any run of operations, repeats and late news included, the directory
     fc.record({ action: fc.constantFrom("running", "paused", "end"), index: fc.nat(), revision: fc.nat(9) }),
   );
   const property = fc.asyncProperty(fc.array(operation, { maxLength: 40, size: "max" }), async (operations) => {
-    await redis.flushall();
+    await empty();
     await addNode("n1", { capacity: { cpu: 3, memoryMb: 1e6, diskGb: 1e4 } });
     const model = [];
     const live = () => model.filter(({ state }) => state !== "killed");

@@ -15,7 +15,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
 import type { Quotas } from "./quotas.ts";
-import { refusal } from "./refusals.ts";
+import { rebuilding, refusal } from "./refusals.ts";
 import { scanIndex } from "./scan.ts";
 import type { RunScript } from "./scripts/index.ts";
 
@@ -28,27 +28,43 @@ export interface Entry {
   node: { id: string; address: string | undefined; silent: boolean };
 }
 
-export interface Demands {
-  region?: string;
-  labels?: Record<string, string>;
-  requireKvm?: boolean;
+/** What a copy, or something that moves, starts from. */
+export interface Source {
+  id: string;
+  /** Where it is now. */
+  nodeId: string;
+  /** It isn't in the store, so no other node will do. */
+  pinned: boolean;
+  /** How much fuller than another that node may be, as a part of the whole, and still be chosen. */
+  pull: number;
+  /** What its memory needs. */
+  machine?: string;
 }
+
+export interface Seat {
+  nodeId: string;
+  address: string;
+  tier: Isolation;
+}
+
+const seatsIn = (words: string[]): Seat[] =>
+  Array.from({ length: (words.length - 1) / 3 }, (_, index) => {
+    const [nodeId = "", address = "", tier] = words.slice(1 + 3 * index);
+    return { nodeId, address, tier: Isolation.parse(tier) };
+  });
 
 export interface ReserveRequest {
   specs: [SandboxSpec, ...SandboxSpec[]];
-  /** The node that has their parent or snapshot. */
-  onlyNode?: string;
+  source?: Source;
   /** Join the sandbox that has the name, rather than be refused. */
   joinName?: boolean;
-  demands: Demands;
   quotas: Quotas;
   /** Nodes that have already refused. */
   excluded: string[];
   repeat: { key: string; fingerprint: string } | undefined;
 }
 
-export type Reservation =
-  { outcome: "reserved"; nodeId: string; address: string; tiers: Isolation[] } | { outcome: "joined"; ids: string[] };
+export type Reservation = { outcome: "reserved"; seats: Seat[] } | { outcome: "joined"; ids: string[] };
 
 export interface EndOptions {
   ifNode?: string;
@@ -101,11 +117,22 @@ export class SandboxDirectory {
       trace,
     );
     const words = Answer.parse(answer);
-    const [outcome, id = "", address = "", ...tiers] = words;
-    if (outcome === "reserved")
-      return { outcome, nodeId: id, address, tiers: tiers.map((tier) => Isolation.parse(tier)) };
-    if (outcome === "joined") return { outcome, ids: id.split(",") };
+    const [outcome, ids = ""] = words;
+    if (outcome === "reserved") return { outcome, seats: seatsIn(words) };
+    if (outcome === "joined") return { outcome, ids: ids.split(",") };
     throw refusal(words, request);
+  }
+
+  /** Where something that exists should be. `weightless` is for what is to take up no room there yet. */
+  async choose(
+    spec: SandboxSpec,
+    options: { source: Source; excluded: string[]; weightless: boolean },
+    trace?: Trace,
+  ): Promise<Seat> {
+    const words = Answer.parse(await this.#run("choose", { spec, ...options, shapeKey: shapeKey(spec.shape) }, trace));
+    const [seat] = seatsIn(words);
+    if (!seat) throw refusal(words, { specs: [spec], quotas: {}, ...options });
+    return seat;
   }
 
   /**
@@ -127,11 +154,16 @@ export class SandboxDirectory {
 
   /** Another organization's sandbox is not told apart from one that doesn't exist. */
   async get(orgId: string, id: string, trace?: Trace): Promise<Entry | undefined> {
-    return (await this.#read([id], trace)).find((entry) => entry.spec.orgId === orgId);
+    return (await this.#read([id], { certain: true, trace })).find((entry) => entry.spec.orgId === orgId);
   }
 
   /** For a request that comes with no organization: a visitor's, to a port that may be public. */
   async getAnyones(id: string): Promise<Entry | undefined> {
+    return (await this.#read([id], { certain: true }))[0];
+  }
+
+  /** Whatever is known of it so far, even while the directory is rebuilt. */
+  async peek(id: string): Promise<Entry | undefined> {
     return (await this.#read([id]))[0];
   }
 
@@ -159,8 +191,11 @@ export class SandboxDirectory {
     if (ids.length > 0) await this.#redis.srem(keys.nodeOrphans(nodeId), ids);
   }
 
-  async #read(ids: string[], trace?: Trace): Promise<Entry[]> {
-    const rows = Rows.parse(await this.#run("read", { ids }, trace));
+  /** With `certain`, finding none means that there is none. */
+  async #read(ids: string[], { certain, trace }: { certain?: true; trace?: Trace } = {}): Promise<Entry[]> {
+    const answer = await this.#run("read", { ids, certain }, trace);
+    if (answer === "rebuilding") throw rebuilding();
+    const rows = Rows.parse(answer);
     return rows.map(([text, isolation, nodeId, state, start, acceleration, reason, live, address, silent]) => {
       const spec = SandboxSpec.parse(JSON.parse(text));
       return {

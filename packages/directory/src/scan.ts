@@ -1,4 +1,6 @@
 import type { Redis } from "ioredis";
+import { keys } from "./keys.ts";
+import { rebuilding } from "./refusals.ts";
 
 const BATCH_SIZE = 200;
 
@@ -11,6 +13,7 @@ export async function* scanIndex<Item>(
   cursor: string | undefined,
   read: (ids: string[]) => Promise<[id: string, item: Item][]>,
 ): AsyncGenerator<{ entry: Item; cursor: string }> {
+  if (!(await redis.exists(keys.built))) throw rebuilding();
   for (let below = cursor; ; ) {
     const positions = await redis.zrevrangebylex(
       key,

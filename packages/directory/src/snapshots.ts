@@ -4,7 +4,7 @@ import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
 import type { Quotas } from "./quotas.ts";
-import { quotaRefusal } from "./refusals.ts";
+import { quotaRefusal, rebuilding } from "./refusals.ts";
 import type { Entry } from "./sandboxes.ts";
 import { idAt, scanIndex } from "./scan.ts";
 import type { RunScript } from "./scripts/index.ts";
@@ -46,6 +46,7 @@ export class SnapshotDirectory {
       .parse(await this.#run("reserveSnapshot", { ...request, maxSnapshots, createdAtMs: Date.now() }));
     const [outcome] = words;
     if (outcome === "reserved") return;
+    if (outcome === "rebuilding") throw rebuilding();
     if (outcome === "quota_exceeded") throw quotaRefusal(words, request.quotas);
     const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {
       deleted: ["snapshot_not_found", `Snapshot ${request.id} has been deleted. Take a new one.`],
@@ -63,8 +64,9 @@ export class SnapshotDirectory {
     throw known ? new ServiceError(...known) : new Error(`The snapshot script answered "${outcome}"`);
   }
 
-  async confirm(nodeId: string, snapshot: Snapshot): Promise<void> {
-    await this.#run("confirmSnapshot", { nodeId, snapshot: JSON.stringify(snapshot) });
+  /** False if it has been deleted, or is another node's by now. */
+  async confirm(nodeId: string, snapshot: Snapshot): Promise<boolean> {
+    return (await this.#run("confirmSnapshot", { nodeId, snapshot: JSON.stringify(snapshot) })) === 1;
   }
 
   /** Gives up a reservation, unless the snapshot has been confirmed since. */
@@ -72,8 +74,8 @@ export class SnapshotDirectory {
     await this.#run("dropSnapshot", { id, ifPending: true });
   }
 
-  async drop(id: string): Promise<void> {
-    await this.#run("dropSnapshot", { id, retentionMs: LIMITS.retentionMs });
+  async drop(id: string, ifNode?: string): Promise<void> {
+    await this.#run("dropSnapshot", { id, ifNode, retentionMs: LIMITS.retentionMs });
   }
 
   async wasDeleted(orgId: string, id: string): Promise<boolean> {
@@ -83,9 +85,14 @@ export class SnapshotDirectory {
 
   /** By id, or else by name. Another organization's is not told apart from one that doesn't exist. */
   async get(orgId: string, idOrName: string): Promise<SnapshotEntry | undefined> {
-    const named = await this.#redis.hget(keys.snapshotNames(orgId), idOrName);
+    const [built, named] = await Promise.all([
+      this.#redis.exists(keys.built),
+      this.#redis.hget(keys.snapshotNames(orgId), idOrName),
+    ]);
     const ids = [...(/^[a-z0-9]+$/.test(idOrName) ? [idOrName] : []), ...(named ? [named] : [])];
-    return (await this.#taken(ids)).find(({ snapshot }) => snapshot.source.orgId === orgId);
+    const entry = (await this.#taken(ids)).find(({ snapshot }) => snapshot.source.orgId === orgId);
+    if (!entry && !built) throw rebuilding();
+    return entry;
   }
 
   /** Newest first, starting below the cursor. */

@@ -1,5 +1,5 @@
 import type { Database } from "@kilnbox/database";
-import type { Reading, Stretch, UsageTick } from "@kilnbox/model";
+import type { LifecycleEvent, Reading, Stretch, UsageTick } from "@kilnbox/model";
 import { type RawBuilder, sql } from "kysely";
 import { appendEvents } from "./event-log.ts";
 import { Plans } from "./plans.ts";
@@ -17,14 +17,18 @@ export class Intake {
     this.#db = db;
   }
 
-  record(ticks: NodeTick[], nowMs = Date.now()): Promise<void> {
-    const events = ticks.flatMap(({ entries }) => entries.flatMap(({ event }) => event ?? []));
-    return inTurn(this.#db, 1 + events.length, async (turn) => {
+  /** A node that has been declared dead isn't listened to. */
+  record(all: NodeTick[], nowMs = Date.now()): Promise<void> {
+    const eventsIn = (ticks: NodeTick[]): LifecycleEvent[] =>
+      ticks.flatMap(({ entries }) => entries.flatMap(({ event }) => event ?? []));
+    return inTurn(this.#db, 1 + eventsIn(all).length, async (turn) => {
+      const dead = await turn.db.selectFrom("nodes").select("id").where("state", "=", "dead").execute();
+      const ticks = all.filter(({ nodeId }) => !dead.some(({ id }) => id === nodeId));
       const progress = progressIn(ticks);
       // Before new rows, whose carry comes from what these end at.
       await advanceRows(turn, [...progress.values()]);
       await addRows(turn, ticks, progress);
-      await appendEvents(turn, events);
+      await appendEvents(turn, eventsIn(ticks));
       for (const { nodeId, throughMs = 0 } of ticks) {
         // The node has forgotten these, as after a crash of its host. One that it has open reaches to its tick.
         await closeRows(turn, nodeId, throughMs);

@@ -4,6 +4,7 @@ export * from "./limits.ts";
 export * from "./money.ts";
 export * from "./node.ts";
 export * from "./sandbox.ts";
+export * from "./saved.ts";
 export * from "./settings.ts";
 export * from "./snapshot.ts";
 export * from "./tenancy.ts";

@@ -45,6 +45,7 @@ export const LIMITS = {
   maxSandboxSecrets: 32,
   maxSecretHosts: 32,
   maxSecretBytes: 8 * KIB,
+  maxPools: 100,
   maxKeys: 1000,
   maxLabelLimits: 10_000,
   maxPlans: 1000,

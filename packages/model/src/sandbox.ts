@@ -44,6 +44,14 @@ export const Lifecycle = z.object({
 });
 export type Lifecycle = z.infer<typeof Lifecycle>;
 
+/** Each is a demand, wherever the sandbox goes. */
+export const Placement = z.object({
+  region: z.string().optional(),
+  labels: z.record(z.string(), z.string()).default({}),
+  requireKvm: z.boolean().optional(),
+});
+export type Placement = z.infer<typeof Placement>;
+
 export const SandboxSpec = z.object({
   id: Id,
   orgId: Id,
@@ -60,6 +68,7 @@ export const SandboxSpec = z.object({
   egress: z.object({ allow: z.array(z.string()) }).optional(),
   secrets: z.array(z.string()).default([]),
   publicPorts: z.array(z.int()).default([]),
+  placement: Placement.optional(),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 
@@ -72,6 +81,9 @@ export const LiveStatus = z.object({
   memory: z.boolean().optional(),
   pausedAtMs: z.int().optional(),
   frozen: z.boolean().optional(),
+  epoch: z.int().default(0),
+  stored: z.boolean().optional(),
+  recoveredFromMs: z.int().optional(),
 });
 export type LiveStatus = z.infer<typeof LiveStatus>;
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Id } from "./ids.ts";
+import { derivedId, Id, newId } from "./ids.ts";
 import { HOUR_MS } from "./limits.ts";
 
 // The fields are explained in usage.proto.
@@ -35,6 +35,7 @@ export const EventType = z.enum([
   "sandbox.paused",
   "sandbox.resumed",
   "sandbox.reverted",
+  "sandbox.recovered",
   "sandbox.killed",
   "sandbox.failed",
   "snapshot.created",
@@ -89,3 +90,7 @@ export type AuditEntry = z.infer<typeof AuditEntry>;
 
 export const AuditBatch = z.object({ entries: z.array(AuditEntry), keysUsedAtMs: z.record(Id, Amount) });
 export type AuditBatch = z.infer<typeof AuditBatch>;
+
+/** An end has one id whoever tells of it, since that may be its node, a gateway or a controller, and the ledger keeps the first. */
+export const eventId = (type: EventType, resourceId: string): string =>
+  /\.(killed|failed|deleted)$/.test(type) ? derivedId("e", resourceId, "end") : newId("e");

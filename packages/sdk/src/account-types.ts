@@ -135,7 +135,7 @@ export interface Usage {
 export interface LifecycleEvent {
   id: string;
   type: Open<
-    | `sandbox.${"created" | "paused" | "resumed" | "reverted" | "killed" | "failed"}`
+    | `sandbox.${"created" | "paused" | "resumed" | "reverted" | "recovered" | "killed" | "failed"}`
     | `snapshot.${"created" | "deleted"}`
     | "spend_limit.reached"
   >;
@@ -170,7 +170,7 @@ export interface AuditEntry {
   id: string;
   at: string;
   orgId: string | null;
-  actor: { type: Open<"key" | "controlUrl" | "admin">; id: string | null; address: string };
+  actor: { type: Open<"key" | "controlUrl" | "admin" | "node">; id: string | null; address: string };
   action: string;
   targets: string[];
   outcome: string;

@@ -20,7 +20,7 @@ import {
   queryOf,
   segment,
 } from "./http.ts";
-import type { NodeInfo } from "./types.ts";
+import type { NodeInfo, PoolInfo, PoolShape } from "./types.ts";
 
 const orgPath = (id: string): string => `/admin/orgs/${segment(id)}`;
 
@@ -105,7 +105,7 @@ export class Admin {
   }
 
   /**
-   * Declares a silent node dead. Its sandboxes fail, its snapshots are lost, and billing stops waiting for it.
+   * Declares a silent node dead. What it had stored comes back on other nodes, and the rest is lost.
    *
    * @example await admin.forgetNode(id);
    */
@@ -125,6 +125,38 @@ export class Admin {
       idempotencyKey: newIdempotencyKey(),
       signal,
     });
+  }
+
+  /** @example const { url, token } = await admin.createJoinToken(); */
+  createJoinToken({
+    signal,
+    ...json
+  }: CallOptions & { ttlMs?: number } = {}): Promise<{ token: string; url: string; expiresAt: string }> {
+    return this.#http.json({ method: "POST", path: "/admin/join-tokens", json, repeatable: true, signal });
+  }
+
+  /**
+   * A draining node takes nothing new, and all that it has is moved away. This doesn't wait for that.
+   *
+   * @example await admin.setDraining(id, true);
+   */
+  setDraining(id: string, draining: boolean, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "PATCH", path: `/admin/nodes/${segment(id)}`, json: { draining }, signal });
+  }
+
+  /** @example await admin.setPool({ image: "code-interpreter", memoryMb: 4096, min: 2, max: 20 }); */
+  setPool({ signal, min, max, ...query }: PoolShape & CallOptions & { min: number; max?: number }): Promise<void> {
+    return this.#http.empty({ method: "PUT", path: "/admin/pools", query, json: { min, max }, signal });
+  }
+
+  /** @example const short = (await admin.pools()).filter(({ ready, target }) => ready < target); */
+  pools({ signal }: CallOptions = {}): Promise<PoolInfo[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/admin/pools", signal }));
+  }
+
+  /** @example await admin.deletePool({ image: "code-interpreter", memoryMb: 4096 }); */
+  deletePool({ signal, ...query }: PoolShape & CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: "/admin/pools", query, signal });
   }
 
   /** @example const silent = (await admin.nodes()).filter(({ state }) => state === "silent"); */

@@ -100,6 +100,10 @@ export interface SandboxInfo extends Resources {
   /** It is a paused container, whose memory stays on its host and won't outlast that. */
   frozen: boolean;
   pausedAt: string | null;
+  /** It is paused, and would outlast the loss of its node. */
+  stored: boolean;
+  /** If its node was lost: the time of the pause that it went back to. */
+  recoveredFrom: string | null;
   /** This and `idleAt` come only from `connect` and `refresh`. */
   keptAwakeBy?: { kind: Open<"call" | "command" | "watch" | "keepAwake">; processId?: string }[];
   idleAt?: string | null;
@@ -122,6 +126,8 @@ export interface SnapshotInfo extends Resources {
   /** False if it has the disk alone, as a container's does. */
   memory: boolean;
   sizeBytes: number;
+  /** It would outlast the loss of its node. */
+  stored: boolean;
   poolSize: number;
   node: string;
   createdAt: string;
@@ -163,7 +169,11 @@ export interface ClusterInfo {
 
 export interface NodeInfo {
   id: string;
-  state: Open<"ready" | "silent">;
+  state: Open<"ready" | "draining" | "silent" | "dead">;
+  sandboxes: number;
+  snapshots: number;
+  /** From 0 to 1. */
+  memoryPressure: number;
   address: string;
   orgId?: string;
   acceleration: Authority["acceleration"];
@@ -190,4 +200,16 @@ export interface Metrics {
   memoryUsedBytes: number | null;
   diskGb: number;
   diskUsedBytes: number | null;
+}
+
+/** What is left out is the default for a sandbox. */
+export type PoolShape = Partial<Resources & { image: string; isolation: Isolation }>;
+
+export interface PoolInfo extends Required<PoolShape> {
+  /** For each node. */
+  min: number;
+  max: number;
+  /** Over all nodes. */
+  target: number;
+  ready: number;
 }

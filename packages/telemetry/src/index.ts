@@ -1,5 +1,6 @@
 export { createLogger, type Logger } from "./logger.ts";
 export { counter, gauge, histogram, serveMetrics } from "./metrics.ts";
+export { repeat } from "./repeat.ts";
 export {
   continueTrace,
   inSpan,

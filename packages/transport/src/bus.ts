@@ -1,17 +1,65 @@
-import { Heartbeat, SandboxEvent, type SandboxRef, type Secret, SecretsAnswer, SecretsQuery } from "@kilnbox/proto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ConnectionOptions, checkServerIdentity } from "node:tls";
+import { messageOf, ServiceError } from "@kilnbox/errors";
+import {
+  CatalogueAnswer,
+  CatalogueRequest,
+  Heartbeat,
+  Orders,
+  OrdersRequest,
+  SandboxEvent,
+  SecretsAnswer,
+  SecretsQuery,
+} from "@kilnbox/proto";
 import { continueTrace, type Logger, type Trace, traceparentOf } from "@kilnbox/telemetry";
-import { connect, headers, type NatsConnection } from "@nats-io/transport-node";
+import {
+  connect,
+  headers,
+  jwtAuthenticator,
+  type Msg,
+  type NatsConnection,
+  type TlsOptions,
+} from "@nats-io/transport-node";
 import { LedgerBus } from "./ledger-bus.ts";
 import { nodeIn, subject, type Topic } from "./subjects.ts";
 
 export interface BusOptions {
-  url: string;
-  token: string;
+  urls: string[];
+  jwt: string;
+  seed: string;
+  /** If it is a node that connects. */
+  nodeId?: string;
 }
 
-const ASK_TIMEOUT_MS = 5000;
+const ASK_TIMEOUT_MS = 3000;
 
-/** What nodes tell the fleet, over NATS. A message may be lost; the controller's reconciliation makes up for that. */
+interface Codec<Message> {
+  encode(message: Message): { finish(): Uint8Array };
+  decode(data: Uint8Array): Message;
+}
+
+interface Messages {
+  secrets: [SecretsQuery, SecretsAnswer];
+  catalogue: [CatalogueRequest, CatalogueAnswer];
+  orders: [OrdersRequest, Orders];
+}
+
+const QUESTIONS: { [Name in keyof Messages]: [Codec<Messages[Name][0]>, Codec<Messages[Name][1]>] } = {
+  secrets: [SecretsQuery, SecretsAnswer],
+  catalogue: [CatalogueRequest, CatalogueAnswer],
+  orders: [OrdersRequest, Orders],
+};
+
+/** The client checks a server that is given by its address against "localhost", so any that is listed will do instead. */
+function tlsFor(urls: string[]): TlsOptions & Pick<ConnectionOptions, "checkServerIdentity"> {
+  const hosts = urls.map((url) => new URL(url).hostname.replace(/[[\]]/g, ""));
+  return {
+    checkServerIdentity: (_, cert) =>
+      hosts.map((host) => checkServerIdentity(host, cert)).reduce((first, next) => first && next && first),
+  };
+}
+
+/** What nodes tell and ask the fleet, over NATS. A message may be lost; the controller's reconciliation makes up for that. */
 export class Bus {
   readonly ledger: LedgerBus;
   readonly #nats: NatsConnection;
@@ -19,8 +67,8 @@ export class Bus {
   readonly #watching: Promise<void>;
   #connected = true;
 
-  private constructor(nats: NatsConnection, log: Logger) {
-    this.ledger = new LedgerBus(nats, log);
+  private constructor(nats: NatsConnection, servers: number, log: Logger) {
+    this.ledger = new LedgerBus(nats, servers, log);
     this.#nats = nats;
     this.#log = log;
     this.#watching = this.#watch();
@@ -40,9 +88,29 @@ export class Bus {
     }
   }
 
-  static async connect({ url, token }: BusOptions, log: Logger): Promise<Bus> {
-    const patience = { waitOnFirstConnect: true, maxReconnectAttempts: -1, reconnectTimeWait: 250 };
-    return new Bus(await connect({ servers: url, token, ...patience }), log);
+  static async connect({ urls, jwt, seed, nodeId }: BusOptions, log: Logger): Promise<Bus> {
+    const options = {
+      servers: urls,
+      authenticator: jwtAuthenticator(jwt, Buffer.from(seed)),
+      // The client would otherwise take plain text from a server that offers no TLS.
+      ...(urls.some((url) => url.startsWith("tls:")) && { tls: tlsFor(urls) }),
+      ...(nodeId && { inboxPrefix: subject(nodeId, "inbox") }),
+      ignoreClusterUpdates: true,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 250,
+      ignoreAuthErrorAbort: true,
+      timeout: 5000,
+      // A link that has gone dead says nothing of it.
+      pingInterval: 2000,
+      maxPingOut: 4,
+    };
+    for (let tries = 1; ; await sleep(Math.min(25 * tries++, 250))) {
+      try {
+        return new Bus(await connect(options), urls.length, log);
+      } catch (error) {
+        if (tries % 20 === 0) log.warn({ reason: messageOf(error) }, "NATS can't be reached yet");
+      }
+    }
   }
 
   publishHeartbeat(heartbeat: Heartbeat): void {
@@ -55,48 +123,55 @@ export class Bus {
     this.#nats.publish(subject(event.nodeId, "sandbox"), SandboxEvent.encode(event).finish(), { headers: carried });
   }
 
+  /** Every controller hears each. */
   onHeartbeat(handle: (heartbeat: Heartbeat) => Promise<void>): void {
-    this.#subscribe("heartbeat", (data) => handle(Heartbeat.decode(data)));
+    this.#subscribe("heartbeat", undefined, (nodeId, { data }) => handle({ ...Heartbeat.decode(data), nodeId }));
   }
 
   onEvent(handle: (event: SandboxEvent, trace: Trace) => Promise<void>): void {
-    this.#subscribe("sandbox", (data, trace) => handle(SandboxEvent.decode(data), trace));
+    this.#subscribe("sandbox", "controllers", (nodeId, message) =>
+      handle({ ...SandboxEvent.decode(message.data), nodeId }, continueTrace(message.headers?.get("traceparent"))),
+    );
   }
 
-  async askSecrets(nodeId: string, sandbox: SandboxRef): Promise<Secret[]> {
-    const reply = await this.#nats.request(subject(nodeId, "secrets"), SecretsQuery.encode({ sandbox }).finish(), {
-      timeout: ASK_TIMEOUT_MS,
+  async ask<Name extends keyof Messages>(
+    nodeId: string,
+    name: Name,
+    question: Messages[Name][0],
+  ): Promise<Messages[Name][1]> {
+    const [asked, answered] = QUESTIONS[name];
+    try {
+      const reply = await this.#nats.request(subject(nodeId, name), asked.encode(question).finish(), {
+        timeout: ASK_TIMEOUT_MS,
+      });
+      return answered.decode(reply.data);
+    } catch (cause) {
+      throw new ServiceError("unavailable", "The sandbox's node can't reach the rest of the fleet. Retry shortly.", {
+        cause,
+      });
+    }
+  }
+
+  /** One of all that listen answers, and only to the node that asked. */
+  answer<Name extends keyof Messages>(
+    name: Name,
+    find: (nodeId: string, question: Messages[Name][0]) => Promise<Messages[Name][1]>,
+  ): void {
+    const [asked, answered] = QUESTIONS[name];
+    this.#subscribe(name, "services", async (nodeId, message) => {
+      if (!message.reply?.startsWith(`${subject(nodeId, "inbox")}.`))
+        throw new Error("Its answer would go to another's inbox");
+      message.respond(answered.encode(await find(nodeId, asked.decode(message.data))).finish());
     });
-    const { secrets, failed } = SecretsAnswer.decode(reply.data);
-    if (failed) throw new Error("The gateway couldn't read the sandbox's secrets");
-    return secrets;
   }
 
-  /** One of all that listen answers. */
-  answerSecrets(find: (nodeId: string, sandbox: SandboxRef) => Promise<Secret[]>): void {
-    this.#nats.subscribe(subject("*", "secrets"), {
-      queue: "gateways",
-      callback: (error, message) => {
-        const look = async (): Promise<Secret[]> => {
-          const { sandbox } = SecretsQuery.decode(message.data);
-          return sandbox ? find(nodeIn(message.subject), sandbox) : [];
-        };
-        const answer = async (): Promise<void> => {
-          if (error) throw error;
-          const secrets = await look().catch((err: unknown) => this.#log.error({ err }, "secrets could not be read"));
-          message.respond(SecretsAnswer.encode({ secrets: secrets ?? [], failed: !secrets }).finish());
-        };
-        answer().catch((err: unknown) => this.#log.warn({ err }, "a request for secrets was dropped"));
-      },
-    });
-  }
-
-  #subscribe(topic: Topic, handle: (data: Uint8Array, trace: Trace) => Promise<void>): void {
+  #subscribe(topic: Topic, queue: string | undefined, handle: (nodeId: string, message: Msg) => Promise<void>): void {
     this.#nats.subscribe(subject("*", topic), {
+      queue,
       callback: (error, message) => {
         const deliver = async (): Promise<void> => {
           if (error) throw error;
-          await handle(message.data, continueTrace(message.headers?.get("traceparent")));
+          await handle(nodeIn(message.subject), message);
         };
         deliver().catch((err: unknown) => this.#log.warn({ err, topic }, "message dropped"));
       },

@@ -31,8 +31,10 @@ export interface Delivery {
 export class LedgerBus {
   readonly #nats: NatsConnection;
   readonly #log: Logger;
+  readonly #replicas: number;
 
-  constructor(nats: NatsConnection, log: Logger) {
+  constructor(nats: NatsConnection, servers: number, log: Logger) {
+    this.#replicas = servers >= 3 ? 3 : 1;
     this.#nats = nats;
     this.#log = log;
   }
@@ -78,6 +80,7 @@ export class LedgerBus {
       storage: StorageType.Memory,
       retention: RetentionPolicy.Workqueue,
       max_msgs_per_subject: 2,
+      num_replicas: this.#replicas,
     });
     await manager.consumers.add(STREAM, {
       durable_name: CONSUMER,

@@ -1,16 +1,21 @@
+import { connectivityState } from "@grpc/grpc-js";
 import { isErrorCode, ServiceError } from "@kilnbox/errors";
 import { type NodeServiceClient, NodeServiceDefinition } from "@kilnbox/proto";
 import { continueTrace, startSpan, type Trace, traceparentOf } from "@kilnbox/telemetry";
 import {
   type CallOptions,
   type Channel,
+  ChannelCredentials,
   ClientError,
   type ClientMiddleware,
   createChannel,
   createClientFactory,
   Metadata,
 } from "nice-grpc";
-import { CHANNEL_OPTIONS, CODE_TRAILER } from "./grpc-settings.ts";
+import { CHANNEL_OPTIONS, CODE_TRAILER, nodeHostName, type TlsIdentity } from "./grpc-settings.ts";
+
+const CONNECT_TIMEOUT_MS = 10_000;
+const { IDLE, CONNECTING, READY } = connectivityState;
 
 export type NodeClient = NodeServiceClient;
 
@@ -18,26 +23,38 @@ export function callOptions(trace: Trace, signal?: AbortSignal): CallOptions {
   return { metadata: Metadata({ traceparent: traceparentOf(trace) }), signal };
 }
 
-function serviceError(cause: ClientError, code: string | undefined): ServiceError {
-  // A refused node token is the operator's problem, and must not read as though the caller's key were wrong.
-  if (isErrorCode(code) && code !== "unauthenticated") return new ServiceError(code, cause.details);
-  return new ServiceError("unavailable", "The sandbox's node can't be reached. Retry shortly.", { cause });
+const unreachable = (cause: unknown): ServiceError =>
+  new ServiceError("unavailable", "The sandbox's node can't be reached. Retry shortly.", { cause });
+
+/** A host that drops packets would keep a call waiting for minutes. */
+async function untilConnected(channel: Channel): Promise<void> {
+  const deadlineMs = Date.now() + CONNECT_TIMEOUT_MS;
+  for (
+    let state = channel.getConnectivityState(true);
+    state === IDLE || state === CONNECTING;
+    state = channel.getConnectivityState(true)
+  ) {
+    const failure = await new Promise((changed) => channel.watchConnectivityState(state, deadlineMs, changed));
+    if (failure) throw unreachable(failure);
+  }
 }
 
-/** Adds the credentials, and turns a failed call back into the ServiceError that the node threw. */
-function nodeMiddleware(token: string): ClientMiddleware {
+/** Turns a failed call back into the ServiceError that the node threw. */
+function nodeMiddleware(channel: Channel): ClientMiddleware {
   return async function* (call, options) {
     let code: string | undefined;
     let failure: unknown;
     const span = startSpan(call.method.path.slice(1), continueTrace(options.metadata?.get("traceparent")), "client");
-    const metadata = Metadata({ authorization: `Bearer ${token}`, traceparent: traceparentOf(span.trace) });
+    const metadata = Metadata({ traceparent: traceparentOf(span.trace) });
     const onTrailer = (trailer: Metadata): void => {
       code = trailer.get(CODE_TRAILER);
     };
     try {
+      if (channel.getConnectivityState(false) !== READY) await untilConnected(channel);
       return yield* call.next(call.request, { ...options, metadata, onTrailer });
     } catch (cause) {
-      failure = cause instanceof ClientError ? serviceError(cause, code) : cause;
+      if (!(cause instanceof ClientError)) failure = cause;
+      else failure = isErrorCode(code) ? new ServiceError(code, cause.details) : unreachable(cause);
       throw failure;
     } finally {
       span.end(failure);
@@ -45,21 +62,26 @@ function nodeMiddleware(token: string): ClientMiddleware {
   };
 }
 
-/** One connection to each node, replaced when the node's address changes. */
+/** One connection to each node, by mutual TLS, replaced when the node's address changes. */
 export class NodeClients {
-  readonly #middleware: ClientMiddleware;
+  readonly #credentials: ChannelCredentials;
   readonly #open = new Map<string, { address: string; channel: Channel; client: NodeClient }>();
 
-  constructor(token: string) {
-    this.#middleware = nodeMiddleware(token);
+  constructor({ ca, cert, key }: TlsIdentity) {
+    this.#credentials = ChannelCredentials.createSsl(Buffer.from(ca), Buffer.from(key), Buffer.from(cert));
   }
 
   get(nodeId: string, address: string): NodeClient {
     const known = this.#open.get(nodeId);
     if (known?.address === address) return known.client;
     known?.channel.close();
-    const channel = createChannel(address, undefined, CHANNEL_OPTIONS);
-    const client = createClientFactory().use(this.#middleware).create(NodeServiceDefinition, channel);
+    const name = nodeHostName(nodeId);
+    const channel = createChannel(address, this.#credentials, {
+      ...CHANNEL_OPTIONS,
+      "grpc.ssl_target_name_override": name,
+      "grpc.default_authority": name,
+    });
+    const client = createClientFactory().use(nodeMiddleware(channel)).create(NodeServiceDefinition, channel);
     this.#open.set(nodeId, { address, channel, client });
     return client;
   }

@@ -1,9 +1,9 @@
+import { ServerCredentials } from "@grpc/grpc-js";
 import { ERROR_CODES, ServiceError } from "@kilnbox/errors";
 import { NodeServiceDefinition, type NodeServiceImplementation } from "@kilnbox/proto";
 import { continueTrace, type Logger, startSpan, type Trace } from "@kilnbox/telemetry";
 import { createServer, ServerError, type ServerMiddleware } from "nice-grpc";
-import { CHANNEL_OPTIONS, CODE_TRAILER } from "./grpc-settings.ts";
-import { sameSecret } from "./secret.ts";
+import { CHANNEL_OPTIONS, CODE_TRAILER, type TlsIdentity } from "./grpc-settings.ts";
 
 export type NodeHandlers = NodeServiceImplementation<{ trace: Trace }>;
 
@@ -12,15 +12,12 @@ export interface NodeServer {
   close(): void;
 }
 
-function nodeMiddleware(token: string, log: Logger): ServerMiddleware<{ trace: Trace }> {
+function nodeMiddleware(log: Logger): ServerMiddleware<{ trace: Trace }> {
   return async function* (call, context) {
     const span = startSpan(call.method.path.slice(1), continueTrace(context.metadata.get("traceparent")), "server");
     const { trace } = span;
     let failure: unknown;
     try {
-      if (!sameSecret(context.metadata.get("authorization") ?? "", `Bearer ${token}`)) {
-        throw new ServiceError("unauthenticated", "The node token is missing or wrong. Check KILNBOX_NODE_TOKEN.");
-      }
       return yield* call.next(call.request, { ...context, trace });
     } catch (err) {
       failure = err;
@@ -40,10 +37,14 @@ function nodeMiddleware(token: string, log: Logger): ServerMiddleware<{ trace: T
 export async function serveNode(
   handlers: NodeHandlers,
   listen: string,
-  token: string,
+  { ca, cert, key }: TlsIdentity,
   log: Logger,
 ): Promise<NodeServer> {
-  const server = createServer(CHANNEL_OPTIONS).use(nodeMiddleware(token, log));
+  const server = createServer(CHANNEL_OPTIONS).use(nodeMiddleware(log));
   server.add(NodeServiceDefinition, handlers);
-  return { port: await server.listen(listen), close: () => server.forceShutdown() };
+  const pair = { private_key: Buffer.from(key), cert_chain: Buffer.from(cert) };
+  return {
+    port: await server.listen(listen, ServerCredentials.createSsl(Buffer.from(ca), [pair], true)),
+    close: () => server.forceShutdown(),
+  };
 }

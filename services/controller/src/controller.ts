@@ -1,64 +1,56 @@
-import { Directory } from "@kilnbox/directory";
-import { hasEnded, isLive, NodeReport, SandboxSpec, SandboxStatus } from "@kilnbox/model";
-import { inSpan, type Logger } from "@kilnbox/telemetry";
-import { Bus, type BusOptions, NodeClients } from "@kilnbox/transport";
+import { answerCatalogue, type FleetConfig, openFleet } from "@kilnbox/fleet";
+import { hasEnded, isLive, NodeReport, newId, SandboxSpec, SandboxStatus } from "@kilnbox/model";
+import { openStore } from "@kilnbox/object-store";
+import { inSpan, type Logger, repeat } from "@kilnbox/telemetry";
+import { collectBlobs } from "./collector.ts";
+import { Evacuation } from "./evacuation.ts";
 import { watchFleet } from "./metrics.ts";
-import { reconcile } from "./reconcile.ts";
+import { giveOrders } from "./orders.ts";
+import { Watch } from "./watch.ts";
 
-const SILENCE_MS = 10_000;
-const RECONCILE_EVERY_MS = 5000;
-const SWEEP_EVERY_MS = 1000;
+const ROUND_MS = 500;
+const LEAD_FOR_MS = 2000;
 
-export interface ControllerConfig {
-  redisUrl: string;
-  bus: BusOptions;
-  nodeToken: string;
+export interface ControllerConfig extends FleetConfig {
+  storeUrl: string;
+  /** A node that has had no lease for so long is declared dead. Without it, only the operator does that. */
+  forgetAfterMs: number | undefined;
+  /** How long the store keeps what nothing uses any more. */
+  keepDeletedMs: number;
 }
 
-interface Watch {
-  incarnation: string;
-  heardAtMs: number;
-  reconcileAtMs: number;
-  reconciling: boolean;
-}
-
-/** Keeps the directory true to the nodes. Creates and commands never wait for it. */
+/**
+ * Keeps the directory true to the nodes. Creates and commands never wait for it. Several may run: all answer nodes, and one at a time
+ * leads. Every step is safe if two believe that they do.
+ */
 export async function startController(config: ControllerConfig, log: Logger): Promise<{ close(): Promise<void> }> {
-  const directory = new Directory(config.redisUrl, log);
-  const bus = await Bus.connect(config.bus, log);
-  const clients = new NodeClients(config.nodeToken);
-  const watches = new Map<string, Watch>();
-  // A node can be called silent only for time in which we could have heard it.
-  let listeningSinceMs = performance.now();
+  const store = openStore(config.storeUrl);
+  const fleet = await openFleet(config, log);
+  const { directory } = fleet;
+  const bus = await fleet.connectBus();
+  const id = newId("c");
+  const watch = new Watch(fleet, id, config.forgetAfterMs);
+  const evacuation = new Evacuation(fleet);
+  const stop = new AbortController();
+  const running = { signal: stop.signal, log };
 
-  bus.onHeartbeat(async (heartbeat) => {
-    const report = NodeReport.parse(heartbeat);
-    const { nodeId, incarnation, address } = report;
-    const watch = watches.get(nodeId) ?? { incarnation, heardAtMs: 0, reconcileAtMs: 0, reconciling: false };
-    watches.set(nodeId, watch);
-    watch.heardAtMs = performance.now();
-    // A node joins the directory only after all that it has, so that no name is given out twice and no room overbooked.
-    const known = await directory.nodes.has(nodeId);
-    if (known) await directory.nodes.record(report);
-    if (!known || watch.incarnation !== incarnation) watch.reconcileAtMs = 0;
-    if (watch.reconciling || performance.now() < watch.reconcileAtMs) return;
-    Object.assign(watch, { incarnation, reconciling: true, reconcileAtMs: performance.now() + RECONCILE_EVERY_MS });
-    try {
-      await reconcile(directory, nodeId, clients.get(nodeId, address), log);
-      if (!known) await directory.nodes.record(report);
-    } finally {
-      watch.reconciling = false;
-    }
-  });
-
+  answerCatalogue(fleet, bus);
+  giveOrders(fleet, bus, config.forgetAfterMs);
+  bus.onHeartbeat((heartbeat) => watch.hear(NodeReport.parse(heartbeat)));
   bus.onEvent(({ nodeId, spec, status }, trace) =>
     inSpan(
       "process sandbox event",
       trace,
       async () => {
         const [parsedSpec, parsed] = [SandboxSpec.parse(spec), SandboxStatus.parse(status)];
-        if (isLive(parsed)) await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
-        if (hasEnded(parsed) && (await directory.sandboxes.end(parsedSpec.id, parsed, { ifNode: nodeId })))
+        if (isLive(parsed) && watch.vouchesFor(nodeId))
+          await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
+        if (!hasEnded(parsed)) return;
+        // What ended may be a void copy of one that is on its way to another node.
+        const head = await fleet.catalogue.head(parsedSpec.id);
+        if (head && head.state !== "gone" && !(head.arrived && head.nodeId === nodeId)) return;
+        if (head) await fleet.catalogue.bury(head.id, { ifEpoch: head.epoch });
+        if (await directory.sandboxes.end(parsedSpec.id, parsed, { ifNode: nodeId }))
           log.info({ sandboxId: parsedSpec.id, ...parsed, traceId: trace.traceId }, "sandbox ended");
       },
       "consumer",
@@ -66,24 +58,25 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
   );
   watchFleet(directory);
 
-  async function sweep(): Promise<void> {
-    if (!bus.connected) listeningSinceMs = performance.now();
-    for (const { report, silent } of await directory.nodes.list()) {
-      const heardAtMs = Math.max(watches.get(report.nodeId)?.heardAtMs ?? 0, listeningSinceMs);
-      if (silent || performance.now() - heardAtMs < SILENCE_MS) continue;
-      log.warn({ nodeId: report.nodeId }, "node has gone silent");
-      await directory.nodes.markSilent(report.nodeId);
-    }
-  }
-  const timer = setInterval(() => sweep().catch((err: unknown) => log.warn({ err }, "sweep failed")), SWEEP_EVERY_MS);
-  log.info("controller started");
+  const jobs = [
+    repeat("watch", ROUND_MS, running, async () => {
+      if (!bus.connected || !directory.connected) watch.wasDeaf();
+      await watch.round(await directory.lead(id, LEAD_FOR_MS));
+      if (watch.leading) await evacuation.round(watch.members);
+    }),
+    repeat("collect", config.keepDeletedMs / 4, running, async () =>
+      watch.leading ? collectBlobs(fleet, store, config.keepDeletedMs) : undefined,
+    ),
+  ];
+  log.info({ controllerId: id }, "controller started");
 
   return {
     async close() {
-      clearInterval(timer);
+      stop.abort();
       await bus.close();
-      clients.close();
       directory.close();
+      await Promise.all(jobs);
+      await fleet.close();
     },
   };
 }

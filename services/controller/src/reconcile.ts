@@ -1,65 +1,114 @@
-import type { Directory } from "@kilnbox/directory";
+import { deliver, type Fleet } from "@kilnbox/fleet";
 import { fingerprint, isLive, SandboxSpec, SandboxStatus, Snapshot } from "@kilnbox/model";
-import { continueTrace, type Logger } from "@kilnbox/telemetry";
+import { continueTrace } from "@kilnbox/telemetry";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 
 const TIMEOUT_MS = 60_000;
 /** A gateway calls the node at once after it reserves. If the node still hasn't heard, that gateway has died. */
 const ABANDONED_AFTER_MS = 30_000;
 
-type Options = ReturnType<typeof callOptions>;
-
-/** Makes the directory agree with what one node has, whatever events or Redis writes were lost. */
-export async function reconcile(directory: Directory, nodeId: string, node: NodeClient, log: Logger): Promise<void> {
-  const options = callOptions(continueTrace(), AbortSignal.timeout(TIMEOUT_MS));
-  await reconcileSandboxes(directory, nodeId, node, options, log);
-  await reconcileSnapshots(directory, nodeId, node, options);
+interface Visit extends Fleet {
+  nodeId: string;
+  node: NodeClient;
+  options: ReturnType<typeof callOptions>;
+  fences: Map<string, number>;
+  /** What the node has turned out to have, by id. */
+  found: Set<string>;
 }
 
-async function reconcileSnapshots(
-  { snapshots }: Directory,
-  nodeId: string,
-  node: NodeClient,
-  options: Options,
-): Promise<void> {
+/**
+ * Makes the directory and the catalogue agree with what one node has, whatever events or Redis writes were lost. Each is read
+ * before the node is asked. Then what they have and the node lacks is truly gone, and not merely new.
+ */
+export async function reconcile(fleet: Fleet, nodeId: string, node: NodeClient): Promise<void> {
+  const { catalogue, log } = fleet;
+  const trace = continueTrace();
+  const [fences, catalogued] = [await catalogue.fencesOn(nodeId), await catalogue.onNode(nodeId)];
+  const visit = {
+    ...fleet,
+    nodeId,
+    node,
+    options: callOptions(trace, AbortSignal.timeout(TIMEOUT_MS)),
+    fences,
+    found: new Set<string>(),
+  };
+  await reconcileSandboxes(visit);
+  await reconcileSnapshots(visit);
+  for (const { id, arrived, epoch } of catalogued) {
+    if (visit.found.has(id)) continue;
+    if (arrived) await catalogue.bury(id, { ifEpoch: epoch });
+    // Whoever handed it over may have died. Not awaited, since a fetch may be long; the node joins repeats.
+    else
+      deliver(fleet, id, trace).catch((err: unknown) =>
+        log.warn({ err, id, nodeId }, "a saved state could not be delivered"),
+      );
+  }
+  for (const [id, belowEpoch] of fences) await catalogue.liftFence(nodeId, id, belowEpoch);
+}
+
+/** Has the node remove its copy, if that is void, and says whether it was. */
+async function evictIfVoid(
+  { node, options, fences, found, log, nodeId }: Visit,
+  id: string,
+  epoch: number,
+): Promise<boolean> {
+  const belowEpoch = fences.get(id) ?? 0;
+  if (epoch >= belowEpoch) return !found.add(id);
+  log.info({ id, nodeId }, "removing a copy that is void");
+  await node.evict({ id, belowEpoch }, options);
+  return true;
+}
+
+/** It is on its way to a node, so that one's lacking it means nothing. */
+async function isMoving({ catalogue }: Visit, id: string, epoch: number): Promise<boolean> {
+  const head = await catalogue.head(id);
+  return head !== undefined && head.state !== "gone" && (head.epoch > epoch || !head.arrived);
+}
+
+async function reconcileSnapshots(visit: Visit): Promise<void> {
+  const { directory, nodeId, node, options } = visit;
+  const { snapshots } = directory;
   const recorded = new Map((await snapshots.onNode(nodeId)).map((entry) => [entry.id, entry]));
   for await (const listed of node.listSnapshots({}, options)) {
     const snapshot = listed.snapshot && Snapshot.parse(listed.snapshot);
-    if (snapshot && fingerprint(snapshot) !== fingerprint(recorded.get(listed.id)?.snapshot ?? null))
+    if (await evictIfVoid(visit, listed.id, snapshot?.epoch ?? Number.POSITIVE_INFINITY)) continue;
+    if (
+      snapshot &&
+      snapshot.kind !== "fork" &&
+      fingerprint(snapshot) !== fingerprint(recorded.get(listed.id)?.snapshot ?? null)
+    )
       await snapshots.confirm(nodeId, snapshot);
     recorded.delete(listed.id);
   }
   for (const { id, snapshot, sinceMs } of recorded.values()) {
-    if (snapshot) await snapshots.drop(id);
-    else if (Date.now() - sinceMs > ABANDONED_AFTER_MS) await snapshots.cancel(id);
+    if (snapshot && !(await isMoving(visit, id, snapshot.epoch))) await snapshots.drop(id, nodeId);
+    if (!snapshot && Date.now() - sinceMs > ABANDONED_AFTER_MS) await snapshots.cancel(id);
   }
 }
 
-async function reconcileSandboxes(
-  { sandboxes }: Directory,
-  nodeId: string,
-  node: NodeClient,
-  options: Options,
-  log: Logger,
-): Promise<void> {
-  // Read before the node is asked. Then a sandbox that is running here and absent there is truly gone, not merely new.
+async function reconcileSandboxes(visit: Visit): Promise<void> {
+  const { directory, nodeId, node, options, log } = visit;
+  const { sandboxes } = directory;
   const recorded = new Map((await sandboxes.onNode(nodeId)).map((entry) => [entry.spec.id, entry]));
   const orphans = new Set(await sandboxes.orphansOn(nodeId));
 
   for await (const listed of node.listSandboxes({}, options)) {
     const [spec, status] = [SandboxSpec.parse(listed.spec), SandboxStatus.parse(listed.status)];
+    if (await evictIfVoid(visit, spec.id, isLive(status) ? status.epoch : 0)) continue;
     const known = recorded.get(spec.id);
     recorded.delete(spec.id);
     orphans.delete(spec.id);
     const knownRevision = known && isLive(known.status) ? known.status.revision : undefined;
     if (!isLive(status) || status.revision === knownRevision) continue;
     if (await sandboxes.confirm(nodeId, { spec, status }, { replaces: knownRevision })) continue;
+    if (await isMoving(visit, spec.id, status.epoch)) continue;
     log.warn({ sandboxId: spec.id, nodeId }, "removing a sandbox that has already ended");
     await node.deleteSandbox({ sandbox: spec }, options);
   }
 
   for (const { spec, status } of recorded.values()) {
     if (status.state === "starting" && Date.now() - spec.createdAtMs < ABANDONED_AFTER_MS) continue;
+    if (isLive(status) && (await isMoving(visit, spec.id, status.epoch))) continue;
     const lost = { state: "failed", reason: "Its node no longer has it." } as const;
     if (await sandboxes.end(spec.id, lost, { ifNode: nodeId, ifState: status.state, presumed: true }))
       log.warn({ sandboxId: spec.id, nodeId }, "sandbox lost");

@@ -19,6 +19,7 @@ import { limitRoutes } from "./routes/limits.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
 import { organizationRoutes } from "./routes/organizations.ts";
 import { planRoutes } from "./routes/plans.ts";
+import { poolRoutes } from "./routes/pools.ts";
 import { portRoutes } from "./routes/ports.ts";
 import { processRoutes } from "./routes/processes.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
@@ -46,9 +47,11 @@ export function createApp(services: Services): App {
   });
 
   app.get("/healthz", (c) => c.json({ status: "ok" }));
-  app.get("/readyz", (c) => {
+  app.get("/readyz", async (c) => {
     if (!services.directory.connected)
       throw new ServiceError("unavailable", "Redis can't be reached. Check KILNBOX_REDIS_URL.");
+    if (!(await services.directory.isBuilt()))
+      throw new ServiceError("unavailable", "The directory isn't built yet. Check that a controller runs.");
     return c.json({ status: "ready" });
   });
 
@@ -77,6 +80,7 @@ export function createApp(services: Services): App {
     auditRoutes,
     organizationRoutes,
     nodeRoutes,
+    poolRoutes,
   ])
     add(routes, services);
 

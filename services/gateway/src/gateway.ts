@@ -1,75 +1,70 @@
 import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { Keys, openDatabase, SecretStore, UrlRecords } from "@kilnbox/database";
-import { Directory } from "@kilnbox/directory";
-import { ledgerIn, webhookSecret } from "@kilnbox/ledger";
+import { Keys, SecretStore, UrlRecords } from "@kilnbox/database";
+import { answerCatalogue, type FleetConfig, openFleet } from "@kilnbox/fleet";
 import { type AuditBatch, derivedId } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
-import { Bus, type BusOptions, NodeClients } from "@kilnbox/transport";
+import type { Bus } from "@kilnbox/transport";
 import { createApp } from "./app.ts";
 import { type OriginSettings, Origins } from "./http/origins.ts";
 import { serveHttp, serveHttps, type TlsFiles } from "./http/servers.ts";
 import { Previews } from "./preview/previews.ts";
-import type { Services } from "./services.ts";
+import type { Services, Settings } from "./services.ts";
 import { SignedUrls } from "./signed-urls.ts";
 import { Accounts } from "./tenants/accounts.ts";
 import { AuditTrail } from "./tenants/audit-trail.ts";
 import { Authenticator } from "./tenants/authenticator.ts";
 import { secretsForNode } from "./use-cases/secrets.ts";
 
-export interface GatewayConfig extends OriginSettings {
+export interface GatewayConfig extends FleetConfig, OriginSettings, Settings {
   listen: { host: string; port: number };
   /** With this, `listen` serves HTTPS. */
   tls: TlsFiles | undefined;
   /** Also serve plain HTTP, on loopback. */
   plainPort: number | undefined;
-  redisUrl: string;
-  bus: BusOptions;
-  databaseUrl: string;
-  nodeToken: string;
   adminKey: string;
-  /** What organizations' secrets are encrypted under. */
-  secretKey: string;
-  /** Who issues the invoices, in a FOCUS export. */
-  operatorName: string;
   /** If given, there is an organization `default`, and this is a key of it. */
   bootstrapKey: string | undefined;
 }
 
 export async function startGateway(config: GatewayConfig, log: Logger): Promise<{ close(): Promise<void> }> {
-  const db = await openDatabase(config.databaseUrl);
-  const directory = new Directory(config.redisUrl, log);
-  const [accounts, keys, ledger] = [new Accounts(db, directory), new Keys(db), ledgerIn(db)];
+  const fleet = await openFleet(config, log);
+  const { db, directory, ledger } = fleet;
+  const [accounts, keys] = [new Accounts(db, directory), new Keys(db)];
   if (config.bootstrapKey) {
     await accounts.organizations.add({ id: "default", name: "default", currency: "USD" });
     const id = derivedId("k", config.bootstrapKey);
     await keys.add({ id, orgId: "default", name: "bootstrap", scopes: null, expiresAt: null }, config.bootstrapKey);
   }
-  // Only secrets need NATS, so all else is served while it is away.
+  // No request needs NATS of the gateway, so they are served while it is away.
   let bus: Bus | undefined;
   const toMeter = async (batch: AuditBatch): Promise<void> => {
     if (!bus?.connected) throw new Error("NATS is away");
     await bus.ledger.sendAudit(batch);
   };
   const services: Services = {
+    ...fleet,
+    settings: config,
     accounts,
     keys,
-    ledger,
-    directory,
     authenticator: new Authenticator(keys, config.adminKey),
     audit: new AuditTrail(ledger.audit, toMeter, log),
-    operatorName: config.operatorName,
-    webhookSecret: (id) => webhookSecret(config.secretKey, id),
-    nodes: new NodeClients(config.nodeToken),
     origins: new Origins(config),
     secrets: new SecretStore(db, config.secretKey),
     signedUrls: await SignedUrls.open(new UrlRecords(db), log),
-    log,
   };
-  Bus.connect(config.bus, log).then(
+  fleet.connectBus().then(
     (connected) => {
       bus = connected;
-      bus.answerSecrets((nodeId, sandbox) => secretsForNode(services, nodeId, sandbox));
+      answerCatalogue(fleet, bus);
+      bus.answer("secrets", async (nodeId, { sandbox }) => {
+        const secrets =
+          sandbox &&
+          (await secretsForNode(services, nodeId, sandbox).catch((err: unknown) =>
+            log.error({ err }, "secrets could not be read"),
+          ));
+        return { secrets: secrets ?? [], failed: !secrets };
+      });
     },
     (err: unknown) => log.error({ err }, "NATS refused the gateway, so sandboxes get no secrets"),
   );
@@ -85,11 +80,10 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
 
   return {
     async close() {
-      for (const each of [...servers, previews, services.signedUrls, services.authenticator, services.nodes, directory])
-        each.close();
+      for (const each of [...servers, previews, services.signedUrls, services.authenticator]) each.close();
       await services.audit.close();
       await bus?.close();
-      await db.destroy();
+      await fleet.close();
     },
   };
 }

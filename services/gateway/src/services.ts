@@ -1,28 +1,28 @@
 import type { Account, ApiKey, Keys, Organization, SecretStore } from "@kilnbox/database";
-import type { Directory } from "@kilnbox/directory";
-import type { Ledger } from "@kilnbox/ledger";
-import type { Logger, Trace } from "@kilnbox/telemetry";
-import type { NodeClients } from "@kilnbox/transport";
+import type { Fleet, FleetConfig } from "@kilnbox/fleet";
+import type { Trace } from "@kilnbox/telemetry";
 import type { Origins } from "./http/origins.ts";
 import type { SignedUrls } from "./signed-urls.ts";
 import type { Accounts } from "./tenants/accounts.ts";
 import type { AuditTrail } from "./tenants/audit-trail.ts";
 import type { Authenticator } from "./tenants/authenticator.ts";
 
-export interface Services {
+export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
+  /** Who issues the invoices, in a FOCUS export. */
+  operatorName: string;
+  /** What nodes are told when they join. */
+  storeUrl: string;
+}
+
+export interface Services extends Fleet {
+  settings: Settings;
   accounts: Accounts;
   keys: Keys;
   authenticator: Authenticator;
   audit: AuditTrail;
-  ledger: Ledger;
   signedUrls: SignedUrls;
   origins: Origins;
   secrets: SecretStore;
-  directory: Directory;
-  nodes: NodeClients;
-  operatorName: string;
-  webhookSecret(id: string): Buffer;
-  log: Logger;
 }
 
 /** Who asks, and in which request. Use cases take this and know nothing of HTTP. */

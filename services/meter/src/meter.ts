@@ -1,23 +1,15 @@
 import { setMaxListeners } from "node:events";
-import { openDatabase } from "@kilnbox/database";
-import { Directory } from "@kilnbox/directory";
-import { type Ledger, ledgerIn } from "@kilnbox/ledger";
+import { type FleetConfig, openFleet } from "@kilnbox/fleet";
+import type { Ledger } from "@kilnbox/ledger";
 import { AuditBatch, HOUR_MS, LIMITS } from "@kilnbox/model";
-import { gauge, type Logger } from "@kilnbox/telemetry";
-import { Bus, type BusOptions, NodeClients, Upstream } from "@kilnbox/transport";
-import { repeat } from "./repeat.ts";
+import { gauge, type Logger, repeat } from "@kilnbox/telemetry";
+import { Upstream } from "@kilnbox/transport";
 import { SpendLimits } from "./spend-limits.ts";
 import { pushToStripe, type StripeConfig } from "./stripe.ts";
 import { takeTicks } from "./take-ticks.ts";
 import { WebhookSender } from "./webhook-sender.ts";
 
-export interface MeterConfig {
-  databaseUrl: string;
-  redisUrl: string;
-  bus: BusOptions;
-  nodeToken: string;
-  /** The gateways' own, from which webhooks' secrets are derived. */
-  secretKey: string;
+export interface MeterConfig extends FleetConfig {
   /** For webhooks, which keep to the same limits as sandboxes do. */
   nameservers: string[];
   allowPrivate: string[];
@@ -41,16 +33,15 @@ function watchLedger({ usage, stripe }: Ledger): void {
 
 /** Keeps the ledger, and acts on it. No call waits for it, and what it misses while it is down it gets when it is back. */
 export async function startMeter(config: MeterConfig, log: Logger): Promise<{ close(): Promise<void> }> {
-  const db = await openDatabase(config.databaseUrl);
-  const ledger = ledgerIn(db);
-  const [directory, nodes] = [new Directory(config.redisUrl, log), new NodeClients(config.nodeToken)];
-  const bus = await Bus.connect(config.bus, log);
+  const fleet = await openFleet(config, log);
+  const { ledger } = fleet;
+  const bus = await fleet.connectBus();
   const stop = new AbortController();
   const running = { signal: stop.signal, log };
   setMaxListeners(0, stop.signal);
 
   bus.ledger.onAudit((batch) => ledger.audit.record(AuditBatch.parse(batch)));
-  const spendLimits = new SpendLimits({ db, ledger, directory, nodes, log });
+  const spendLimits = new SpendLimits(fleet);
   const sender = new WebhookSender(
     ledger.webhooks,
     new Upstream(config.nameservers, config.allowPrivate),
@@ -78,9 +69,7 @@ export async function startMeter(config: MeterConfig, log: Logger): Promise<{ cl
       await bus.close();
       await Promise.all(jobs);
       await sender.finish();
-      nodes.close();
-      directory.close();
-      await db.destroy();
+      await fleet.close();
     },
   };
 }

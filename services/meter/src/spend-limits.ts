@@ -1,6 +1,6 @@
-import { type Account, type Database, LabelLimits, Organizations } from "@kilnbox/database";
-import type { Directory } from "@kilnbox/directory";
-import { type Ledger, labelsOf, type Spending } from "@kilnbox/ledger";
+import { type Account, LabelLimits, Organizations } from "@kilnbox/database";
+import type { Fleet } from "@kilnbox/fleet";
+import { labelsOf, type Spending } from "@kilnbox/ledger";
 import {
   derivedId,
   describeShare,
@@ -10,8 +10,8 @@ import {
   SandboxReport,
   WHOLE_ORGANIZATION,
 } from "@kilnbox/model";
-import { continueTrace, counter, type Logger } from "@kilnbox/telemetry";
-import { callOptions, type NodeClients } from "@kilnbox/transport";
+import { continueTrace, counter } from "@kilnbox/telemetry";
+import { callOptions } from "@kilnbox/transport";
 
 const MAX_PAUSING = 32;
 const PAUSE_TIMEOUT_MS = 600_000;
@@ -19,28 +19,20 @@ const REST_MS = 2000;
 
 const paused = counter("spend_limit_pauses", "Sandboxes that were paused for a spend limit");
 
-export interface SpendServices {
-  db: Database;
-  ledger: Ledger;
-  directory: Directory;
-  nodes: NodeClients;
-  log: Logger;
-}
-
 /** Records which spend limits have been reached, so that gateways refuse new work, and pauses what runs under them. */
 export class SpendLimits {
-  readonly #services: SpendServices;
+  readonly #fleet: Fleet;
   readonly #pausing = new Set<string>();
   /** Those that were tried just now. The ledger lags a pause, and one that fails mustn't keep the others waiting. */
   readonly #resting = new Set<string>();
   #watched = new Map<string, { account: Account; spending: Spending }>();
 
-  constructor(services: SpendServices) {
-    this.#services = services;
+  constructor(fleet: Fleet) {
+    this.#fleet = fleet;
   }
 
   async enforce(): Promise<void> {
-    const { db, ledger } = this.#services;
+    const { db, ledger } = this.#fleet;
     const watched = new Map<string, { account: Account; spending: Spending }>();
     for (const org of await new Organizations(db).withSpendLimits()) {
       const known = this.#watched.get(org.id);
@@ -73,14 +65,14 @@ export class SpendLimits {
         events.push(reached(account, share, `${maxSpend}`));
       } else if (!reaches(cost) && recorded) changes.push([share, undefined]);
     }
-    if (events.length > 0) await this.#services.ledger.events.append(events);
-    if (changes.length > 0) await new LabelLimits(this.#services.db).setOverspent(account.org.id, changes);
+    if (events.length > 0) await this.#fleet.ledger.events.append(events);
+    if (changes.length > 0) await new LabelLimits(this.#fleet.db).setOverspent(account.org.id, changes);
     return changes.length > 0;
   }
 
   #pause(orgId: string, sandboxId: string): void {
     if (this.#pausing.size >= MAX_PAUSING || this.#pausing.has(sandboxId) || this.#resting.has(sandboxId)) return;
-    const { directory, nodes, log } = this.#services;
+    const { directory, nodes, log } = this.#fleet;
     const trace = continueTrace();
     const pause = async (): Promise<void> => {
       const { node, spec } = (await directory.sandboxes.get(orgId, sandboxId)) ?? {};

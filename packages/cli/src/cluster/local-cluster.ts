@@ -14,8 +14,6 @@ const Config = z.object({
   secrets: z.object({
     apiKey: z.string(),
     adminKey: z.string(),
-    nodeToken: z.string(),
-    natsToken: z.string(),
     redisPassword: z.string(),
     secretKey: z.string(),
   }),
@@ -46,7 +44,18 @@ export interface Access {
 }
 
 /** All that a cluster puts in its folder. A purge removes these and nothing else, and cluster.json last. */
-const ENTRIES = ["nodes", "logs", "database", "nats", "tls", "run", "lock", "cluster.json.new", "cluster.json"];
+const ENTRIES = [
+  "nodes",
+  "logs",
+  "database",
+  "store",
+  "nats",
+  "tls",
+  "run",
+  "lock",
+  "cluster.json.new",
+  "cluster.json",
+];
 export const CA_FILE = "tls/ca.pem";
 const LOCK_WAIT_MS = 30 * 60_000;
 
@@ -116,8 +125,6 @@ export class LocalCluster {
     const secrets = {
       apiKey: `kb_${secret()}`,
       adminKey: `kb_${secret()}`,
-      nodeToken: secret(),
-      natsToken: secret(),
       redisPassword: secret(),
       secretKey: secret(),
     };

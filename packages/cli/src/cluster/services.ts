@@ -1,8 +1,13 @@
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
+import { lstat, mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { createServer, isIPv6 } from "node:net";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { messageOf } from "@kilnbox/errors";
+import { natsConfig, newJoinToken } from "@kilnbox/fleet";
+import { DAY_MS } from "@kilnbox/model";
 import type { Assets } from "@kilnbox/node-agent/host";
+import { controllerArguments } from "../controller-flags.ts";
 import { gatewayArguments } from "../gateway-flags.ts";
 import { SELF } from "../installation.ts";
 import { meterVariables } from "../meter-flags.ts";
@@ -29,6 +34,18 @@ async function freePort(host: string, choices: number[]): Promise<number> {
   }
 }
 
+/** Images and templates are the same for every cluster on the host, so their part of the store is in the cache, and is packed once. */
+async function ownStore(cluster: LocalCluster, assets: Assets): Promise<string> {
+  const [link, shared] = [cluster.path("store/assets-1"), join(assets.dirs.cacheDir, "stored")];
+  await Promise.all([cluster.path("store"), shared].map((dir) => mkdir(dir, { recursive: true, mode: 0o700 })));
+  // One that was restored from a backup is a real folder.
+  if (!(await lstat(link).catch(() => undefined))?.isDirectory()) {
+    await rm(link, { force: true });
+    await symlink(shared, link);
+  }
+  return pathToFileURL(cluster.path("store")).href;
+}
+
 /** The services of a local cluster, which are those of a fleet, all on loopback but the gateway. */
 export async function planServices(
   cluster: LocalCluster,
@@ -50,11 +67,7 @@ export async function planServices(
     "locale-collate C",
   ];
   await writeFile(redisConf, `${redisLines.join("\n")}\n`, { mode: 0o600 });
-  const natsLines = [
-    `listen: "${LOOPBACK}:${natsPort}"`,
-    `authorization { token: "${secrets.natsToken}" }`,
-    "max_payload: 8MB",
-  ];
+  const natsLines = [`listen: "${LOOPBACK}:${natsPort}"`, await natsConfig(secrets.secretKey)];
   await writeFile(natsConf, `${natsLines.join("\n")}\n`, { mode: 0o600 });
 
   // Each service gets only its own secrets, and none of the variables that stood for `up`'s flags.
@@ -68,10 +81,10 @@ export async function planServices(
     logFile: cluster.path("logs", `${name}.log`),
     pidFile: cluster.path("run", `${name}.pid`),
   });
-  const token = { KILNBOX_NODE_TOKEN: secrets.nodeToken };
-  const redis = { KILNBOX_REDIS_URL: `redis://:${secrets.redisPassword}@${LOOPBACK}:${redisPort}` };
-  const nats = { KILNBOX_NATS_URL: `nats://${LOOPBACK}:${natsPort}`, KILNBOX_NATS_TOKEN: secrets.natsToken };
-  const sql = {
+  const store = { KILNBOX_STORE: flags.store ?? (await ownStore(cluster, assets)) };
+  const fleet = {
+    KILNBOX_REDIS_URL: `redis://:${secrets.redisPassword}@${LOOPBACK}:${redisPort}`,
+    KILNBOX_NATS_URL: `nats://${LOOPBACK}:${natsPort}`,
     KILNBOX_DATABASE_URL: flags.databaseUrl ?? `sqlite:${cluster.path("database/kilnbox.db")}`,
     KILNBOX_SECRET_KEY: secrets.secretKey,
   };
@@ -105,6 +118,12 @@ export async function planServices(
     ...gatewayArguments({ ...flags, ...local, ...(secure && { publicUrl }) }),
     ...(secure ? [`--plain-port=${plainPort}`] : []),
   ];
+  const url = secure ? `http://${LOOPBACK}:${plainPort}` : own;
+  // A new token each time, so that the nodes join again and learn this run's ports.
+  const invitation = {
+    KILNBOX_JOIN_URL: url,
+    KILNBOX_JOIN_TOKEN: newJoinToken(secrets.secretKey, Date.now() + DAY_MS),
+  };
   const node = (number: number): ChildSpec =>
     child(
       `node-${number}`,
@@ -114,11 +133,11 @@ export async function planServices(
         ...nodeArguments(flags),
         ...(flags.multiTenant ? [] : ["--org=default"]),
       ],
-      { ...token, ...nats, KILNBOX_CACHE_DIR: assets.dirs.cacheDir },
+      { ...invitation, KILNBOX_CACHE_DIR: assets.dirs.cacheDir },
     );
 
   return {
-    urls: { url: secure ? `http://${LOOPBACK}:${plainPort}` : own, publicUrl },
+    urls: { url, publicUrl },
     port,
     children: [
       child("redis", assets.tool("redis-server", redisConf)),
@@ -126,13 +145,10 @@ export async function planServices(
         "nats",
         assets.tool("nats-server", "--config", natsConf, "--jetstream", "--store_dir", cluster.path("nats")),
       ),
-      child("gateway", [...serve("gateway", 0), ...gateway], { ...token, ...redis, ...nats, ...sql, ...keys }),
-      child("controller", serve("controller", 1), { ...token, ...redis, ...nats }),
+      child("gateway", [...serve("gateway", 0), ...gateway], { ...fleet, ...store, ...keys }),
+      child("controller", [...serve("controller", 1), ...controllerArguments(flags)], { ...fleet, ...store }),
       child("meter", [...serve("meter", 2), ...outbound], {
-        ...token,
-        ...redis,
-        ...nats,
-        ...sql,
+        ...fleet,
         ...meterVariables(flags),
       }),
       ...Array.from({ length: flags.nodes }, (_, index) => node(index + 1)),

@@ -6,7 +6,6 @@ import { EMULATION_NOTICE } from "../terminal.ts";
 import { Child } from "./child.ts";
 import { reclaimNodes, STOP_SIGNAL } from "./down.ts";
 import type { Config, LocalCluster } from "./local-cluster.ts";
-import { planServices } from "./services.ts";
 
 const POLL_MS = 100;
 const MAX_POLL_MS = 5000;
@@ -25,7 +24,7 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
   // Loaded now, since a rebuild or an upgrade may have replaced its file by the time that it is needed.
   await import("@kilnbox/node-agent");
   const config = await cluster.config();
-  const { urls, port, children: specs } = await planServices(cluster, config, assets);
+  const { urls, port, children: specs } = await (await import("./services.ts")).planServices(cluster, config, assets);
   await cluster.saveConfig({ ...config, port });
   await cluster.recordSupervisor(urls, false);
 
@@ -34,13 +33,7 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
   const children = specs.map((spec) => new Child(spec));
   let ready = false;
   try {
-    await untilReady(
-      new Admin({ url: urls.url, apiKey: config.secrets.adminKey }),
-      config,
-      children,
-      progress,
-      stop.signal,
-    );
+    await untilReady(urls.url, config, children, progress, stop.signal);
     ready = true;
     await cluster.recordSupervisor(urls, true);
     await progress.ready(urls.publicUrl);
@@ -60,8 +53,8 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
 }
 
 async function untilReady(
-  admin: Admin,
-  { flags }: Config,
+  url: string,
+  { flags, secrets }: Config,
   children: Child[],
   progress: Progress,
   signal: AbortSignal,
@@ -76,7 +69,7 @@ async function untilReady(
       throw new Error(
         `${crashed.spec.name} couldn't start. ${await crashed.lastWords()}\nIts log is ${crashed.spec.logFile}`,
       );
-    const nodes = await nodesOf(admin);
+    const nodes = await nodesAt(url, secrets.adminKey);
     if (nodes.length < flags.nodes) continue;
     const pools = nodes.flatMap((node) => node.pools);
     const broken = pools.find((pool) => pool.error);
@@ -99,9 +92,13 @@ async function untilReady(
 }
 
 /** The gateway may not be listening yet. */
-async function nodesOf(admin: Admin): Promise<NodeInfo[]> {
+async function nodesAt(url: string, apiKey: string): Promise<NodeInfo[]> {
+  const signal = AbortSignal.timeout(MAX_POLL_MS);
   try {
-    return await admin.nodes({ signal: AbortSignal.timeout(MAX_POLL_MS) });
+    const ready = await fetch(`${url}/readyz`, { signal });
+    await ready.arrayBuffer();
+    const nodes = ready.ok ? await new Admin({ url, apiKey }).nodes({ signal }) : [];
+    return nodes.filter(({ state }) => state === "ready" || state === "draining");
   } catch (error) {
     if (hasCode(error, "unauthenticated")) throw error;
     return [];

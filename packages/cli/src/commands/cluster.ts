@@ -1,6 +1,6 @@
-import { type Command, Option } from "commander";
-import type { BenchFlags } from "../bench.ts";
+import type { Command } from "commander";
 import type { UpFlags } from "../cluster/settings.ts";
+import { controllerOptions } from "../controller-flags.ts";
 import { dataDirOption, jsonOption, wholeNumber } from "../flags.ts";
 import { gatewayOptions } from "../gateway-flags.ts";
 import { meterOptions } from "../meter-flags.ts";
@@ -29,10 +29,12 @@ export function addClusterCommands(program: Command): void {
         "serve metrics on loopback: the gateway here, then the controller, the meter and each node",
       ).argParser(wholeNumber(1, 65_000)),
     )
+    .addOption(setting("--store <url>", "s3://KEY:SECRET@HOST/BUCKET, or file:///FOLDER (default: in the data folder)"))
     .option("--tls", "serve HTTPS, with a certificate from a CA of the cluster's own")
     .option("--multi-tenant", "serve every organization, with microVMs only")
     .option("-d, --detach", "return once the pools are full, and leave it running");
-  for (const option of [...gatewayOptions(), ...meterOptions(), ...nodeOptions("auto")]) up.addOption(option);
+  for (const option of [...gatewayOptions(), ...controllerOptions(), ...meterOptions(), ...nodeOptions("auto")])
+    up.addOption(option);
   up.action(async ({ dataDir, detach, ...flags }: UpFlags & { dataDir: string; detach?: boolean }) => {
     await (await import("../cluster/up.ts")).up(dataDir, flags, detach === true);
   });
@@ -75,17 +77,4 @@ export function addClusterCommands(program: Command): void {
     .action(async ({ dataDir, json }: { dataDir: string; json?: boolean }) =>
       (await import("../doctor.ts")).doctor(dataDir, json === true),
     );
-
-  program
-    .command("loadtest")
-    .description("measure Kilnbox")
-    .command("bench")
-    .description("measure speed and memory against their baselines, on a cluster of its own")
-    .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
-    .addOption(jsonOption())
-    .addOption(
-      new Option("--only <part>", "only one part").choices(["start", "work", "pause", "network", "meter", "tracing"]),
-    )
-    .addOption(new Option("--isolated").hideHelp())
-    .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
 }

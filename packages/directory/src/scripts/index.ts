@@ -1,11 +1,12 @@
 import type { Trace } from "@kilnbox/telemetry";
 import { readSums, relabel, takeAllowance } from "./quotas.ts";
-import { reserve } from "./reserve.ts";
+import { choose, reserve } from "./reserve.ts";
 import { confirm, end, read } from "./sandboxes.ts";
 import { confirmSnapshot, dropSnapshot, readSnapshots, reserveSnapshot } from "./snapshots.ts";
 
 export const SCRIPTS = {
   reserve,
+  choose,
   confirm,
   end,
   read,

@@ -2,6 +2,7 @@ import { COMMON } from "./common.ts";
 
 /** Checks the name and the quotas for a new snapshot, or for another size of a snapshot or its pool. Safe to repeat. */
 export const reserveSnapshot = `${COMMON}
+if redis.call('EXISTS', key('built')) == 0 then return {'rebuilding'} end
 local orgId = args.source.orgId
 local record, names = key('snapshot', args.id), key('org', orgId, 'snapshot-names')
 local known = redis.call('HMGET', record, 'org', 'deleted', 'fingerprint')
@@ -29,11 +30,12 @@ return {'reserved'}
 export const confirmSnapshot = `${COMMON}
 local snapshot = cjson.decode(args.snapshot)
 local orgId, record = snapshot.source.orgId, key('snapshot', snapshot.id)
-local known = redis.call('HMGET', record, 'deleted', 'position')
-if known[1] then return 0 end
+local known = redis.call('HMGET', record, 'deleted', 'position', 'node', 'epoch')
+if known[1] or snapshot.epoch < (tonumber(known[4]) or 0) then return 0 end
+if known[3] then redis.call('SREM', key('node', known[3], 'snapshots'), snapshot.id) end
 if known[2] then redis.call('ZREM', key('org', orgId, 'snapshots'), known[2]) end
 redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', position(snapshot), 'name', snapshot.name or '',
-  'snapshot', args.snapshot)
+  'snapshot', args.snapshot, 'epoch', snapshot.epoch)
 redis.call('ZADD', key('org', orgId, 'snapshots'), 0, position(snapshot))
 redis.call('SADD', key('node', args.nodeId, 'snapshots'), snapshot.id)
 if snapshot.name then redis.call('HSETNX', key('org', orgId, 'snapshot-names'), snapshot.name, snapshot.id) end
@@ -45,7 +47,7 @@ return 1
 export const dropSnapshot = `${COMMON}
 local record = key('snapshot', args.id)
 local org, node, at, name, taken = unpack(redis.call('HMGET', record, 'org', 'node', 'position', 'name', 'snapshot'))
-if not node or (args.ifPending and taken) then return 0 end
+if not node or (args.ifPending and taken) or (args.ifNode and args.ifNode ~= node) then return 0 end
 redis.call('ZREM', key('org', org, 'snapshots'), at)
 redis.call('SREM', key('node', node, 'snapshots'), args.id)
 retally(record, org, nil)

@@ -43,6 +43,7 @@ export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
   scope?: Scope | "any";
   /** Whether it goes in the audit log. Unless given, all do but a GET that isn't a WebSocket. */
   audited?: boolean;
+  keyless?: true;
   query?: z.ZodType<Query> & z.ZodObject;
   body?: z.ZodType<Body>;
   /** The handler reads the body for itself. */
@@ -73,7 +74,7 @@ export function describeRoute(app: App, route: Route): void {
     method,
     path,
     summary,
-    ...(path.includes("{token}") && { security: [] }),
+    ...(route.keyless && { security: [] }),
     ...(scope && scope !== "any" && { security: [{ bearer: [scope] }] }),
     request: { params, query, headers: idempotent && IdempotencyHeader, body: sent && { content: sent } },
     responses: {

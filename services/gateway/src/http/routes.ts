@@ -52,7 +52,7 @@ export class Routes {
     handle: (caller: Caller, input: Input<Query, Body>, grant: Grant) => Result<Answer>,
   ): void {
     const { signedUrls, accounts } = this.#services;
-    this.#add({ ...route, path: `/v1/control/{token}${route.path}` }, async (c, trace) => {
+    this.#add({ ...route, path: `/v1/control/{token}${route.path}`, keyless: true }, async (c, trace) => {
       const grant = await signedUrls.verify("control", c.req.param("token") ?? "");
       const { orgId, sandboxId } = grant;
       c.set("actor", { actorType: "controlUrl", actorId: grant.urlId, orgId, sandboxId });
@@ -87,6 +87,14 @@ export class Routes {
       c.set("actor", { actorType: "admin" });
       return handle(await inputOf(route, c), trace);
     });
+  }
+
+  /** A route that checks its caller for itself. */
+  open<Query, Body, Answer = void>(
+    route: Route<Query, Body, Answer>,
+    handle: (input: Input<Query, Body>) => Result<Answer>,
+  ): void {
+    this.#add({ ...route, keyless: true }, async (c) => handle(await inputOf(route, c)));
   }
 
   /** What an organization may do for itself under /v1, and the operator for it. The path is what follows either start. */

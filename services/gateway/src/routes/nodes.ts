@@ -1,15 +1,28 @@
 import { z } from "@hono/zod-openapi";
-import { NodeReport, Resources } from "@kilnbox/model";
+import { ServiceError } from "@kilnbox/errors";
+import { checkJoinToken, declareDead, natsAccess, newJoinToken } from "@kilnbox/fleet";
+import { HOUR_MS, LIMITS, Membership, NodeReport, nodeIdOf, Resources } from "@kilnbox/model";
 import type { Routes } from "../http/routes.ts";
-import { page } from "../schemas/common.ts";
+import { page, Time } from "../schemas/common.ts";
 import type { Services } from "../services.ts";
-import { forgetNode } from "../use-cases/forget-node.ts";
 
 const Node = NodeReport.omit({ nodeId: true, incarnation: true })
-  .extend({ id: z.string(), state: z.enum(["ready", "silent"]), reserved: Resources })
+  .extend({
+    id: z.string(),
+    state: z.enum(["ready", "draining", "silent", "dead"]),
+    reserved: Resources,
+    sandboxes: z.int(),
+    snapshots: z.int(),
+  })
   .meta({ id: "Node" });
 
+const unknownNode = (): ServiceError =>
+  new ServiceError("not_found", "There is no such node, or it is dead. List them to see which there are.");
+
 export function nodeRoutes(routes: Routes, services: Services): void {
+  const { directory, roster, trust, settings } = services;
+  const one = "/v1/admin/nodes/{nodeId}";
+
   routes.admin(
     {
       id: "listNodes",
@@ -20,26 +33,93 @@ export function nodeRoutes(routes: Routes, services: Services): void {
       answer: page(Node),
     },
     async () => {
-      const items = (await services.directory.nodes.list()).map(
-        ({ report: { nodeId, incarnation: _, ...report }, silent, reserved }) => ({
-          id: nodeId,
-          state: silent ? ("silent" as const) : ("ready" as const),
-          ...report,
-          reserved,
-        }),
+      const members = new Map((await roster.list()).map(({ id, state }) => [id, state]));
+      const items = (await directory.nodes.list()).map(
+        async ({ report: { nodeId: id, incarnation: _, ...report }, silent, reserved }) => {
+          const said = members.get(id) ?? "active";
+          const state =
+            said === "dead" ? said : silent ? ("silent" as const) : said === "active" ? ("ready" as const) : said;
+          return { id, state, ...report, reserved, ...(await directory.nodes.countsOn(id)) };
+        },
       );
-      return { items, nextCursor: null };
+      return { items: await Promise.all(items), nextCursor: null };
     },
   );
 
   routes.admin(
     {
-      id: "forgetNode",
-      method: "delete",
-      path: "/v1/admin/nodes/{nodeId}",
-      summary: "Declare a silent node dead",
+      id: "createJoinToken",
+      method: "post",
+      path: "/v1/admin/join-tokens",
+      summary: "Make a token with which nodes can join",
+      body: z.strictObject({ ttlMs: z.int().min(1000).max(LIMITS.maxTimerMs).default(HOUR_MS) }),
+      status: 201,
+      answer: z.object({ token: z.string(), url: z.string(), expiresAt: Time }),
+    },
+    async ({ body: { ttlMs }, http }) => {
+      const expiresAtMs = Date.now() + ttlMs;
+      return {
+        token: newJoinToken(settings.secretKey, expiresAtMs),
+        url: services.origins.api(http.env.incoming),
+        expiresAt: new Date(expiresAtMs).toISOString(),
+      };
+    },
+  );
+
+  routes.open(
+    {
+      id: "joinFleet",
+      method: "post",
+      path: "/v1/join",
+      summary: "Give a node its certificate and its access to NATS and the store",
+      body: z.strictObject({ token: z.string().max(256), secret: z.string().min(32).max(256) }),
+      status: 200,
+      answer: Membership,
+    },
+    async ({ body: { token, secret }, http }) => {
+      checkJoinToken(settings.secretKey, token);
+      const nodeId = nodeIdOf(secret);
+      http.set("actor", { actorType: "node", actorId: nodeId });
+      await roster.add(nodeId);
+      const nats = { urls: settings.natsUrls, ...(await natsAccess(settings.secretKey, nodeId)) };
+      return {
+        nodeId,
+        tls: await trust.forNode(nodeId),
+        proxyAuthority: trust.proxyAuthority,
+        nats,
+        storeUrl: settings.storeUrl,
+      };
+    },
+  );
+
+  routes.admin(
+    {
+      id: "drainNode",
+      method: "patch",
+      path: one,
+      summary: "Have a node take nothing new and move all that it has away, or end that",
+      body: z.strictObject({ draining: z.boolean() }),
       status: 204,
     },
-    ({ param }) => forgetNode(services, param("nodeId")),
+    async ({ param, body: { draining } }) => {
+      if (!(await roster.setDraining(param("nodeId"), draining))) throw unknownNode();
+      await directory.nodes.markDraining(param("nodeId"), draining);
+    },
+  );
+
+  routes.admin(
+    { id: "forgetNode", method: "delete", path: one, summary: "Declare a silent node dead", status: 204 },
+    async ({ param }) => {
+      const nodeId = param("nodeId");
+      if (!(await roster.get(nodeId))) throw unknownNode();
+      if (!(await directory.isBuilt()))
+        throw new ServiceError("unavailable", "The directory is being rebuilt. Retry shortly.");
+      if ((await directory.nodes.get(nodeId))?.silent === false)
+        throw new ServiceError(
+          "invalid_request",
+          `Node ${nodeId} is still heard from. Stop it, and wait until it is silent.`,
+        );
+      await declareDead(services, nodeId);
+    },
   );
 }

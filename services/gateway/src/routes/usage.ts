@@ -88,7 +88,7 @@ export function usageRoutes(routes: Routes, services: Services): void {
       http.env.outgoing.setHeader("x-complete-through", completeThrough);
       const lines = exportUsage(usage.slices(selection, signal), query.format, {
         org,
-        operatorName: services.operatorName,
+        operatorName: services.settings.operatorName,
       });
       return stream(http, EXPORT_FORMATS[query.format].mediaType, lines);
     },

@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
+import { webhookSecret } from "@kilnbox/ledger";
 import { derivedId, EventType, fingerprint, LIMITS, newId } from "@kilnbox/model";
 import type { Routes } from "../http/routes.ts";
 import { idempotencyMismatch, page, Time } from "../schemas/common.ts";
@@ -34,7 +35,7 @@ const Webhook = z
   })
   .meta({ id: "Webhook" });
 
-export function webhookRoutes(routes: Routes, { ledger: { webhooks }, webhookSecret }: Services): void {
+export function webhookRoutes(routes: Routes, { ledger: { webhooks }, settings }: Services): void {
   const common = { scope: "webhooks:write", path: "/webhooks" } as const;
 
   routes.account(
@@ -58,7 +59,7 @@ export function webhookRoutes(routes: Routes, { ledger: { webhooks }, webhookSec
       await webhooks.add(org.id, { id, url, types });
       const made = (await webhooks.list(org.id)).find((each) => each.id === id);
       if (!made || fingerprint([made.url, made.types]) !== fingerprint([url, types])) throw idempotencyMismatch();
-      return { ...made, secret: `whsec_${webhookSecret(id).toString("base64")}` };
+      return { ...made, secret: `whsec_${webhookSecret(settings.secretKey, id).toString("base64")}` };
     },
   );
 

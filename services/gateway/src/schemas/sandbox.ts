@@ -1,6 +1,15 @@
 import { z } from "@hono/zod-openapi";
 import type { Entry } from "@kilnbox/directory";
-import { Acceleration, type Isolation, isLive, Lifecycle, type SandboxSpec, Shape, Start } from "@kilnbox/model";
+import {
+  Acceleration,
+  type Isolation,
+  isLive,
+  Lifecycle,
+  Placement,
+  type SandboxSpec,
+  Shape,
+  Start,
+} from "@kilnbox/model";
 import { Metadata, Name, PageQuery, Time } from "./common.ts";
 
 const State = z.enum(["starting", "running", "pausing", "paused", "resuming", "unreachable", "killed", "failed"]);
@@ -63,6 +72,13 @@ export const Sandbox = z
       .boolean()
       .meta({ description: "It is a paused container, whose memory stays on its host and won't outlast that." }),
     pausedAt: Time.nullable(),
+    stored: z
+      .boolean()
+      .meta({ description: "It is paused, and in the store, so it would outlast the loss of its node." }),
+    recoveredFrom: Time.nullable().meta({
+      description: "If its node was lost: the time of the pause that it went back to.",
+    }),
+    placement: Placement.nullable(),
     authority: Authority,
     start: Start.nullable(),
     node: z.string(),
@@ -84,7 +100,7 @@ export const egressView = ({ shape, egress }: SandboxSpec): { allow: string[] | 
 });
 
 export function stateOf({ status, node }: Entry): z.infer<typeof State> {
-  return isLive(status) && node.silent ? "unreachable" : status.state;
+  return isLive(status) && node.silent && !status.stored ? "unreachable" : status.state;
 }
 
 export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
@@ -110,6 +126,9 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     memory: live?.memory ?? null,
     frozen: live?.frozen ?? false,
     pausedAt: timeOf(live?.pausedAtMs),
+    stored: live?.stored ?? false,
+    recoveredFrom: timeOf(live?.recoveredFromMs),
+    placement: spec.placement ?? null,
     authority: authorityOf(spec.shape.isolation, acceleration, spec),
     start: start ?? null,
     node: node.id,

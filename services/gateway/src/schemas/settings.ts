@@ -62,7 +62,7 @@ export const CreateRequest = SandboxSettings.extend({
   memory: z.boolean().optional().meta({ description: "With `fromSnapshot`, false boots from its disk alone." }),
   placement: z
     .strictObject({ region: Name.optional(), labels: Metadata.optional(), requireKvm: z.boolean().optional() })
-    .default({}),
+    .optional(),
 })
   .refine(
     ({ fromSnapshot, memory }) => fromSnapshot || memory === undefined,

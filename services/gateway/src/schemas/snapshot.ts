@@ -25,13 +25,14 @@ export const Snapshot = z
     memory: z.boolean(),
     sizeBytes: z.int().meta({ description: "All that it refers to, some of which others may share." }),
     poolSize: z.int(),
+    stored: z.boolean().meta({ description: "It is in the store, so it would outlast the loss of its node." }),
     node: z.string(),
     createdAt: Time,
   })
   .meta({ id: "Snapshot" });
 
 export function snapshotView({
-  snapshot: { source, name, createdAtMs, ...rest },
+  snapshot: { source, name, createdAtMs, epoch: _, ...rest },
   node,
 }: SnapshotEntry): z.infer<typeof Snapshot> {
   const { id: sandboxId, shape, metadata } = source;

@@ -6,7 +6,7 @@ import type { Services, Tenant } from "../services.ts";
 import { launch } from "./launch.ts";
 import { answered } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
-import { findSnapshot } from "./snapshots.ts";
+import { findSnapshot, savedFor, sourceOf } from "./snapshots.ts";
 import { specFor } from "./specs.ts";
 
 async function create(
@@ -28,12 +28,13 @@ async function create(
   const { entries, joined } = await launch(services, caller, {
     request,
     joinName,
-    demands: request.placement,
-    onlyNode: from?.node.id,
+    source: from && (await sourceOf(services, from, request.memory !== false)),
     specs: () => [{ ...specFor(caller.org.id, request, from?.snapshot.source), snapshotId: from?.snapshot.id }],
-    start: async (node, [spec], options) => [
-      (await node.createSandbox({ spec, env, diskOnly: request.memory === false }, options)).status,
-    ],
+    start: (seated, options) =>
+      seated.map(async ({ spec, nodeId, node }) => {
+        const saved = from && (await savedFor(services, from, nodeId));
+        return (await node.createSandbox({ spec, env, diskOnly: request.memory === false, saved }, options)).status;
+      }),
   });
   return { entry: answered(entries[0]), created: !joined };
 }

@@ -1,5 +1,7 @@
 import type { Entry } from "@kilnbox/directory";
 import { hasCode } from "@kilnbox/errors";
+import { tellOfEnd } from "@kilnbox/fleet";
+import { isLive } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import type { Filter } from "../schemas/sandbox.ts";
 import type { Caller, Services } from "../services.ts";
@@ -7,20 +9,23 @@ import { listSandboxes } from "./list-sandboxes.ts";
 import { nodeOf } from "./locate.ts";
 
 const BULK_BATCH = 16;
+const DELETED = { state: "killed", reason: "It was deleted." } as const;
 
 /** Works from any state. If the node can't be told now, the controller removes the sandbox when it is back. */
 export async function deleteSandbox(services: Services, { trace }: Caller, entry: Entry): Promise<void> {
   const { spec, status, node } = entry;
   if (status.state === "killed" || status.state === "failed") return;
   // The node comes first, so that the quota isn't freed while the sandbox still holds its share of the host.
-  let orphaned = node.silent;
+  let [orphaned, absent] = [false, true];
   try {
-    if (!orphaned) await nodeOf(services, entry).deleteSandbox({ sandbox: spec }, callOptions(trace));
+    ({ absent } = await nodeOf(services, entry).deleteSandbox({ sandbox: spec }, callOptions(trace)));
   } catch (error) {
     if (!hasCode(error, "unavailable")) throw error;
     orphaned = true;
   }
-  await services.directory.sandboxes.end(spec.id, { state: "killed", reason: "It was deleted." }, { orphaned, trace });
+  await services.catalogue.bury(spec.id, { stillOn: orphaned ? node.id : undefined });
+  if (absent && isLive(status)) await tellOfEnd(services, spec, DELETED);
+  await services.directory.sandboxes.end(spec.id, DELETED, { orphaned, trace });
 }
 
 export async function deleteMatching(services: Services, caller: Caller, filter: Filter): Promise<void> {

@@ -1,11 +1,17 @@
 import type { Entry } from "@kilnbox/directory";
-import type { SandboxSpec } from "@kilnbox/model";
+import { newId, type SandboxSpec } from "@kilnbox/model";
+import type { callOptions } from "@kilnbox/transport";
 import type { ForkRequest, SandboxSettings } from "../schemas/settings.ts";
 import type { Services, Tenant } from "../services.ts";
-import { launch } from "./launch.ts";
-import { answered, findLive } from "./locate.ts";
+import { launch, type Seated } from "./launch.ts";
+import { answered, findAtHand, nodeOf } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
 import { specFor } from "./specs.ts";
+
+/** Children on the parent's node start at once and share its pages, so it may be half a node fuller than another. */
+const PULL = 0.5;
+
+type Options = ReturnType<typeof callOptions>;
 
 /** A repeat doesn't stop the parent again, so its `stoppedMs` is 0. */
 export async function forkSandbox(
@@ -14,25 +20,57 @@ export async function forkSandbox(
   id: string,
   request: ForkRequest,
 ): Promise<{ entries: Entry[]; stoppedMs: number }> {
-  const parent = await findLive(services, caller, id);
+  const parent = await findAtHand(services, caller, id);
   const children = request.children ?? Array.from({ length: request.count ?? 1 }, (): SandboxSettings => ({ env: {} }));
   const specOf = (child: SandboxSettings): SandboxSpec => ({
     ...specFor(caller.org.id, child, parent.spec),
     parentId: id,
   });
   await requireSecrets(services, caller.org.id, children);
+  const home = nodeOf(services, parent);
   let stoppedMs = 0;
+
+  function together(seated: Seated[], options: Options): Promise<unknown>[] {
+    const asked = seated.map(({ spec }, index) => ({ spec, env: children[index]?.env }));
+    const forked = home.forkSandbox({ sandbox: parent.spec, children: asked }, options);
+    return seated.map(async (_, index) => {
+      stoppedMs = Math.round((await forked).stoppedMs);
+      return (await forked).statuses[index];
+    });
+  }
+
+  /** By way of a snapshot that only they use. */
+  function spread(seated: Seated[], options: Options): Promise<unknown>[] {
+    const snapshot = { id: newId("t"), orgId: caller.org.id };
+    const stored = home
+      .createSnapshot({ sandbox: parent.spec, snapshotId: snapshot.id, forFork: true }, options)
+      .then(async (answer) => {
+        stoppedMs = Math.round(answer.stoppedMs);
+        return answered(await services.catalogue.read(snapshot.id));
+      });
+    const starts = seated.map(
+      async ({ spec, node }, index) =>
+        (await node.createSandbox({ spec, env: children[index]?.env, saved: await stored }, options)).status,
+    );
+    void Promise.allSettled(starts)
+      .then(() => services.catalogue.bury(snapshot.id, { stillOn: parent.node.id }))
+      .then(() => home.deleteSnapshot({ snapshot }, options))
+      .catch((err: unknown) =>
+        services.log.warn({ err, snapshotId: snapshot.id }, "a fork's snapshot is left for its node to remove"),
+      );
+    return starts;
+  }
+
+  const machine =
+    parent.spec.shape.isolation === "shared"
+      ? undefined
+      : (await services.directory.nodes.get(parent.node.id))?.machine;
   const { entries } = await launch(services, caller, {
     request: { id, ...request },
-    demands: {},
-    onlyNode: parent.node.id,
+    source: { id, nodeId: parent.node.id, pinned: false, pull: PULL, machine },
     specs: () => [specOf(answered(children[0])), ...children.slice(1).map(specOf)],
-    async start(node, specs, options) {
-      const asked = specs.map((spec, index) => ({ spec, env: children[index]?.env }));
-      const answer = await node.forkSandbox({ sandbox: parent.spec, children: asked }, options);
-      stoppedMs = Math.round(answer.stoppedMs);
-      return answer.statuses;
-    },
+    start: (seated, options) =>
+      (seated.every(({ nodeId }) => nodeId === parent.node.id) ? together : spread)(seated, options),
   });
   return { entries, stoppedMs };
 }

@@ -1,32 +1,43 @@
-import type { Entry, ReserveRequest } from "@kilnbox/directory";
+import type { Entry, ReserveRequest, Seat } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
+import { tellOfEnd } from "@kilnbox/fleet";
 import { fingerprint, LiveStatus, type SandboxSpec } from "@kilnbox/model";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Services, Tenant } from "../services.ts";
 import { requireBudget } from "../tenants/accounts.ts";
-import { entryOf, settled } from "./locate.ts";
+import { answered, entryOf, settled } from "./locate.ts";
 
 const MAX_ATTEMPTS = 4;
+/** A refusal that took longer than this has had its wait in a node's queue, and doesn't begin another. */
+const QUICK_MS = 1000;
 
-export interface Launch extends Pick<ReserveRequest, "demands" | "onlyNode" | "joinName"> {
+export interface Seated {
+  spec: SandboxSpec;
+  nodeId: string;
+  node: NodeClient;
+}
+
+export interface Launch extends Pick<ReserveRequest, "source" | "joinName"> {
   /** What a repeat with the same Idempotency-Key must match. */
   request: object;
   /** Called for each attempt, since each needs new ids. */
   specs(): ReserveRequest["specs"];
-  /** Gives their statuses. */
-  start(node: NodeClient, specs: SandboxSpec[], options: ReturnType<typeof callOptions>): Promise<unknown[]>;
+  /** Gives each one's status, or its failure. */
+  start(seated: Seated[], options: ReturnType<typeof callOptions>): Promise<unknown>[];
 }
 
-class NodeRefusal extends Error {}
+class NodeRefusal extends Error {
+  nodeIds: string[] = [];
+}
 
-/** One script reserves a node, and one call has the node start them, all or none. If that node refuses, the next is tried. */
+/** One script reserves nodes, and they start the sandboxes, all or none. If a node refuses, another is tried. */
 export async function launch(
   services: Services,
   caller: Tenant,
   plan: Launch,
 ): Promise<{ entries: Entry[]; joined: boolean }> {
   const { account, key, trace, idempotencyKey } = caller;
-  const { demands, onlyNode, joinName } = plan;
+  const { source, joinName } = plan;
   const repeat = idempotencyKey
     ? { key: fingerprint(idempotencyKey), fingerprint: fingerprint(plan.request) }
     : undefined;
@@ -41,12 +52,10 @@ export async function launch(
     if (attempt === 0) await services.accounts.requireRate(account, "maxCreatesPerMinute", specs.length, trace);
     const quotas = account.quotasFor(...specs.map(({ metadata }) => metadata));
     const reservation = await services.directory.sandboxes
-      .reserve({ specs, demands, onlyNode, joinName, quotas, excluded, repeat }, trace)
+      .reserve({ specs, source, joinName, quotas, excluded, repeat }, trace)
       .catch((error: unknown) => {
         // The node's own reason says more than that no other node was left.
-        throw hasCode(error, "no_capacity") && refusal && (onlyNode || hasCode(refusal, "no_capacity"))
-          ? refusal
-          : error;
+        throw hasCode(error, "no_capacity") && refusal && (source || hasCode(refusal, "no_capacity")) ? refusal : error;
       });
     if (reservation.outcome === "joined") {
       const found = await Promise.all(reservation.ids.map((id) => settled(services, caller, id)));
@@ -55,47 +64,74 @@ export async function launch(
       if (entries.length === found.length) return { entries, joined: true };
       continue;
     }
-    const { nodeId, address, tiers } = reservation;
-    const granted = specs.map((spec, index) => ({
-      ...spec,
-      shape: { ...spec.shape, isolation: tiers[index] ?? spec.shape.isolation },
-    }));
+    const startedMs = performance.now();
     try {
-      return {
-        entries: await startOn(services, caller, { id: nodeId, address, silent: false }, granted, plan),
-        joined: false,
-      };
+      return { entries: await startOn(services, caller, reservation.seats, specs, plan), joined: false };
     } catch (error) {
       if (!(error instanceof NodeRefusal)) throw error;
-      excluded.push(nodeId);
+      excluded.push(...error.nodeIds);
       refusal = error.cause;
+      if (hasCode(refusal, "no_capacity") && performance.now() - startedMs > QUICK_MS) break;
     }
   }
   throw refusal ?? new ServiceError("no_capacity", "No node could start the sandbox. Retry shortly.");
 }
 
 async function startOn(
-  { directory, nodes }: Services,
+  services: Services,
   { trace }: Tenant,
-  at: Entry["node"] & { address: string },
+  seats: Seat[],
   specs: SandboxSpec[],
   plan: Launch,
 ): Promise<Entry[]> {
-  const node = nodes.get(at.id, at.address);
+  const { directory, nodes, catalogue } = services;
+  const seated = specs.map((spec, index) => {
+    const { nodeId, address, tier } = answered(seats[index]);
+    return {
+      spec: { ...spec, shape: { ...spec.shape, isolation: tier } },
+      nodeId,
+      address,
+      node: nodes.get(nodeId, address),
+    };
+  });
   // Not cancelled if the caller leaves, since it may come back with the same Idempotency-Key.
   const options = callOptions(trace);
-  const statuses = await plan.start(node, specs, options).catch(async (cause: unknown) => {
+  const results = await Promise.allSettled(plan.start(seated, options));
+  const started = results.flatMap((result, index) =>
+    result.status === "fulfilled" ? { ...answered(seated[index]), status: LiveStatus.parse(result.value) } : [],
+  );
+  const undo = (): Promise<unknown> =>
+    Promise.allSettled(started.map(({ node, spec }) => node.deleteSandbox({ sandbox: spec }, options)));
+
+  const failures = results.flatMap((result, index) =>
+    result.status === "rejected" ? { ...answered(seated[index]), cause: result.reason } : [],
+  );
+  const [failure] = failures;
+  if (failure) {
+    const { cause } = failure;
     const reason = cause instanceof ServiceError ? cause.message : "It failed to start.";
-    const orphaned = hasCode(cause, "unavailable");
+    // A node that didn't answer may be running it all the same, and must not bring it back even if Redis forgets.
+    const unheard = failures.filter((each) => hasCode(each.cause, "unavailable"));
+    for (const { spec, nodeId } of unheard) {
+      await catalogue.bury(spec.id, { stillOn: nodeId });
+      await tellOfEnd(services, spec, { state: "failed", reason });
+    }
     await Promise.all(
-      specs.map(({ id }) => directory.sandboxes.end(id, { state: "failed", reason }, { orphaned, trace })),
+      specs.map(({ id }) =>
+        directory.sandboxes.end(
+          id,
+          { state: "failed", reason },
+          { orphaned: unheard.length + started.length > 0, trace },
+        ),
+      ),
     );
-    throw hasCode(cause, "no_capacity", "unavailable") ? new NodeRefusal(reason, { cause }) : cause;
-  });
-  const reports = specs.map((spec, index) => ({ spec, status: LiveStatus.parse(statuses[index]) }));
-  const confirmed = await Promise.all(reports.map((report) => directory.sandboxes.confirm(at.id, report, { trace })));
+    await undo();
+    if (!hasCode(cause, "no_capacity", "unavailable")) throw cause;
+    throw Object.assign(new NodeRefusal(reason, { cause }), { nodeIds: failures.map(({ nodeId }) => nodeId) });
+  }
+  const confirmed = await Promise.all(started.map((each) => directory.sandboxes.confirm(each.nodeId, each, { trace })));
   const deleted = specs.find((_, index) => !confirmed[index]);
-  if (!deleted) return reports.map((report) => entryOf(report, at));
-  for (const spec of specs) await node.deleteSandbox({ sandbox: spec }, options);
+  if (!deleted) return started.map((each) => entryOf(each, { id: each.nodeId, address: each.address, silent: false }));
+  await undo();
   throw new ServiceError("not_running", `Sandbox ${deleted.id} was deleted while it started. Create a new one.`);
 }

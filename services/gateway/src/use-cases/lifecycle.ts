@@ -1,11 +1,11 @@
 import type { Entry } from "@kilnbox/directory";
-import { hasCode, ServiceError } from "@kilnbox/errors";
+import { hasCode } from "@kilnbox/errors";
 import { applySettings, fingerprint, isLive, newId, SandboxReport, type SettingsPatch } from "@kilnbox/model";
 import type { GetSandboxResponse } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Caller, Services, Tenant } from "../services.ts";
-import { entryOf, findAffordable, findLive, findSandbox, nodeOf, type Target } from "./locate.ts";
-import { findSnapshot } from "./snapshots.ts";
+import { entryOf, findAffordable, findAtHand, findSandbox, nodeOf, type Target } from "./locate.ts";
+import { findSnapshot, savedFor } from "./snapshots.ts";
 import { egressFor } from "./specs.ts";
 
 const DESCRIBE_TIMEOUT_MS = 2000;
@@ -18,7 +18,7 @@ type Change = (
 ) => Promise<{ report?: unknown }>;
 
 /** The directory learns of a change before the caller does, so that what it lists next agrees. */
-async function change(services: Services, caller: Caller, id: string, ask: Change, find = findLive): Promise<Entry> {
+async function change(services: Services, caller: Caller, id: string, ask: Change, find = findAtHand): Promise<Entry> {
   const entry = await find(services, caller, id);
   const report = SandboxReport.parse(
     (await ask(nodeOf(services, entry), entry.spec, callOptions(caller.trace), entry)).report,
@@ -64,13 +64,12 @@ export function revertSandbox(
     id,
     async (node, sandbox, options, entry) => {
       const from = await findSnapshot(services, caller, request.snapshot);
-      if (from.node.id !== entry.node.id)
-        throw new ServiceError(
-          "placement_unmet",
-          `Snapshot ${from.snapshot.id} is on another node. Create a sandbox from it instead.`,
-        );
+      const saved = await savedFor(services, from, entry.node.id);
       const requestId = caller.idempotencyKey ? fingerprint([caller.idempotencyKey, request]) : newId("r");
-      return node.revertSandbox({ sandbox, snapshotId: from.snapshot.id, memory: request.memory, requestId }, options);
+      return node.revertSandbox(
+        { sandbox, snapshotId: from.snapshot.id, memory: request.memory, requestId, saved },
+        options,
+      );
     },
     findAffordable,
   );

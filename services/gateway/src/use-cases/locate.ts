@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Entry } from "@kilnbox/directory";
-import { ServiceError } from "@kilnbox/errors";
+import { hasCode, ServiceError } from "@kilnbox/errors";
+import { relocate } from "@kilnbox/fleet";
 import { hasEnded, Id, type SandboxReport } from "@kilnbox/model";
 import type { SandboxRef } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
@@ -20,8 +21,8 @@ export async function findSandbox({ directory }: Services, { org, trace }: Calle
 }
 
 export function nodeOf({ nodes }: Services, { node }: Pick<Entry, "node">): NodeClient {
-  if (!node.address)
-    throw new ServiceError("unavailable", "The sandbox's node hasn't reported its address. Retry shortly.");
+  if (!node.address || node.silent)
+    throw new ServiceError("unavailable", "The sandbox's node can't be reached. Retry shortly.");
   return nodes.get(node.id, node.address);
 }
 
@@ -59,11 +60,27 @@ export function entryOf({ spec, status }: SandboxReport, node: Entry["node"]): E
   return { spec, status, start: status.start, acceleration: status.acceleration, node };
 }
 
+/** One that is paused and stored leaves a node that is silent, and with `toRun` also one that has no room to wake it. */
+async function bringWithinReach(services: Services, caller: Caller, entry: Entry, toRun: boolean): Promise<Entry> {
+  const { spec, status, node } = entry;
+  // A frozen container has its room already, and its memory nowhere else.
+  if (status.state !== "paused" || !(node.silent || (toRun && status.stored && !status.frozen))) return entry;
+  const moved = await relocate(services, spec.id, node.id, { toRun, trace: caller.trace }).catch((error: unknown) => {
+    if (node.silent || !hasCode(error, "no_capacity", "placement_unmet")) throw error;
+  });
+  return moved ? findLive(services, caller, spec.id) : entry;
+}
+
+/** For a change that doesn't wake it. */
+export async function findAtHand(services: Services, caller: Caller, id: string): Promise<Entry> {
+  return bringWithinReach(services, caller, await findLive(services, caller, id), false);
+}
+
 /** For whatever could wake it, or have it cost more. */
 export async function findAffordable(services: Services, caller: Caller, id: string): Promise<Entry> {
   const entry = await findLive(services, caller, id);
   requireBudget(await services.accounts.get(caller.org.id), entry.spec.metadata);
-  return entry;
+  return bringWithinReach(services, caller, entry, true);
 }
 
 /** All that a call into a sandbox needs. */

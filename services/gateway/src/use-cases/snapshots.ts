@@ -1,10 +1,12 @@
-import type { SnapshotEntry } from "@kilnbox/directory";
+import type { SnapshotEntry, Source } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
-import { derivedId, fingerprint, newId, Snapshot } from "@kilnbox/model";
+import { tellOfDeletion } from "@kilnbox/fleet";
+import { derivedId, fingerprint, newId, type SavedState, Snapshot } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import type { SnapshotRequest } from "../schemas/snapshot.ts";
 import type { Caller, Services, Tenant } from "../services.ts";
-import { findAffordable, nodeOf } from "./locate.ts";
+import { requireBudget } from "../tenants/accounts.ts";
+import { findAtHand, nodeOf } from "./locate.ts";
 
 export async function findSnapshot({ directory }: Services, { org }: Caller, idOrName: string): Promise<SnapshotEntry> {
   const entry = await directory.snapshots.get(org.id, idOrName);
@@ -12,6 +14,38 @@ export async function findSnapshot({ directory }: Services, { org }: Caller, idO
   throw new ServiceError(
     "snapshot_not_found",
     `There is no snapshot ${JSON.stringify(idOrName.slice(0, 64))} in your organization. List them to see which there are.`,
+  );
+}
+
+/** It is best started on its own node, and all the more if that has a pool of it. */
+export async function sourceOf(
+  { catalogue }: Services,
+  { snapshot, node }: SnapshotEntry,
+  memory: boolean,
+): Promise<Source> {
+  const head = await catalogue.head(snapshot.id);
+  const pinned = !head?.filled || head.state === "gone";
+  return {
+    id: snapshot.id,
+    nodeId: node.id,
+    pinned,
+    pull: snapshot.poolSize > 0 ? 1 : 0.5,
+    machine: memory && !pinned ? head.machine : undefined,
+  };
+}
+
+/** What a node needs to start from a snapshot. Its own node needs nothing, unless the snapshot is only on its way there. */
+export async function savedFor(
+  { catalogue }: Services,
+  { snapshot, node }: SnapshotEntry,
+  nodeId: string,
+): Promise<SavedState | undefined> {
+  if (node.id === nodeId && !snapshot.stored) return undefined;
+  const saved = await catalogue.read(snapshot.id);
+  if (saved || node.id === nodeId) return saved;
+  throw new ServiceError(
+    "not_ready",
+    `Snapshot ${snapshot.id} is on another node, and isn't in the store yet. Retry shortly.`,
   );
 }
 
@@ -23,7 +57,8 @@ export async function takeSnapshot(
 ): Promise<SnapshotEntry> {
   const { snapshots } = services.directory;
   const { account, idempotencyKey, trace } = caller;
-  const entry = await findAffordable(services, caller, sandboxId);
+  const entry = await findAtHand(services, caller, sandboxId);
+  requireBudget(account, entry.spec.metadata);
   const [node, nodeId] = [nodeOf(services, entry), entry.node.id];
   const id = idempotencyKey ? derivedId("t", sandboxId, idempotencyKey) : newId("t");
   const { name, poolSize } = request;
@@ -88,6 +123,26 @@ export async function deleteSnapshot(services: Services, caller: Caller, idOrNam
   if (await snapshots.wasDeleted(caller.org.id, idOrName)) return;
   const entry = await findSnapshot(services, caller, idOrName);
   const { id } = entry.snapshot;
-  await nodeOf(services, entry).deleteSnapshot({ snapshot: { id, orgId: caller.org.id } }, callOptions(caller.trace));
+  let stillOn: string | undefined;
+  let absent = true;
+  try {
+    ({ absent } = await nodeOf(services, entry).deleteSnapshot(
+      { snapshot: { id, orgId: caller.org.id } },
+      callOptions(caller.trace),
+    ));
+  } catch (error) {
+    if (!hasCode(error, "unavailable")) throw error;
+    stillOn = entry.node.id;
+  }
+  await services.catalogue.bury(id, { stillOn });
+  if (absent) await tellOfDeletion(services, entry.snapshot);
   await snapshots.drop(id);
+  for (const { report, silent } of await services.directory.nodes.list()) {
+    // A node that misses this gives its copy up by itself, in a few minutes.
+    if (!silent && report.cached.includes(id))
+      services.nodes
+        .get(report.nodeId, report.address)
+        .evict({ id, belowEpoch: Number.MAX_SAFE_INTEGER }, callOptions(caller.trace))
+        .catch(() => {});
+  }
 }

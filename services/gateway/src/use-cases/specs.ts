@@ -7,6 +7,7 @@ import {
   type Isolation,
   isWeaker,
   newId,
+  type Placement,
   type SandboxSpec,
 } from "@kilnbox/model";
 import type { SandboxSettings } from "../schemas/settings.ts";
@@ -41,7 +42,11 @@ function networkFor(
 }
 
 /** A new sandbox's spec, with a new id. What isn't asked for comes from `source`, a parent or a snapshot, or by default. */
-export function specFor(orgId: string, asked: SandboxSettings, source?: SandboxSpec): SandboxSpec {
+export function specFor(
+  orgId: string,
+  asked: SandboxSettings & { placement?: Partial<Placement> },
+  source?: SandboxSpec,
+): SandboxSpec {
   const base = source?.shape ?? DEFAULTS;
   const {
     image = base.image,
@@ -70,6 +75,7 @@ export function specFor(orgId: string, asked: SandboxSettings, source?: SandboxS
     ...applySettings(source ?? DEFAULT_SETTINGS, asked),
     ...networkFor(isolation, asked, source),
     publicPorts: [],
+    placement: asked.placement ? { labels: {}, ...asked.placement } : source?.placement,
     createdAtMs: Date.now(),
   };
 }

@@ -21,6 +21,12 @@ export interface Heartbeat {
   capacity: Resources | undefined;
   pools: Pool[];
   images: string[];
+  /** Saved memory moves only between nodes for which this is the same. */
+  machine: string;
+  /** From 0 to 1, by what is really in use and by how long the host's programs wait for memory. */
+  memoryPressure: number;
+  /** The images, and the snapshots of other nodes, that it has at hand. */
+  cached: string[];
 }
 
 export interface Heartbeat_LabelsEntry {
@@ -62,6 +68,9 @@ function createBaseHeartbeat(): Heartbeat {
     capacity: undefined,
     pools: [],
     images: [],
+    machine: "",
+    memoryPressure: 0,
+    cached: [],
   };
 }
 
@@ -96,6 +105,15 @@ export const Heartbeat: MessageFns<Heartbeat> = {
     }
     for (const v of message.images) {
       writer.uint32(82).string(v!);
+    }
+    if (message.machine !== "") {
+      writer.uint32(90).string(message.machine);
+    }
+    if (message.memoryPressure !== 0) {
+      writer.uint32(97).double(message.memoryPressure);
+    }
+    for (const v of message.cached) {
+      writer.uint32(106).string(v!);
     }
     return writer;
   },
@@ -196,6 +214,30 @@ export const Heartbeat: MessageFns<Heartbeat> = {
             message.images.push(reader.string());
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.machine = reader.string();
+            continue;
+          }
+          case 12: {
+            if (tag !== 97) {
+              break;
+            }
+
+            message.memoryPressure = reader.double();
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.cached.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -233,6 +275,9 @@ export const Heartbeat: MessageFns<Heartbeat> = {
       : undefined;
     message.pools = object.pools?.map((e) => Pool.fromPartial(e)) || [];
     message.images = object.images?.map((e) => e) || [];
+    message.machine = object.machine ?? "";
+    message.memoryPressure = object.memoryPressure ?? 0;
+    message.cached = object.cached?.map((e) => e) || [];
     return message;
   },
 };

@@ -3,6 +3,7 @@
 
 /* eslint-disable */
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
+import { SavedState } from "./fleet.ts";
 import { Lifecycle, SandboxRef, SandboxReport, SandboxSpec, SandboxStatus } from "./sandbox.ts";
 
 export interface GetSandboxRequest {
@@ -70,6 +71,8 @@ export interface RevertSandboxRequest {
   /** A repeat of the last one does nothing. */
   requestId: string;
   memory: boolean;
+  /** If the snapshot is another node's. */
+  saved?: SavedState | undefined;
 }
 
 export interface RevertSandboxResponse {
@@ -812,7 +815,7 @@ export const ResumeSandboxResponse: MessageFns<ResumeSandboxResponse> = {
 };
 
 function createBaseRevertSandboxRequest(): RevertSandboxRequest {
-  return { sandbox: undefined, snapshotId: "", requestId: "", memory: false };
+  return { sandbox: undefined, snapshotId: "", requestId: "", memory: false, saved: undefined };
 }
 
 export const RevertSandboxRequest: MessageFns<RevertSandboxRequest> = {
@@ -828,6 +831,9 @@ export const RevertSandboxRequest: MessageFns<RevertSandboxRequest> = {
     }
     if (message.memory !== false) {
       writer.uint32(32).bool(message.memory);
+    }
+    if (message.saved !== undefined) {
+      SavedState.encode(message.saved, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -877,6 +883,14 @@ export const RevertSandboxRequest: MessageFns<RevertSandboxRequest> = {
             message.memory = reader.bool();
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.saved = SavedState.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -900,6 +914,9 @@ export const RevertSandboxRequest: MessageFns<RevertSandboxRequest> = {
     message.snapshotId = object.snapshotId ?? "";
     message.requestId = object.requestId ?? "";
     message.memory = object.memory ?? false;
+    message.saved = (object.saved !== undefined && object.saved !== null)
+      ? SavedState.fromPartial(object.saved)
+      : undefined;
     return message;
   },
 };

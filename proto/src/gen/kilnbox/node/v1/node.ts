@@ -29,6 +29,15 @@ import {
   WriteFileResponse,
 } from "./files.ts";
 import {
+  AdoptRequest,
+  AdoptResponse,
+  EvictRequest,
+  EvictResponse,
+  ReleaseRequest,
+  ReleaseResponse,
+  SavedState,
+} from "./fleet.ts";
+import {
   ForkSandboxRequest,
   ForkSandboxResponse,
   GetSandboxRequest,
@@ -93,6 +102,8 @@ export interface CreateSandboxRequest {
   env: { [key: string]: string };
   /** Boot from the snapshot's disk, whatever else it has. */
   diskOnly: boolean;
+  /** The snapshot to start from, if it is another node's or a fork's. */
+  saved?: SavedState | undefined;
 }
 
 export interface CreateSandboxRequest_EnvEntry {
@@ -109,6 +120,8 @@ export interface DeleteSandboxRequest {
 }
 
 export interface DeleteSandboxResponse {
+  /** The node didn't have it, and so tells no one of its end. */
+  absent: boolean;
 }
 
 export interface ListSandboxesRequest {
@@ -120,7 +133,7 @@ export interface ListSandboxesResponse {
 }
 
 function createBaseCreateSandboxRequest(): CreateSandboxRequest {
-  return { spec: undefined, env: {}, diskOnly: false };
+  return { spec: undefined, env: {}, diskOnly: false, saved: undefined };
 }
 
 export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
@@ -133,6 +146,9 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
     });
     if (message.diskOnly !== false) {
       writer.uint32(24).bool(message.diskOnly);
+    }
+    if (message.saved !== undefined) {
+      SavedState.encode(message.saved, writer.uint32(34).fork()).join();
     }
     return writer;
   },
@@ -177,6 +193,14 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
             message.diskOnly = reader.bool();
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.saved = SavedState.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -207,6 +231,9 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
       {},
     );
     message.diskOnly = object.diskOnly ?? false;
+    message.saved = (object.saved !== undefined && object.saved !== null)
+      ? SavedState.fromPartial(object.saved)
+      : undefined;
     return message;
   },
 };
@@ -393,11 +420,14 @@ export const DeleteSandboxRequest: MessageFns<DeleteSandboxRequest> = {
 };
 
 function createBaseDeleteSandboxResponse(): DeleteSandboxResponse {
-  return {};
+  return { absent: false };
 }
 
 export const DeleteSandboxResponse: MessageFns<DeleteSandboxResponse> = {
-  encode(_: DeleteSandboxResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+  encode(message: DeleteSandboxResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.absent !== false) {
+      writer.uint32(8).bool(message.absent);
+    }
     return writer;
   },
 
@@ -414,6 +444,14 @@ export const DeleteSandboxResponse: MessageFns<DeleteSandboxResponse> = {
       while (reader.pos < end) {
         const tag = reader.uint32();
         switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.absent = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -429,8 +467,9 @@ export const DeleteSandboxResponse: MessageFns<DeleteSandboxResponse> = {
   create(base?: DeepPartial<DeleteSandboxResponse>): DeleteSandboxResponse {
     return DeleteSandboxResponse.fromPartial(base ?? {});
   },
-  fromPartial(_: DeepPartial<DeleteSandboxResponse>): DeleteSandboxResponse {
+  fromPartial(object: DeepPartial<DeleteSandboxResponse>): DeleteSandboxResponse {
     const message = createBaseDeleteSandboxResponse();
+    message.absent = object.absent ?? false;
     return message;
   },
 };
@@ -550,7 +589,7 @@ export const ListSandboxesResponse: MessageFns<ListSandboxesResponse> = {
 };
 
 /**
- * Served by each node agent. Every call carries `authorization: Bearer TOKEN` and a `traceparent`. A failed one has its
+ * Served by each node agent. Both ends show certificates of the fleet's CA, and every call carries a `traceparent`. A failed one has its
  * Kilnbox error code in the `kilnbox-code` trailer.
  */
 export type NodeServiceDefinition = typeof NodeServiceDefinition;
@@ -680,6 +719,33 @@ export const NodeServiceDefinition = {
       requestStream: false,
       responseType: ListSnapshotsResponse as typeof ListSnapshotsResponse,
       responseStream: true,
+      options: {},
+    },
+    /** Fetches what the catalogue has given this node. Safe to repeat. */
+    adopt: {
+      name: "Adopt",
+      requestType: AdoptRequest as typeof AdoptRequest,
+      requestStream: false,
+      responseType: AdoptResponse as typeof AdoptResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Pauses a sandbox and stores it, to be given to another node. If that doesn't follow soon, it carries on here. */
+    release: {
+      name: "Release",
+      requestType: ReleaseRequest as typeof ReleaseRequest,
+      requestStream: false,
+      responseType: ReleaseResponse as typeof ReleaseResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Removes a copy of something that is now another node's. */
+    evict: {
+      name: "Evict",
+      requestType: EvictRequest as typeof EvictRequest,
+      requestStream: false,
+      responseType: EvictResponse as typeof EvictResponse,
+      responseStream: false,
       options: {},
     },
     exec: {
@@ -934,6 +1000,12 @@ export interface NodeServiceImplementation<CallContextExt = {}> {
     request: ListSnapshotsRequest,
     context: CallContext & CallContextExt,
   ): ServerStreamingMethodResult<DeepPartial<ListSnapshotsResponse>>;
+  /** Fetches what the catalogue has given this node. Safe to repeat. */
+  adopt(request: AdoptRequest, context: CallContext & CallContextExt): Promise<DeepPartial<AdoptResponse>>;
+  /** Pauses a sandbox and stores it, to be given to another node. If that doesn't follow soon, it carries on here. */
+  release(request: ReleaseRequest, context: CallContext & CallContextExt): Promise<DeepPartial<ReleaseResponse>>;
+  /** Removes a copy of something that is now another node's. */
+  evict(request: EvictRequest, context: CallContext & CallContextExt): Promise<DeepPartial<EvictResponse>>;
   exec(request: ExecRequest, context: CallContext & CallContextExt): Promise<DeepPartial<ExecResponse>>;
   startProcess(
     request: StartProcessRequest,
@@ -1075,6 +1147,12 @@ export interface NodeServiceClient<CallOptionsExt = {}> {
     request: DeepPartial<ListSnapshotsRequest>,
     options?: CallOptions & CallOptionsExt,
   ): AsyncIterable<ListSnapshotsResponse>;
+  /** Fetches what the catalogue has given this node. Safe to repeat. */
+  adopt(request: DeepPartial<AdoptRequest>, options?: CallOptions & CallOptionsExt): Promise<AdoptResponse>;
+  /** Pauses a sandbox and stores it, to be given to another node. If that doesn't follow soon, it carries on here. */
+  release(request: DeepPartial<ReleaseRequest>, options?: CallOptions & CallOptionsExt): Promise<ReleaseResponse>;
+  /** Removes a copy of something that is now another node's. */
+  evict(request: DeepPartial<EvictRequest>, options?: CallOptions & CallOptionsExt): Promise<EvictResponse>;
   exec(request: DeepPartial<ExecRequest>, options?: CallOptions & CallOptionsExt): Promise<ExecResponse>;
   startProcess(
     request: DeepPartial<StartProcessRequest>,

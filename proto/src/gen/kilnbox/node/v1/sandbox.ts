@@ -44,9 +44,21 @@ export interface SandboxSpec {
   publicPorts: number[];
   /** The key that made it. */
   keyId?: string | undefined;
+  placement?: Placement | undefined;
 }
 
 export interface SandboxSpec_MetadataEntry {
+  key: string;
+  value: string;
+}
+
+export interface Placement {
+  region?: string | undefined;
+  labels: { [key: string]: string };
+  requireKvm?: boolean | undefined;
+}
+
+export interface Placement_LabelsEntry {
   key: string;
   value: string;
 }
@@ -74,7 +86,19 @@ export interface SandboxStatus {
     | number
     | undefined;
   /** It is paused, and its memory is still on the host. */
-  frozen?: boolean | undefined;
+  frozen?:
+    | boolean
+    | undefined;
+  /** Rises each time that it is given to another node. A copy with a lower one is void. */
+  epoch?:
+    | number
+    | undefined;
+  /** It is paused, and would outlast the loss of its node. */
+  stored?:
+    | boolean
+    | undefined;
+  /** Its node was lost, and it went back to its pause of this time. */
+  recoveredFromMs?: number | undefined;
 }
 
 export interface SandboxReport {
@@ -328,6 +352,7 @@ function createBaseSandboxSpec(): SandboxSpec {
     secrets: [],
     publicPorts: [],
     keyId: undefined,
+    placement: undefined,
   };
 }
 
@@ -375,6 +400,9 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     if (message.keyId !== undefined) {
       writer.uint32(106).string(message.keyId);
+    }
+    if (message.placement !== undefined) {
+      Placement.encode(message.placement, writer.uint32(114).fork()).join();
     }
     return writer;
   },
@@ -509,6 +537,14 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.keyId = reader.string();
             continue;
           }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.placement = Placement.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -551,6 +587,9 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     message.secrets = object.secrets?.map((e) => e) || [];
     message.publicPorts = object.publicPorts?.map((e) => e) || [];
     message.keyId = object.keyId ?? undefined;
+    message.placement = (object.placement !== undefined && object.placement !== null)
+      ? Placement.fromPartial(object.placement)
+      : undefined;
     return message;
   },
 };
@@ -622,6 +661,163 @@ export const SandboxSpec_MetadataEntry: MessageFns<SandboxSpec_MetadataEntry> = 
   },
 };
 
+function createBasePlacement(): Placement {
+  return { region: undefined, labels: {}, requireKvm: undefined };
+}
+
+export const Placement: MessageFns<Placement> = {
+  encode(message: Placement, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.region !== undefined) {
+      writer.uint32(10).string(message.region);
+    }
+    globalThis.Object.entries(message.labels).forEach(([key, value]: [string, string]) => {
+      Placement_LabelsEntry.encode({ key: key as any, value }, writer.uint32(18).fork()).join();
+    });
+    if (message.requireKvm !== undefined) {
+      writer.uint32(24).bool(message.requireKvm);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Placement {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePlacement();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.region = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            const entry2 = Placement_LabelsEntry.decode(reader, reader.uint32());
+            if (entry2.value !== undefined) {
+              message.labels[entry2.key] = entry2.value;
+            }
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.requireKvm = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Placement>): Placement {
+    return Placement.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Placement>): Placement {
+    const message = createBasePlacement();
+    message.region = object.region ?? undefined;
+    message.labels = (globalThis.Object.entries(object.labels ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.requireKvm = object.requireKvm ?? undefined;
+    return message;
+  },
+};
+
+function createBasePlacement_LabelsEntry(): Placement_LabelsEntry {
+  return { key: "", value: "" };
+}
+
+export const Placement_LabelsEntry: MessageFns<Placement_LabelsEntry> = {
+  encode(message: Placement_LabelsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Placement_LabelsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePlacement_LabelsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Placement_LabelsEntry>): Placement_LabelsEntry {
+    return Placement_LabelsEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Placement_LabelsEntry>): Placement_LabelsEntry {
+    const message = createBasePlacement_LabelsEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
 function createBaseEgress(): Egress {
   return { allow: [] };
 }
@@ -687,6 +883,9 @@ function createBaseSandboxStatus(): SandboxStatus {
     memory: undefined,
     pausedAtMs: undefined,
     frozen: undefined,
+    epoch: undefined,
+    stored: undefined,
+    recoveredFromMs: undefined,
   };
 }
 
@@ -715,6 +914,15 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     }
     if (message.frozen !== undefined) {
       writer.uint32(64).bool(message.frozen);
+    }
+    if (message.epoch !== undefined) {
+      writer.uint32(72).uint64(message.epoch);
+    }
+    if (message.stored !== undefined) {
+      writer.uint32(80).bool(message.stored);
+    }
+    if (message.recoveredFromMs !== undefined) {
+      writer.uint32(88).uint64(message.recoveredFromMs);
     }
     return writer;
   },
@@ -796,6 +1004,30 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
             message.frozen = reader.bool();
             continue;
           }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.epoch = longToNumber(reader.uint64());
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.stored = reader.bool();
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.recoveredFromMs = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -821,6 +1053,9 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     message.memory = object.memory ?? undefined;
     message.pausedAtMs = object.pausedAtMs ?? undefined;
     message.frozen = object.frozen ?? undefined;
+    message.epoch = object.epoch ?? undefined;
+    message.stored = object.stored ?? undefined;
+    message.recoveredFromMs = object.recoveredFromMs ?? undefined;
     return message;
   },
 };

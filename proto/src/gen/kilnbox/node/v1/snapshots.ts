@@ -15,6 +15,9 @@ export interface Snapshot {
   sizeBytes: number;
   poolSize: number;
   createdAtMs: number;
+  /** As a sandbox's are. */
+  epoch: number;
+  stored: boolean;
 }
 
 export interface SnapshotRef {
@@ -30,10 +33,16 @@ export interface CreateSnapshotRequest {
   snapshotId: string;
   name?: string | undefined;
   poolSize: number;
+  /** It is only for a fork's children on other nodes: stored before the answer, listed nowhere, and soon removed. */
+  forFork: boolean;
 }
 
 export interface CreateSnapshotResponse {
-  snapshot: Snapshot | undefined;
+  snapshot:
+    | Snapshot
+    | undefined;
+  /** How long the sandbox stood still. */
+  stoppedMs: number;
 }
 
 export interface GetSnapshotRequest {
@@ -60,6 +69,8 @@ export interface DeleteSnapshotRequest {
 }
 
 export interface DeleteSnapshotResponse {
+  /** The node didn't have it, and so tells no one of its end. */
+  absent: boolean;
 }
 
 export interface ListSnapshotsRequest {
@@ -81,6 +92,8 @@ function createBaseSnapshot(): Snapshot {
     sizeBytes: 0,
     poolSize: 0,
     createdAtMs: 0,
+    epoch: 0,
+    stored: false,
   };
 }
 
@@ -109,6 +122,12 @@ export const Snapshot: MessageFns<Snapshot> = {
     }
     if (message.createdAtMs !== 0) {
       writer.uint32(64).uint64(message.createdAtMs);
+    }
+    if (message.epoch !== 0) {
+      writer.uint32(72).uint64(message.epoch);
+    }
+    if (message.stored !== false) {
+      writer.uint32(80).bool(message.stored);
     }
     return writer;
   },
@@ -190,6 +209,22 @@ export const Snapshot: MessageFns<Snapshot> = {
             message.createdAtMs = longToNumber(reader.uint64());
             continue;
           }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.epoch = longToNumber(reader.uint64());
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.stored = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -217,6 +252,8 @@ export const Snapshot: MessageFns<Snapshot> = {
     message.sizeBytes = object.sizeBytes ?? 0;
     message.poolSize = object.poolSize ?? 0;
     message.createdAtMs = object.createdAtMs ?? 0;
+    message.epoch = object.epoch ?? 0;
+    message.stored = object.stored ?? false;
     return message;
   },
 };
@@ -289,7 +326,7 @@ export const SnapshotRef: MessageFns<SnapshotRef> = {
 };
 
 function createBaseCreateSnapshotRequest(): CreateSnapshotRequest {
-  return { sandbox: undefined, snapshotId: "", name: undefined, poolSize: 0 };
+  return { sandbox: undefined, snapshotId: "", name: undefined, poolSize: 0, forFork: false };
 }
 
 export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
@@ -305,6 +342,9 @@ export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
     }
     if (message.poolSize !== 0) {
       writer.uint32(32).uint32(message.poolSize);
+    }
+    if (message.forFork !== false) {
+      writer.uint32(40).bool(message.forFork);
     }
     return writer;
   },
@@ -354,6 +394,14 @@ export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
             message.poolSize = reader.uint32();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.forFork = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -377,18 +425,22 @@ export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
     message.snapshotId = object.snapshotId ?? "";
     message.name = object.name ?? undefined;
     message.poolSize = object.poolSize ?? 0;
+    message.forFork = object.forFork ?? false;
     return message;
   },
 };
 
 function createBaseCreateSnapshotResponse(): CreateSnapshotResponse {
-  return { snapshot: undefined };
+  return { snapshot: undefined, stoppedMs: 0 };
 }
 
 export const CreateSnapshotResponse: MessageFns<CreateSnapshotResponse> = {
   encode(message: CreateSnapshotResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.snapshot !== undefined) {
       Snapshot.encode(message.snapshot, writer.uint32(10).fork()).join();
+    }
+    if (message.stoppedMs !== 0) {
+      writer.uint32(17).double(message.stoppedMs);
     }
     return writer;
   },
@@ -414,6 +466,14 @@ export const CreateSnapshotResponse: MessageFns<CreateSnapshotResponse> = {
             message.snapshot = Snapshot.decode(reader, reader.uint32());
             continue;
           }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.stoppedMs = reader.double();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -434,6 +494,7 @@ export const CreateSnapshotResponse: MessageFns<CreateSnapshotResponse> = {
     message.snapshot = (object.snapshot !== undefined && object.snapshot !== null)
       ? Snapshot.fromPartial(object.snapshot)
       : undefined;
+    message.stoppedMs = object.stoppedMs ?? 0;
     return message;
   },
 };
@@ -746,11 +807,14 @@ export const DeleteSnapshotRequest: MessageFns<DeleteSnapshotRequest> = {
 };
 
 function createBaseDeleteSnapshotResponse(): DeleteSnapshotResponse {
-  return {};
+  return { absent: false };
 }
 
 export const DeleteSnapshotResponse: MessageFns<DeleteSnapshotResponse> = {
-  encode(_: DeleteSnapshotResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+  encode(message: DeleteSnapshotResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.absent !== false) {
+      writer.uint32(8).bool(message.absent);
+    }
     return writer;
   },
 
@@ -767,6 +831,14 @@ export const DeleteSnapshotResponse: MessageFns<DeleteSnapshotResponse> = {
       while (reader.pos < end) {
         const tag = reader.uint32();
         switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.absent = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -782,8 +854,9 @@ export const DeleteSnapshotResponse: MessageFns<DeleteSnapshotResponse> = {
   create(base?: DeepPartial<DeleteSnapshotResponse>): DeleteSnapshotResponse {
     return DeleteSnapshotResponse.fromPartial(base ?? {});
   },
-  fromPartial(_: DeepPartial<DeleteSnapshotResponse>): DeleteSnapshotResponse {
+  fromPartial(object: DeepPartial<DeleteSnapshotResponse>): DeleteSnapshotResponse {
     const message = createBaseDeleteSnapshotResponse();
+    message.absent = object.absent ?? false;
     return message;
   },
 };

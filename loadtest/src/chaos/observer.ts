@@ -1,0 +1,106 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { hasCode } from "@kilnbox/errors";
+import type { Testbed, TestbedNode } from "../testbed/testbed.ts";
+
+const LOOK_EVERY_MS = 100;
+
+function orGone<T>(read: () => T, instead: T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENODEV", "ESRCH")) return instead;
+    throw error;
+  }
+}
+
+export const textOf = (path: string): string => orGone(() => readFileSync(path, "utf8"), "");
+export const namesIn = (dir: string): string[] => orGone(() => readdirSync(dir), []);
+export const foldersIn = (dir: string): string[] =>
+  orGone(() => readdirSync(dir, { withFileTypes: true }), []).flatMap((entry) =>
+    entry.isDirectory() ? entry.name : [],
+  );
+export const recordsIn = ({ dir }: TestbedNode, folder: string): string[] =>
+  namesIn(join(dir, folder)).flatMap((name) => /^(\w+)\.json$/.exec(name)?.[1] ?? []);
+
+/** The cgroup in which a node's guests can be frozen. */
+export function cgroupOf({ dir }: TestbedNode): string | undefined {
+  const { cgroupRoot } = JSON.parse(textOf(join(dir, "node.json")) || "{}");
+  return cgroupRoot?.dir ?? cgroupRoot?.hierarchies[0].dir;
+}
+
+function pidsIn(cgroup: string): number[] {
+  const own = textOf(join(cgroup, "cgroup.procs")).match(/\d+/g) ?? [];
+  return [...own.map(Number), ...foldersIn(cgroup).flatMap((name) => pidsIn(join(cgroup, name)))];
+}
+
+export interface Guest {
+  id: string;
+  microvm: boolean;
+  pids: number[];
+  frozen: boolean;
+}
+
+/** The sandboxes that are meant to run on a node, and have processes there by the kernel's account. */
+export function guestsOn(node: TestbedNode): Guest[] {
+  const root = cgroupOf(node);
+  return recordsIn(node, "sandboxes").flatMap((id) => {
+    const { home, spec } = JSON.parse(textOf(join(node.dir, "sandboxes", `${id}.json`)) || "{}");
+    if (!root || home?.state !== "running") return [];
+    const cgroup = join(root, home.plotId);
+    const [pids, state] = [
+      pidsIn(cgroup),
+      textOf(join(cgroup, "freezer.state")) + textOf(join(cgroup, "cgroup.events")),
+    ];
+    return pids.length > 0
+      ? { id, microvm: spec.shape.isolation !== "shared", pids, frozen: /FROZEN|frozen 1/.test(state) }
+      : [];
+  });
+}
+
+/** Watches the hosts themselves, without asking the fleet, for what runs where and for how long. */
+export class Observer implements Disposable {
+  /** By sandbox: the time between two looks that both found it running, and that between two of which either did. */
+  readonly times = new Map<string, { surelyMs: number; perhapsMs: number }>();
+  /** Nodes that are lost, or about to be declared so. */
+  readonly doomed = new Set<TestbedNode>();
+  /** The sandboxes and snapshots that were on one of those. */
+  readonly exposed = new Set<string>();
+  readonly #bed: Testbed;
+  readonly #report: (problem: string) => void;
+  readonly #timer = setInterval(() => this.look(), LOOK_EVERY_MS);
+  #last = { atMs: performance.now(), running: new Set<string>() };
+
+  constructor(bed: Testbed, report: (problem: string) => void) {
+    this.#bed = bed;
+    this.#report = report;
+  }
+
+  look(): void {
+    const [awakeOn, running] = [new Map<string, TestbedNode>(), new Set<string>()];
+    for (const node of this.#bed.nodes) {
+      for (const { id, frozen } of guestsOn(node)) {
+        if (!this.doomed.has(node)) running.add(id);
+        const other = awakeOn.get(id);
+        // Asked again, since it may have moved between the two looks.
+        if (!frozen && other && guestsOn(other).some((each) => each.id === id && !each.frozen))
+          this.#report(`Sandbox ${id} ran twice: on ${other.name} and on ${node.name}.`);
+        if (!frozen) awakeOn.set(id, node);
+      }
+    }
+    for (const node of this.doomed)
+      for (const id of [...recordsIn(node, "sandboxes"), ...recordsIn(node, "snapshots")]) this.exposed.add(id);
+    const atMs = performance.now();
+    for (const id of new Set([...running, ...this.#last.running])) {
+      const time = this.times.get(id) ?? { surelyMs: 0, perhapsMs: 0 };
+      time.perhapsMs += atMs - this.#last.atMs;
+      if (running.has(id) && this.#last.running.has(id)) time.surelyMs += atMs - this.#last.atMs;
+      this.times.set(id, time);
+    }
+    this.#last = { atMs, running };
+  }
+
+  [Symbol.dispose](): void {
+    clearInterval(this.#timer);
+  }
+}

@@ -1,0 +1,27 @@
+import { SandboxSpec, SavedState } from "@kilnbox/model";
+import type { NodeHandlers } from "@kilnbox/transport";
+import type { Sandboxes } from "../sandbox/sandboxes.ts";
+import type { Snapshots } from "../snapshots.ts";
+import { required } from "./visit.ts";
+
+export function moveHandlers(
+  sandboxes: Sandboxes,
+  snapshots: Snapshots,
+): Pick<NodeHandlers, "adopt" | "release" | "evict"> {
+  return {
+    async adopt(request) {
+      const saved = SavedState.parse(request.saved);
+      if (saved.kind === "snapshot") return { snapshot: await snapshots.receive(saved) };
+      return { report: await sandboxes.receive(saved, SandboxSpec.parse(request.spec)) };
+    },
+    async release({ sandbox }, { trace }) {
+      await (await sandboxes.get(required(sandbox))).release(trace);
+      return {};
+    },
+    async evict({ id, belowEpoch }) {
+      if (belowEpoch === Number.MAX_SAFE_INTEGER) snapshots.borrowed.drop(id);
+      await Promise.all([sandboxes.evict(id, belowEpoch), snapshots.evict(id, belowEpoch)]);
+      return {};
+    },
+  };
+}

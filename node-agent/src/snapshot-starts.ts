@@ -1,0 +1,60 @@
+import { ServiceError } from "@kilnbox/errors";
+import { isWeaker, type SandboxSpec, type Shape, shapeKey } from "@kilnbox/model";
+import type { Instance, Restorer } from "./instances.ts";
+import { inheritedContext, type Newborn, newborn, ownVariables } from "./sandbox/birth.ts";
+import type { SandboxServices } from "./sandbox/transitions.ts";
+import type { SnapshotRecord } from "./store/records.ts";
+import { WarmPool } from "./warm-pool.ts";
+
+export type SnapshotPool = WarmPool<Instance & { restorer: Restorer }>;
+
+/** A snapshot that is at hand: this node's own, or one that it has borrowed. */
+export interface Origin {
+  record: SnapshotRecord;
+  generation: string;
+  pool?: SnapshotPool;
+}
+
+const sizeOf = (shape: Shape): string => shapeKey({ ...shape, isolation: "shared" });
+
+export async function restorerOf(
+  { maker, generations }: SandboxServices,
+  { record, generation }: Origin,
+  shape: Shape,
+  memory: boolean,
+): Promise<Restorer> {
+  const { id, source } = record.snapshot;
+  if (sizeOf(shape) !== sizeOf(source.shape) || isWeaker(shape.isolation, source.shape.isolation))
+    throw new ServiceError(
+      "invalid_request",
+      `Snapshot ${id} is of a sandbox with another image or size, or with stronger isolation. Create a sandbox from it instead.`,
+    );
+  return maker.restorer(shape, await generations.open(generation, { memory }));
+}
+
+export async function startFrom(
+  services: SandboxServices,
+  origin: Origin,
+  spec: SandboxSpec,
+  env: Record<string, string>,
+  memory: boolean,
+): Promise<Newborn> {
+  const { record, pool } = origin;
+  const context = inheritedContext(record.context, spec, env);
+  const arrival = { spec, env: ownVariables(spec, env) };
+  const spare = memory && shapeKey(spec.shape) === shapeKey(record.snapshot.source.shape) ? pool?.take() : undefined;
+  const restorer = spare?.restorer ?? (await restorerOf(services, origin, spec.shape, memory));
+  const instance = await (spare ? restorer.claim(spare, arrival) : restorer.start(arrival));
+  return newborn(spec, instance, context, restorer.memory);
+}
+
+export function poolOf(services: SandboxServices, record: SnapshotRecord): SnapshotPool | undefined {
+  const { id, source, poolSize } = record.snapshot;
+  if (poolSize === 0) return undefined;
+  const make = async (): Promise<Instance & { restorer: Restorer }> => {
+    services.admission.requireHeadroom();
+    const restorer = await restorerOf(services, { record, generation: id }, source.shape, true);
+    return { ...(await restorer.spare()), restorer };
+  };
+  return new WarmPool({ shape: source.shape, target: () => poolSize, make, onChange: () => {}, log: services.log });
+}

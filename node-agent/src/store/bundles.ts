@@ -1,0 +1,94 @@
+import { spawn } from "node:child_process";
+import { webcrypto } from "node:crypto";
+import { once } from "node:events";
+import type { Readable, Writable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { hasCode } from "@kilnbox/errors";
+import type { ObjectStore } from "@kilnbox/object-store";
+import type { Assets } from "../host/assets.ts";
+import { damaged } from "./faults.ts";
+
+// A bundle is a tar archive, which keeps holes and modes, compressed by zstd and cut into parts. Each part is named by its SHA-256.
+
+const PART_BYTES = 16 * 2 ** 20;
+
+const sha256 = async (data: Uint8Array): Promise<string> =>
+  Buffer.from(await webcrypto.subtle.digest("SHA-256", data)).toString("hex");
+
+export class Bundles {
+  readonly #store: ObjectStore;
+  readonly #assets: Assets;
+
+  constructor(store: ObjectStore, assets: Assets) {
+    this.#store = store;
+    this.#assets = assets;
+  }
+
+  /** Stores one entry of a folder, or "." for all of it, and gives the parts. It yields the CPU to sandboxes. */
+  async pack(folder: string, dir: string, entry: string, signal?: AbortSignal): Promise<string[]> {
+    const script =
+      'nice tar --create --sparse --numeric-owner --sort=name --directory="$1" -- "$2" | { shift 2; nice "$@" -1 --quiet; }';
+    const tar = this.#start(script, [dir, entry]);
+    const parts: string[] = [];
+    let [pieces, bytes]: [Buffer[], number] = [[], 0];
+    const flush = async (): Promise<void> => {
+      const part = Buffer.concat(pieces);
+      [pieces, bytes] = [[], 0];
+      parts.push(await sha256(part));
+      await this.#store.put(`${folder}/${parts.at(-1)}`, part, signal);
+    };
+    tar.input.end();
+    // Leaving this loop closes the pipe, which ends both programs.
+    for await (const piece of tar.output) {
+      signal?.throwIfAborted();
+      pieces.push(piece);
+      bytes += piece.length;
+      if (bytes >= PART_BYTES) await flush();
+    }
+    await tar.finished();
+    if (bytes > 0) await flush();
+    return parts;
+  }
+
+  /** With `name`, the bundle is one file, and gets that name. */
+  async unpack(folder: string, parts: string[], dir: string, name?: string): Promise<void> {
+    const script =
+      '{ shift 2; "$@" --decompress --quiet; } | tar --extract --numeric-owner --same-permissions --directory="$1" --transform="$2"';
+    const tar = this.#start(script, [dir, name ? `s/.*/${name}/` : "s/^//"]);
+    const store = this.#store;
+    async function* checked(): AsyncGenerator<Buffer> {
+      for (const part of parts) {
+        const data = await store.get(`${folder}/${part}`);
+        if (!data || (await sha256(data)) !== part)
+          throw damaged(
+            `a part of it in the store is ${data ? "altered" : "missing"}`,
+            "The operator can restore the store from a backup.",
+          );
+        yield data;
+      }
+    }
+    const failure = await pipeline(checked, tar.input).catch((error: unknown) => error);
+    // It must have ended before its folder is cleared away, and if it closed the pipe, it has the reason.
+    await tar.finished().catch((error: unknown) => {
+      if (!failure || hasCode(failure, "EPIPE", "ERR_STREAM_PREMATURE_CLOSE")) throw error;
+    });
+    if (failure) throw failure;
+  }
+
+  #start(script: string, args: string[]): { input: Writable; output: Readable; finished(): Promise<void> } {
+    const child = spawn("bash", ["-o", "pipefail", "-c", script, "bash", ...args, ...this.#assets.tool("zstd")], {
+      env: { PATH: "/usr/bin:/bin" },
+    });
+    const ended = Promise.all([once(child, "exit"), text(child.stderr)]);
+    ended.catch(() => {});
+    return {
+      input: child.stdin.on("error", () => {}),
+      output: child.stdout,
+      async finished() {
+        const [[code], complaints] = await ended;
+        if (code !== 0) throw new Error(`tar or zstd failed: ${complaints.slice(-500)}`);
+      },
+    };
+  }
+}

@@ -1,0 +1,163 @@
+import { link, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { ServiceError } from "@kilnbox/errors";
+import { SavedFile, type SavedState } from "@kilnbox/model";
+import type { ObjectStore } from "@kilnbox/object-store";
+import type { CatalogueAnswer, CatalogueRequest, Claim } from "@kilnbox/proto";
+import { z } from "zod";
+import { FairQueue } from "../fair-queue.ts";
+import type { Host } from "../host/host.ts";
+import { Bundles } from "./bundles.ts";
+import { orDiskFull } from "./faults.ts";
+import { Basis, type Generations } from "./generations.ts";
+import { StoredAssets } from "./stored-assets.ts";
+
+const UPLOADS_AT_ONCE = 2;
+const RENEW_EVERY_MS = 2000;
+const MAX_REMEMBERED_FILES = 16_384;
+
+export interface Upload {
+  basis: Basis;
+  files: SavedFile[];
+}
+
+export interface ShelfOptions {
+  host: Host;
+  generations: Generations;
+  store: ObjectStore;
+  blobFolder: string;
+  /** As in this node's heartbeat. */
+  machine: string;
+  askCatalogue(request: CatalogueRequest): Promise<CatalogueAnswer>;
+}
+
+const Body = z.object({ format: z.literal(1), basis: Basis, record: z.unknown() });
+
+export const recordIn = <T>({ body }: SavedState, schema: z.ZodType<T>): T =>
+  schema.parse(Body.parse(JSON.parse(body)).record);
+
+/** Changes if the file does, and is the same for all its links. */
+async function identityOf(path: string): Promise<string> {
+  const { ino, mtimeNs, size } = await stat(path, { bigint: true });
+  return `${ino}/${mtimeNs}/${size}`;
+}
+
+/** This node's way to the store and its catalogue. Only the files that the other end lacks travel, either way. */
+export class Shelf {
+  readonly #options: ShelfOptions;
+  readonly #bundles: Bundles;
+  readonly #assets: StoredAssets;
+  readonly #uploads = new FairQueue(UPLOADS_AT_ONCE);
+  readonly #digests = new Map<string, string>();
+  /** Where a file was last seen here, by organization and digest. */
+  readonly #seen = new Map<string, { path: string; identity: string }>();
+
+  constructor(options: ShelfOptions) {
+    this.#options = options;
+    this.#bundles = new Bundles(options.store, options.host.assets);
+    this.#assets = new StoredAssets(options.host, options.store, this.#bundles);
+  }
+
+  /** A frozen container's disk will be written to again, so nothing is remembered of it. */
+  async upload(
+    orgId: string,
+    name: string,
+    { frozen, signal }: { frozen?: boolean; signal: AbortSignal },
+  ): Promise<Upload> {
+    const { generations, host, blobFolder } = this.#options;
+    using _place = await this.#uploads.enter(orgId, signal);
+    const { dir, layers, checksums, basis } = await generations.open(name, { memory: true });
+    await this.#assets.store(basis);
+    const wanted: SavedFile[] = [];
+    for (const file of [...layers, ...Object.keys(checksums)]) {
+      signal.throwIfAborted();
+      const path = join(dir, file);
+      const identity = await identityOf(path);
+      const digest =
+        this.#digests.get(identity) ?? (await host.launcher.run(["nice", host.assets.jail, "digest", path]));
+      if (!frozen) this.#remember(orgId, digest, path, identity);
+      wanted.push({ name: file, digest, blobId: "", parts: [] });
+    }
+    const files = z.array(SavedFile).parse((await this.#ask({ reserve: { orgId, files: wanted } })).files);
+    const renewing = setInterval(() => this.#ask({ reserve: { orgId, files } }).catch(() => {}), RENEW_EVERY_MS);
+    try {
+      for (const file of files)
+        if (file.parts.length === 0)
+          file.parts = await this.#bundles.pack(`${blobFolder}/${file.blobId}`, dir, file.name, signal);
+    } finally {
+      clearInterval(renewing);
+    }
+    return { basis, files };
+  }
+
+  /** False if this node's copy is void. */
+  async offer(
+    about: Pick<SavedState, "id" | "kind" | "orgId" | "epoch" | "version" | "report">,
+    record: object,
+    { basis, files }: Upload,
+  ): Promise<boolean> {
+    const saved = {
+      ...about,
+      files,
+      body: JSON.stringify({ format: 1, basis, record }),
+      recovered: false,
+      wake: false,
+    };
+    return (await this.#ask({ offer: { ...saved, machine: basis.vmm && this.#options.machine } })).outcome === "ok";
+  }
+
+  /** False if this node's copy is void. */
+  async claim(claim: Claim): Promise<boolean> {
+    return (await this.#ask({ claim })).outcome === "ok";
+  }
+
+  /** Makes a generation of a saved state. */
+  async fetch({ id, orgId, body, files }: SavedState, name: string, { durable }: { durable: boolean }): Promise<void> {
+    const { generations, blobFolder, host } = this.#options;
+    const { basis } = Body.parse(JSON.parse(body));
+    try {
+      await this.#assets.fetch(basis);
+      const dir = await generations.begin(name);
+      const fetched: string[] = [];
+      for (const file of files) {
+        const path = join(dir, file.name);
+        if (!(await this.#linkKnown(orgId, file.digest, path))) {
+          await this.#bundles.unpack(`${blobFolder}/${file.blobId}`, file.parts, dir, file.name);
+          fetched.push(file.name);
+        }
+        this.#remember(orgId, file.digest, path, await identityOf(path));
+      }
+      await generations.seal(name, basis, { durable });
+      host.log.info({ id, fetched, files: files.length }, "saved state fetched");
+    } catch (err) {
+      await generations.remove(name);
+      const error = orDiskFull(err);
+      if (error instanceof ServiceError) throw error;
+      host.log.error({ err, id }, "a saved state could not be fetched");
+      throw new ServiceError("unavailable", "The saved state can't be fetched from the store. Retry shortly.");
+    }
+  }
+
+  async #linkKnown(orgId: string, digest: string, path: string): Promise<boolean> {
+    const known = this.#seen.get(`${orgId}/${digest}`);
+    if (!known || (await identityOf(known.path).catch(() => "")) !== known.identity) return false;
+    return link(known.path, path).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  #remember(orgId: string, digest: string, path: string, identity: string): void {
+    if (this.#digests.size >= MAX_REMEMBERED_FILES) for (const map of [this.#digests, this.#seen]) map.clear();
+    this.#digests.set(identity, digest);
+    this.#seen.set(`${orgId}/${digest}`, { path, identity });
+  }
+
+  async #ask(request: CatalogueRequest): Promise<CatalogueAnswer> {
+    const answer = await this.#options.askCatalogue(request);
+    if (answer.outcome === "ok" || answer.outcome === "fenced") return answer;
+    throw new ServiceError("unavailable", "The catalogue of stored sandboxes can't be changed now. Retry shortly.", {
+      cause: answer.outcome,
+    });
+  }
+}

@@ -1,0 +1,39 @@
+import { Redis, type RedisOptions } from "ioredis";
+
+const COMMAND_TIMEOUT_MS = 10_000;
+const SENTINEL = /^redis(s?)\+sentinel:\/\/(?:([^:@/]*):([^@/]*)@)?([^/]+)\/([^/]+)$/;
+
+/** Takes redis://, rediss:// for TLS, or either with +sentinel, which has several hosts and then the master's name. */
+export function connectRedis(url: string): Redis {
+  const retryStrategy = (attempt: number): number => Math.min(50 * attempt, 500);
+  const options = {
+    commandTimeout: COMMAND_TIMEOUT_MS,
+    maxRetriesPerRequest: 10,
+    retryStrategy,
+    // A script whose answer was lost may have run, and reserving twice would charge a node twice.
+    autoResendUnfulfilledCommands: false,
+    // A master that has been made a replica.
+    reconnectOnError: ({ message }: Error) => message.includes("READONLY"),
+  } satisfies RedisOptions;
+  if (!url.includes("+sentinel:")) return new Redis(url, options);
+  const [, secure, user = "", secret = "", hosts, name] = SENTINEL.exec(url) ?? [];
+  if (!hosts)
+    throw new Error("Give Sentinel as redis+sentinel://:PASSWORD@HOST:PORT,HOST:PORT/MASTER, or with rediss for TLS.");
+  const [username, password] = [user, secret].map((text) => decodeURIComponent(text) || undefined);
+  return new Redis({
+    ...options,
+    name,
+    sentinels: hosts
+      .split(",")
+      .map((host) => new URL(`redis://${host}`))
+      .map(({ hostname, port }) => ({ host: hostname.replace(/[[\]]/g, ""), port: Number(port || 26_379) })),
+    username,
+    password,
+    sentinelUsername: username,
+    sentinelPassword: password,
+    sentinelRetryStrategy: retryStrategy,
+    sentinelCommandTimeout: 1000,
+    failoverDetector: true,
+    ...(secure && { tls: {}, sentinelTLS: {}, enableTLSForSentinelMode: true }),
+  });
+}

@@ -1,0 +1,78 @@
+/** Chooses a node for each of several sandboxes of one size. Gives the nodes and the tiers, or nothing and a refusal. */
+export const PLACEMENT = `
+local function contains(list, wanted)
+  for _, item in ipairs(list) do if item == wanted then return true end end
+  return false
+end
+
+local function meets(demands, report)
+  if demands.region and report.region ~= demands.region then return false end
+  if demands.requireKvm and report.acceleration ~= 'kvm' then return false end
+  for name, value in pairs(demands.labels or {}) do
+    if report.labels[name] ~= value then return false end
+  end
+  return true
+end
+
+local function place(specs)
+  local spec, source = specs[1], args.source or {}
+  local shape, demands = spec.shape, spec.placement or {}
+  local size = args.weightless and {0, 0, 0} or {shape.cpu, shape.memoryMb, shape.diskGb}
+
+  -- The refusal names the furthest test that any node passed.
+  local refusals = {'no_nodes', 'not_served', 'image_not_found', 'placement_unmet', 'too_large', 'no_capacity'}
+  local furthest, candidates, ownNode = 1, {}, false
+  for _, id in ipairs(source.pinned and {source.nodeId} or redis.call('SMEMBERS', key('nodes'))) do
+    local node = redis.call('HMGET', key('node', id), 'report', 'silent', 'cpu', 'memory', 'disk', 'draining')
+    local report = node[1] and cjson.decode(node[1])
+    local home, reached = id == source.nodeId, 6
+    if not report then reached = 1
+    elseif report.orgId and report.orgId ~= spec.orgId then reached = 2
+    elseif not args.source and not contains(report.images, shape.image) then reached = 3
+    elseif not meets(demands, report) or (source.machine and source.machine ~= report.machine) then reached = 4
+    else
+      local capacity = {report.capacity.cpu, report.capacity.memoryMb, report.capacity.diskGb}
+      if size[1] > capacity[1] or size[2] > capacity[2] or size[3] > capacity[3] then reached = 5
+      else
+        ownNode = ownNode or report.orgId ~= nil
+        if node[2] ~= '1' and node[6] ~= '1' and not contains(args.excluded, id) then
+          local used = {(tonumber(node[3]) or 0) / 1000, tonumber(node[4]) or 0, tonumber(node[5]) or 0}
+          table.insert(candidates, {id = id, report = report, capacity = capacity, used = used, home = home})
+        end
+      end
+    end
+    furthest = math.max(furthest, reached)
+  end
+
+  -- Only a node that serves this organization alone may run a container. Otherwise the tier is strengthened.
+  local tiers, container = {}, false
+  for index, each in ipairs(specs) do
+    local tier = each.shape.isolation
+    tiers[index] = tier == 'shared' and (demands.requireKvm or not ownNode) and 'dedicated' or tier
+    container = container or tiers[index] == 'shared'
+  end
+  local pool = 'pool:' .. tiers[1] .. string.sub(args.shapeKey, #shape.isolation + 1)
+
+  -- Costs are in parts of a full node. Memory counts once most of it is in use, and then outweighs a warm pool.
+  for _, node in ipairs(candidates) do
+    node.warm = not args.source and (tonumber(redis.call('HGET', key('node', node.id), pool)) or 0) > 0 and pool
+    local cached = contains(node.report.cached, source.id or shape.image)
+    node.bias = 5 * math.max(0, node.report.memoryPressure - 0.7) - (node.warm and 1 or 0)
+      - (node.home and source.pull or cached and 0.25 or 0)
+  end
+  local chosen = {}
+  for index in ipairs(specs) do
+    local best, least
+    for _, node in ipairs(candidates) do
+      local load = 0
+      for at = 1, 3 do load = math.max(load, (node.used[at] + size[at]) / node.capacity[at]) end
+      local fits = (load <= 1 + 1e-9 or args.weightless) and (not container or node.report.orgId)
+      if fits and (not best or load + node.bias < least) then best, least = node, load + node.bias end
+    end
+    if not best then return nil, refusals[furthest] end
+    for at = 1, 3 do best.used[at] = best.used[at] + size[at] end
+    chosen[index] = best
+  end
+  return chosen, tiers
+end
+`;

@@ -1,0 +1,38 @@
+import { Id, SavedFile, SavedState } from "@kilnbox/model";
+import type { CatalogueAnswer, CatalogueRequest } from "@kilnbox/proto";
+import type { Bus } from "@kilnbox/transport";
+import { z } from "zod";
+import type { Fleet } from "./fleet.ts";
+import { snapshotIn } from "./showing.ts";
+
+const Wanted = z.array(SavedFile.omit({ parts: true }).extend({ blobId: z.union([Id, z.literal("")]) })).max(64);
+
+async function serve(
+  { catalogue, blobs, directory }: Fleet,
+  nodeId: string,
+  { reserve, offer, claim }: CatalogueRequest,
+): Promise<CatalogueAnswer> {
+  if (reserve)
+    return { outcome: "ok", files: await blobs.reserve(Id.parse(reserve.orgId), Wanted.parse(reserve.files)) };
+  if (claim)
+    return {
+      outcome: await catalogue.claim(nodeId, { ...claim, id: Id.parse(claim.id), orgId: Id.parse(claim.orgId) }),
+      files: [],
+    };
+  const saved = SavedState.parse(offer);
+  const outcome = await catalogue.offer(nodeId, saved);
+  const snapshot = outcome === "ok" && saved.kind === "snapshot" ? snapshotIn(saved) : undefined;
+  // Snapshots have no events, and reconciliation makes up for this if it fails.
+  if (snapshot && snapshot.kind !== "fork") void directory.snapshots.confirm(nodeId, snapshot).catch(() => {});
+  return { outcome, files: [] };
+}
+
+/** Gateways do this as well as controllers, so that a sandbox wakes while no controller runs. */
+export function answerCatalogue(fleet: Fleet, bus: Bus): void {
+  bus.answer("catalogue", (nodeId, request) =>
+    serve(fleet, nodeId, request).catch((err: unknown) => {
+      fleet.log.error({ err, nodeId }, "the catalogue couldn't serve a node");
+      return { outcome: "failed", files: [] };
+    }),
+  );
+}

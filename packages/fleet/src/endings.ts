@@ -1,0 +1,26 @@
+import { type EndedStatus, eventId, type SandboxSpec, type Snapshot } from "@kilnbox/model";
+import type { Fleet } from "./fleet.ts";
+
+// For what ends while no node can say so.
+
+export function tellOfEnd(
+  { ledger }: Fleet,
+  { id, orgId, name, metadata }: SandboxSpec,
+  { state, reason }: EndedStatus,
+): Promise<void> {
+  const type = `sandbox.${state}` as const;
+  return ledger.events.append([
+    { id: eventId(type, id), type, atMs: Date.now(), orgId, resourceId: id, name, labels: metadata, reason },
+  ]);
+}
+
+export function tellOfDeletion(
+  { ledger }: Fleet,
+  { id, name, source: { orgId, metadata } }: Snapshot,
+  reason?: string,
+): Promise<void> {
+  const type = "snapshot.deleted";
+  return ledger.events.append([
+    { id: eventId(type, id), type, atMs: Date.now(), orgId, resourceId: id, name, labels: metadata, reason },
+  ]);
+}

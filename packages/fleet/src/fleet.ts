@@ -1,0 +1,61 @@
+import { type Database, openDatabase, Sealer } from "@kilnbox/database";
+import { Directory } from "@kilnbox/directory";
+import { type Ledger, ledgerIn } from "@kilnbox/ledger";
+import type { Logger } from "@kilnbox/telemetry";
+import { Bus, NodeClients } from "@kilnbox/transport";
+import { Blobs } from "./blobs.ts";
+import { Catalogue } from "./catalogue.ts";
+import { natsAccess } from "./nats-access.ts";
+import { Roster } from "./roster.ts";
+import { Trust } from "./trust.ts";
+
+export interface FleetConfig {
+  databaseUrl: string;
+  redisUrl: string;
+  natsUrls: string[];
+  /** What SQL's secrets are sealed with, and what NATS's keys, join tokens and webhooks' secrets come from. */
+  secretKey: string;
+}
+
+/** What gateways, controllers and meters all work with. */
+export interface Fleet {
+  db: Database;
+  ledger: Ledger;
+  directory: Directory;
+  catalogue: Catalogue;
+  blobs: Blobs;
+  roster: Roster;
+  trust: Trust;
+  nodes: NodeClients;
+  log: Logger;
+  /** Waits until NATS is there. */
+  connectBus(): Promise<Bus>;
+  close(): Promise<void>;
+}
+
+export async function openFleet(
+  { databaseUrl, redisUrl, natsUrls, secretKey }: FleetConfig,
+  log: Logger,
+): Promise<Fleet> {
+  const db = await openDatabase(databaseUrl);
+  const sealer = new Sealer(secretKey);
+  const trust = await Trust.open(db, sealer);
+  const [directory, nodes] = [new Directory(redisUrl, log), new NodeClients(await trust.forService())];
+  return {
+    db,
+    ledger: ledgerIn(db),
+    directory,
+    catalogue: new Catalogue(db, sealer),
+    blobs: new Blobs(db),
+    roster: new Roster(db),
+    trust,
+    nodes,
+    log,
+    connectBus: async () => Bus.connect({ urls: natsUrls, ...(await natsAccess(secretKey)) }, log),
+    close() {
+      nodes.close();
+      directory.close();
+      return db.destroy();
+    },
+  };
+}

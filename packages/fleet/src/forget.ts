@@ -1,0 +1,38 @@
+import { isLive } from "@kilnbox/model";
+import { tellOfDeletion, tellOfEnd } from "./endings.ts";
+import type { Fleet } from "./fleet.ts";
+import { showInDirectory } from "./showing.ts";
+
+const FAILED = {
+  state: "failed",
+  reason: "Its node was declared dead, and it had never been paused and stored.",
+} as const;
+
+/**
+ * Declares a node dead. What it had stored is left paused, for the controller to move; the rest fails. With `renewals`, only if it
+ * has had no lease since that count. Safe to repeat, which finishes what a crash cut short.
+ */
+export async function declareDead(fleet: Fleet, nodeId: string, renewals?: number): Promise<void> {
+  const { catalogue, directory, ledger, roster } = fleet;
+  const entries = await directory.sandboxes.onNode(nodeId);
+  const running = entries
+    .filter(({ status }) => isLive(status) && status.state !== "paused")
+    .map(({ spec }) => spec.id);
+  await catalogue.disown(nodeId, running, renewals);
+  if ((await roster.get(nodeId))?.state !== "dead") return;
+  await directory.nodes.markSilent(nodeId);
+  await ledger.intake.forgetNode(nodeId);
+  await showInDirectory(fleet, nodeId);
+
+  const isStored = async (id: string): Promise<boolean> => ((await catalogue.head(id))?.state ?? "gone") !== "gone";
+  for (const { spec } of entries) {
+    if (await isStored(spec.id)) continue;
+    await tellOfEnd(fleet, spec, FAILED);
+    await directory.sandboxes.end(spec.id, FAILED, { ifNode: nodeId });
+  }
+  for (const { id, snapshot } of await directory.snapshots.onNode(nodeId)) {
+    if (await isStored(id)) continue;
+    if (snapshot) await tellOfDeletion(fleet, snapshot, "Its node was declared dead before it was stored.");
+    await directory.snapshots.drop(id, nodeId);
+  }
+}

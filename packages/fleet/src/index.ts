@@ -1,0 +1,11 @@
+export type { Catalogue, SavedHead } from "./catalogue.ts";
+export { answerCatalogue } from "./catalogue-requests.ts";
+export { tellOfDeletion, tellOfEnd } from "./endings.ts";
+export { type Fleet, type FleetConfig, openFleet } from "./fleet.ts";
+export { declareDead } from "./forget.ts";
+export { checkJoinToken, newJoinToken } from "./join-tokens.ts";
+export { deliver, relocate } from "./moves.ts";
+export { natsAccess, natsConfig } from "./nats-access.ts";
+export type { Member } from "./roster.ts";
+export { showInDirectory } from "./showing.ts";
+export { Trust } from "./trust.ts";

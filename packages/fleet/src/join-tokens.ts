@@ -1,0 +1,22 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { ServiceError } from "@kilnbox/errors";
+import { sameSecret } from "@kilnbox/transport";
+
+const PREFIX = "kbj1";
+
+const signed = (secretKey: string, text: string): string =>
+  `${text}.${createHmac("sha256", secretKey).update(text).digest("hex")}`;
+
+/** Any number of nodes may join with it until it expires. */
+export function newJoinToken(secretKey: string, expiresAtMs: number): string {
+  return signed(secretKey, [PREFIX, expiresAtMs, randomBytes(8).toString("hex")].join("."));
+}
+
+export function checkJoinToken(secretKey: string, token: string): void {
+  const parts = token.split(".");
+  const refused = (why: string): ServiceError =>
+    new ServiceError("unauthenticated", `This join token ${why}. Make one with \`kilnbox node token\`.`);
+  if (parts[0] !== PREFIX || !sameSecret(token, signed(secretKey, parts.slice(0, 3).join("."))))
+    throw refused("is cut short, altered, or another cluster's");
+  if (Number(parts[1]) <= Date.now()) throw refused("has expired");
+}

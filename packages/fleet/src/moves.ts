@@ -1,0 +1,70 @@
+import { ServiceError } from "@kilnbox/errors";
+import { derivedId, SandboxReport, Snapshot } from "@kilnbox/model";
+import type { Trace } from "@kilnbox/telemetry";
+import { callOptions } from "@kilnbox/transport";
+import type { Fleet } from "./fleet.ts";
+import { reportIn, snapshotIn } from "./showing.ts";
+
+const ADOPT_TIMEOUT_MS = 30 * 60_000;
+const EVICT_TIMEOUT_MS = 5000;
+
+/** Has the node that the catalogue names fetch a saved state, and tells the directory. Safe to repeat. */
+export async function deliver({ catalogue, directory, nodes, ledger }: Fleet, id: string, trace: Trace): Promise<void> {
+  const saved = await catalogue.read(id);
+  if (!saved) return;
+  const [holder, known] = [await directory.nodes.get(saved.nodeId), await directory.sandboxes.peek(id)];
+  if (!holder || holder.silent)
+    throw new ServiceError("unavailable", "The node that was to take it over has gone silent. Retry shortly.");
+  const spec = saved.kind === "sandbox" ? (known?.spec ?? reportIn(saved).spec) : undefined;
+  const answer = await nodes
+    .get(saved.nodeId, holder.address)
+    .adopt({ saved, spec }, callOptions(trace, AbortSignal.timeout(ADOPT_TIMEOUT_MS)));
+  if (!spec) return void (await directory.snapshots.confirm(saved.nodeId, Snapshot.parse(answer.snapshot)));
+  await directory.sandboxes.confirm(saved.nodeId, SandboxReport.parse(answer.report), { trace });
+  if (!saved.recovered) return;
+  const reason = `Its node was lost, so it is back as it was at ${new Date(reportIn(saved).status.pausedAtMs ?? 0).toISOString()}.`;
+  const about = { orgId: spec.orgId, resourceId: id, name: spec.name, labels: spec.metadata };
+  await ledger.events.append([
+    { id: derivedId("e", id, String(saved.epoch)), type: "sandbox.recovered", atMs: Date.now(), ...about, reason },
+  ]);
+}
+
+/**
+ * Moves something that is asleep in the store off a node, and says whether it is now elsewhere. Several may try at once. With
+ * `toRun`, it goes where there is room to wake it, and stays if its own node has that.
+ */
+export async function relocate(
+  fleet: Fleet,
+  id: string,
+  fromNodeId: string,
+  { toRun, trace }: { toRun: boolean; trace: Trace },
+): Promise<boolean> {
+  const { catalogue, directory, nodes } = fleet;
+  const head = await catalogue.head(id);
+  if (!head?.filled || head.state === "gone") return false;
+  const holder = await directory.nodes.get(head.nodeId);
+  if (head.nodeId === fromNodeId || !holder || holder.silent) {
+    const saved = head.state === "asleep" ? await catalogue.read(id) : undefined;
+    if (!saved) return false;
+    const spec =
+      saved.kind === "snapshot"
+        ? snapshotIn(saved).source
+        : ((await directory.sandboxes.peek(id))?.spec ?? reportIn(saved).spec);
+    const source = { id, nodeId: head.nodeId, pinned: false, pull: 100, machine: head.machine };
+    const seat = await directory.sandboxes.choose(
+      spec,
+      { source, excluded: toRun ? [] : [fromNodeId], weightless: !toRun && !saved.wake },
+      trace,
+    );
+    if (seat.nodeId === head.nodeId) return false;
+    if (!(await catalogue.handOver(head, seat.nodeId))) return relocate(fleet, id, fromNodeId, { toRun, trace });
+  }
+  await deliver(fleet, id, trace);
+  // Reconciliation does it otherwise. Until then the catalogue refuses to let that copy wake.
+  if (holder && !holder.silent && head.nodeId === fromNodeId)
+    await nodes
+      .get(fromNodeId, holder.address)
+      .evict({ id, belowEpoch: head.epoch + 1 }, callOptions(trace, AbortSignal.timeout(EVICT_TIMEOUT_MS)))
+      .catch(() => {});
+  return true;
+}

@@ -1,0 +1,98 @@
+import type { Database, Tables } from "@kilnbox/database";
+import { NodeReport, PoolSetting, SandboxReport, Snapshot, shapeKey } from "@kilnbox/model";
+import { z } from "zod";
+
+const Inventory = z.object({ sandboxes: z.array(SandboxReport), snapshots: z.array(Snapshot) });
+type Inventory = z.infer<typeof Inventory>;
+
+export interface Member {
+  id: string;
+  state: Tables["nodes"]["state"];
+  renewals: number;
+}
+
+/** The nodes that have joined, and what the operator has said of them. */
+export class Roster {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  async add(id: string): Promise<void> {
+    await this.#db
+      .insertInto("nodes")
+      .values({ id, state: "active" })
+      .onConflict((known) => known.doNothing())
+      .execute();
+  }
+
+  list(): Promise<Member[]> {
+    return this.#db.selectFrom("nodes").select(["id", "state", "renewals"]).execute();
+  }
+
+  get(id: string): Promise<Member | undefined> {
+    return this.#db.selectFrom("nodes").select(["id", "state", "renewals"]).where("id", "=", id).executeTakeFirst();
+  }
+
+  /** False if it is dead, or unknown. */
+  async setDraining(id: string, draining: boolean): Promise<boolean> {
+    return this.#changeLiving(id, draining ? "draining" : "active");
+  }
+
+  /** Must succeed before a node is given a lease, so that one which has a lease is never taken for dead. */
+  renew(id: string): Promise<boolean> {
+    return this.#changeLiving(id);
+  }
+
+  /** For a dead node that has removed all that it had. */
+  async readmit(id: string): Promise<void> {
+    await this.#db
+      .updateTable("nodes")
+      .set({ state: "active" })
+      .where("id", "=", id)
+      .where("state", "=", "dead")
+      .execute();
+  }
+
+  /** So that Redis can be rebuilt while the node is silent. A node that is heard has no inventory here, since it can be asked. */
+  async remember(report: NodeReport, inventory?: Inventory): Promise<void> {
+    const texts = { report: JSON.stringify(report), inventory: inventory ? JSON.stringify(inventory) : null };
+    await this.#db.updateTable("nodes").set(texts).where("id", "=", report.nodeId).execute();
+  }
+
+  async remembered(id: string): Promise<({ report: NodeReport } & Inventory) | undefined> {
+    const row = await this.#db.selectFrom("nodes").selectAll().where("id", "=", id).executeTakeFirst();
+    if (!row?.report) return undefined;
+    const inventory = row.inventory ? Inventory.parse(JSON.parse(row.inventory)) : { sandboxes: [], snapshots: [] };
+    return { report: NodeReport.parse(JSON.parse(row.report)), ...inventory };
+  }
+
+  async pools(): Promise<PoolSetting[]> {
+    const rows = await this.#db.selectFrom("pools").selectAll().orderBy("shape").execute();
+    return rows.map(({ setting }) => PoolSetting.parse(JSON.parse(setting)));
+  }
+
+  async setPool(pool: PoolSetting): Promise<void> {
+    const row = { shape: shapeKey(pool.shape), setting: JSON.stringify(pool) };
+    await this.#db
+      .insertInto("pools")
+      .values(row)
+      .onConflict((known) => known.column("shape").doUpdateSet(row))
+      .execute();
+  }
+
+  async removePool(shape: PoolSetting["shape"]): Promise<void> {
+    await this.#db.deleteFrom("pools").where("shape", "=", shapeKey(shape)).execute();
+  }
+
+  async #changeLiving(id: string, state?: Member["state"]): Promise<boolean> {
+    const { numUpdatedRows } = await this.#db
+      .updateTable("nodes")
+      .set((is) => (state ? { state } : { renewals: is("renewals", "+", 1) }))
+      .where("id", "=", id)
+      .where("state", "!=", "dead")
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0n;
+  }
+}

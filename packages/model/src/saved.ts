@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { fingerprint, Id } from "./ids.ts";
+
+// The fields are explained in fleet.proto.
+
+const Sha256 = z.string().regex(/^[0-9a-f]{64}$/);
+
+export const Parts = z.array(Sha256);
+
+/** The 1 is the store's format. A cluster has a folder of its own, so that one with a new database collects nothing of another's. */
+export const blobFolder = (fleetCa: string): string => `blobs-1/${fingerprint(fleetCa)}`;
+
+export const SavedFile = z.object({
+  name: z.string().regex(/^[a-z0-9][a-z0-9.]{0,31}$/),
+  digest: Sha256,
+  blobId: Id,
+  parts: Parts,
+});
+export type SavedFile = z.infer<typeof SavedFile>;
+
+export const SavedState = z.object({
+  id: Id,
+  kind: z.enum(["sandbox", "snapshot"]),
+  orgId: Id,
+  epoch: z.int(),
+  version: z.int(),
+  machine: z.string().optional(),
+  report: z.string(),
+  body: z.string(),
+  files: z.array(SavedFile),
+  recovered: z.boolean().default(false),
+  wake: z.boolean().default(false),
+});
+export type SavedState = z.infer<typeof SavedState>;

@@ -1,0 +1,159 @@
+import { declareDead, type Fleet, type Member, showInDirectory } from "@kilnbox/fleet";
+import { isLive, type NodeReport } from "@kilnbox/model";
+import { reconcile } from "./reconcile.ts";
+
+const SILENCE_MS = 10_000;
+const RECONCILE_EVERY_MS = 5000;
+
+interface Seen {
+  report?: NodeReport;
+  heardAtMs: number;
+  /** Since when it has been heard with no long gap, as one agent. */
+  steadySinceMs: number;
+  reconciledAtMs: number;
+  reconciling: boolean;
+  /** Its count of leases, and when that was first seen. */
+  renewals?: { count: number; sinceMs: number };
+  buried?: boolean;
+}
+
+/** What one controller knows of each node. Every controller listens, so that whichever comes to lead knows who is silent. */
+export class Watch {
+  leading = false;
+  members = new Map<string, Member>();
+  readonly #fleet: Fleet;
+  readonly #id: string;
+  readonly #forgetAfterMs: number | undefined;
+  readonly #seen = new Map<string, Seen>();
+  /** A node can be called silent only for time in which we could have heard it. */
+  #listeningSinceMs = performance.now();
+  #leadingSinceMs = 0;
+
+  constructor(fleet: Fleet, id: string, forgetAfterMs: number | undefined) {
+    this.#fleet = fleet;
+    this.#id = id;
+    this.#forgetAfterMs = forgetAfterMs;
+  }
+
+  wasDeaf(): void {
+    this.#listeningSinceMs = performance.now();
+  }
+
+  /** False for a node that may hold void copies: one that is dead, or has just come back. */
+  vouchesFor(nodeId: string): boolean {
+    const { heardAtMs, steadySinceMs, reconciledAtMs } = this.#of(nodeId);
+    const settled = reconciledAtMs >= steadySinceMs || performance.now() - steadySinceMs > RECONCILE_EVERY_MS;
+    return this.members.get(nodeId)?.state !== "dead" && performance.now() - heardAtMs < SILENCE_MS && settled;
+  }
+
+  async hear(report: NodeReport): Promise<void> {
+    const seen = this.#of(report.nodeId);
+    const nowMs = performance.now();
+    if (seen.report?.incarnation !== report.incarnation || nowMs - seen.heardAtMs > SILENCE_MS)
+      seen.steadySinceMs = nowMs;
+    Object.assign(seen, { report, heardAtMs: nowMs });
+    if (this.leading) await this.#follow(report, seen);
+  }
+
+  async round(lead: "kept" | "taken" | "no"): Promise<void> {
+    const { directory, roster } = this.#fleet;
+    if (lead === "taken") this.#leadingSinceMs = performance.now();
+    this.leading = lead !== "no";
+    this.members = new Map((await roster.list()).map((member) => [member.id, member]));
+    if (!this.leading) return;
+    const listed = new Map((await directory.nodes.list()).map((entry) => [entry.report.nodeId, entry]));
+    let waiting = 0;
+    for (const member of this.members.values()) {
+      const [seen, entry] = [this.#of(member.id), listed.get(member.id)];
+      const silent =
+        member.state === "dead" || performance.now() - Math.max(seen.heardAtMs, this.#listeningSinceMs) >= SILENCE_MS;
+      if (silent && !entry) await this.#recall(member);
+      else if (silent && !entry?.silent) await this.#markSilent(entry?.report);
+      else if (!entry) waiting++;
+      if (!entry && !silent && seen.report) void this.#follow(seen.report, seen).catch(() => {});
+      await this.#judge(member, seen, silent);
+    }
+    if (waiting === 0 && !(await directory.isBuilt())) await directory.markBuilt(this.#id);
+  }
+
+  /** A node joins the directory only after all that it has, so that no name is given out twice and no room overbooked. */
+  async #follow(report: NodeReport, seen: Seen): Promise<void> {
+    const { directory, roster, nodes } = this.#fleet;
+    const { nodeId } = report;
+    const state = (this.members.get(nodeId) ?? (await roster.get(nodeId)))?.state;
+    if (!state || state === "dead") return;
+    const entry = await directory.nodes.get(nodeId);
+    const current = entry && !entry.silent && seen.reconciledAtMs >= seen.steadySinceMs;
+    if (entry && !entry.silent) await directory.nodes.record(report, { draining: state === "draining" });
+    const startedMs = performance.now();
+    if (
+      seen.reconciling ||
+      (current && startedMs - seen.reconciledAtMs < RECONCILE_EVERY_MS && seen.reconciledAtMs >= this.#leadingSinceMs)
+    )
+      return;
+    seen.reconciling = true;
+    try {
+      await reconcile(this.#fleet, nodeId, nodes.get(nodeId, report.address));
+      // Redis may have been emptied meanwhile, and then lacks a part of what the node has.
+      if (!current && (await directory.leader()) === this.#id && startedMs >= this.#leadingSinceMs) {
+        await roster.remember(report);
+        await directory.nodes.record(seen.report ?? report, { draining: state === "draining" });
+      }
+      seen.reconciledAtMs = startedMs;
+    } finally {
+      seen.reconciling = false;
+    }
+  }
+
+  async #markSilent(report: NodeReport | undefined): Promise<void> {
+    if (!report) return;
+    const { directory, roster, log } = this.#fleet;
+    log.warn({ nodeId: report.nodeId }, "node has gone silent");
+    const sandboxes = (await directory.sandboxes.onNode(report.nodeId)).flatMap(({ spec, status }) =>
+      isLive(status) ? { spec, status } : [],
+    );
+    const snapshots = (await directory.snapshots.onNode(report.nodeId)).flatMap(({ snapshot }) => snapshot ?? []);
+    await roster.remember(report, { sandboxes, snapshots });
+    await directory.nodes.markSilent(report.nodeId);
+  }
+
+  /** Puts a silent node back into a directory that has lost it. A dead one is there only while it still has something. */
+  async #recall({ id, state }: Member): Promise<void> {
+    const { directory, roster, catalogue } = this.#fleet;
+    if (state === "dead" && (await catalogue.onNode(id)).length === 0) return;
+    const last = await roster.remembered(id);
+    if (!last) return;
+    const fences = await catalogue.fencesOn(id);
+    if (state !== "dead") {
+      for (const report of last.sandboxes)
+        if (!fences.has(report.spec.id)) await directory.sandboxes.confirm(id, report);
+      for (const snapshot of last.snapshots)
+        if (!fences.has(snapshot.id)) await directory.snapshots.confirm(id, snapshot);
+    }
+    await showInDirectory(this.#fleet, id);
+    await directory.nodes.record(last.report, { silent: true, draining: state === "draining" });
+  }
+
+  /** By a count and our own steady clock, so that no two hosts' clocks need agree. */
+  async #judge({ id, state, renewals }: Member, seen: Seen, silent: boolean): Promise<void> {
+    if (seen.renewals?.count !== renewals) seen.renewals = { count: renewals, sinceMs: performance.now() };
+    const sinceMs = Math.max(seen.renewals.sinceMs, this.#listeningSinceMs);
+    const expired = silent && this.#forgetAfterMs !== undefined && performance.now() - sinceMs > this.#forgetAfterMs;
+    if (state !== "dead") seen.buried = false;
+    if (state === "dead" ? seen.buried : !expired) return;
+    if (state !== "dead") this.#fleet.log.warn({ nodeId: id }, "node's lease has run out, so it is declared dead");
+    await declareDead(this.#fleet, id, renewals);
+    seen.buried = state === "dead";
+  }
+
+  #of(nodeId: string): Seen {
+    const seen = this.#seen.get(nodeId) ?? {
+      heardAtMs: -SILENCE_MS,
+      steadySinceMs: 0,
+      reconciledAtMs: -1,
+      reconciling: false,
+    };
+    this.#seen.set(nodeId, seen);
+    return seen;
+  }
+}

@@ -1,0 +1,78 @@
+import { z } from "@hono/zod-openapi";
+import { ServiceError } from "@kilnbox/errors";
+import { DEFAULTS, LIMITS, PoolSetting, Shape, shapeKey } from "@kilnbox/model";
+import type { Routes } from "../http/routes.ts";
+import { page } from "../schemas/common.ts";
+import type { Services } from "../services.ts";
+
+const { image, isolation, cpu, memoryMb, diskGb } = Shape.shape;
+const number = (schema: z.ZodNumber, fallback: number): z.ZodType<number> =>
+  z.coerce.number().pipe(schema).default(fallback);
+
+const Which = z.strictObject({
+  image: image.default(DEFAULTS.image),
+  isolation: isolation.default(DEFAULTS.isolation),
+  cpu: number(cpu, DEFAULTS.cpu),
+  memoryMb: number(memoryMb, DEFAULTS.memoryMb),
+  diskGb: number(diskGb, DEFAULTS.diskGb),
+});
+const Bounds = z.strictObject({ min: PoolSetting.shape.min, max: PoolSetting.shape.max.optional() });
+const Pool = z
+  .object({ ...Shape.shape, min: z.int(), max: z.int(), target: z.int(), ready: z.int() })
+  .meta({ id: "Pool", description: "The bounds are for each node, and the other two are sums over all." });
+
+export function poolRoutes(routes: Routes, { roster, directory }: Services): void {
+  const path = "/v1/admin/pools";
+
+  routes.admin(
+    { id: "listPools", method: "get", path, summary: "List the fleet's warm pools", status: 200, answer: page(Pool) },
+    async () => {
+      const reports = (await directory.nodes.list()).flatMap(({ report, silent }) => (silent ? [] : report.pools));
+      const items = (await roster.pools()).map(({ shape, ...bounds }) => {
+        const sum = (name: "target" | "ready"): number =>
+          reports.reduce((all, each) => all + (shapeKey(each.shape) === shapeKey(shape) ? each[name] : 0), 0);
+        return { ...shape, ...bounds, target: sum("target"), ready: sum("ready") };
+      });
+      return { items, nextCursor: null };
+    },
+  );
+
+  routes.admin(
+    {
+      id: "setPool",
+      method: "put",
+      path,
+      summary: "Have every node keep spares of an image and size",
+      query: Which,
+      body: Bounds,
+      status: 204,
+    },
+    async ({ query: shape, body: { min, max = min }, http }) => {
+      http.set("target", shapeKey(shape));
+      if (max < min) throw new ServiceError("invalid_request", "A pool's max is below its min. Swap them.");
+      if (
+        !(await directory.nodes.list()).some(
+          ({ report }) => report.images.includes(shape.image) && (shape.isolation !== "shared" || report.orgId),
+        )
+      )
+        throw new ServiceError(
+          "placement_unmet",
+          "No node has that image and runs that tier. Name another, or add such a node.",
+        );
+      if ((await roster.pools()).filter((pool) => shapeKey(pool.shape) !== shapeKey(shape)).length >= LIMITS.maxPools)
+        throw new ServiceError(
+          "quota_exceeded",
+          `A fleet may have ${LIMITS.maxPools} pools, and this one does. Delete one.`,
+        );
+      await roster.setPool({ shape, min, max });
+    },
+  );
+
+  routes.admin(
+    { id: "deletePool", method: "delete", path, summary: "Remove a pool", query: Which, status: 204 },
+    ({ query, http }) => {
+      http.set("target", shapeKey(query));
+      return roster.removePool(query);
+    },
+  );
+}

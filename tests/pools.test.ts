@@ -1,0 +1,40 @@
+import { availableParallelism } from "node:os";
+import { Sandbox } from "@kilnbox/sdk";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Cluster } from "./support/cluster.ts";
+
+let cluster;
+beforeAll(async () => {
+  cluster = await Cluster.start(
+    "--multi-tenant --pool dedicated=0,hardened=0 --queue-timeout 3s --overcommit cpu=1000,memory=1000,disk=1000",
+  );
+});
+afterAll(() => cluster.purge());
+
+test("an operator's pool fills to its least size, grows with demand to its greatest, and goes when it is removed", async () => {
+  const pool = async () => JSON.parse(await cluster.kilnbox("pool ls --json"))[0];
+  await cluster.kilnbox("pool set --min 1 --max 3");
+  await expect.poll(pool).toMatchObject({ isolation: "dedicated", min: 1, max: 3, target: 1, ready: 1 });
+  const boxes = await Promise.all([1, 2, 3, 4, 5].map(() => cluster.create()));
+  expect(boxes.filter(({ info }) => info.start === "pool")).toHaveLength(1);
+  await expect.poll(pool).toMatchObject({ target: 3, ready: 3 });
+  await cluster.kilnbox("pool rm");
+  await expect.poll(async () => (await cluster.admin.nodes())[0].pools.filter(({ ready }) => ready > 0)).toEqual([]);
+  await expect(cluster.admin.setPool({ min: 2, max: 1 })).rejects.toMatchObject({ code: "invalid_request" });
+  await Sandbox.killAll({ ...cluster.connection, state: "running" });
+});
+
+test("a burst waits its turn until the deadline and then gets 503, while another organization's call goes ahead of it", async () => {
+  const [crowd, other] = [await cluster.newTenant(10_000), await cluster.newTenant()];
+  const post = ({ apiKey }) => cluster.api("POST", "/v1/sandboxes", { body: {}, key: apiKey });
+  const burst = Array.from({ length: 100 * availableParallelism() }, () => post(crowd));
+  await Promise.race(burst);
+  expect((await post(other)).status).toBe(201);
+  const answers = await Promise.all(burst);
+  const kinds = answers.map(
+    ({ status, json, headers }) => `${status} ${json.code} ${Number(headers.get("retry-after")) > 0}`,
+  );
+  expect(new Set(kinds)).toEqual(new Set(["201 undefined false", "503 no_capacity true"]));
+  const started = answers.filter(({ status }) => status === 201).length;
+  expect((await cluster.api("GET", "/v1/quota", { key: crowd.apiKey })).json.sandboxes).toBe(started);
+});
