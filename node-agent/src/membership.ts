@@ -21,7 +21,7 @@ async function reasonIn(response: Response): Promise<string> {
   return problem.data?.detail ?? `It answered ${response.status}.`;
 }
 
-async function ask({ url, token }: Invitation, secret: string, log: Logger): Promise<Membership> {
+export async function joinFleet({ url, token }: Invitation, secret: string, log: Logger): Promise<Membership> {
   const startedMs = performance.now();
   for (let tries = 1; ; await sleep(Math.min(50 * tries++, 2000))) {
     const response = await fetch(`${url}/v1/join`, {
@@ -50,7 +50,7 @@ export async function obtainMembership(
   if (known && (!invitation || fingerprint(invitation.token) === known.token)) return known;
   if (!invitation)
     throw new Error("This node hasn't joined a fleet. Run `kilnbox node token` for the command that joins it.");
-  const membership = await ask(invitation, journal.secret, log);
+  const membership = await joinFleet(invitation, journal.secret, log);
   await writeJson(path, { format: 1, token: fingerprint(invitation.token), ...membership }, { durable: true });
   log.info({ nodeId: membership.nodeId }, "node joined");
   return membership;

@@ -1,4 +1,4 @@
-import { blobFolder, DEFAULTS, newId, type PoolSetting, type SandboxSpec } from "@kilnbox/model";
+import { blobFolder, checksumOf, DEFAULTS, newId, type PoolSetting, type SandboxSpec } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
 import { continueTrace, type Logger } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
@@ -141,6 +141,7 @@ export async function startNode(
         ...report,
         machine,
         cached,
+        checksum: checksumOf(sandboxes.list(), snapshots.list()),
         memoryPressure: admission.memoryPressure,
         pools: pools.reports(),
       });

@@ -1,14 +1,12 @@
 import { join } from "node:path";
 import { Account, Sandbox, Snapshots } from "@kilnbox/sdk";
-import { cgroupOf, foldersIn, namesIn, textOf } from "./observer.ts";
+import { cgroupOf, foldersIn, namesIn, textOf, UNREPORTED_MS } from "./observer.ts";
 import type { Subject } from "./subject.ts";
 import type { Trial } from "./trial.ts";
 
 const SETTLE_MS = 60_000;
 /** How far a node's clock and the observer's looks may be apart, at each start or stop. */
 const SLACK_MS = 500;
-/** What a lost node had done and not yet reported, or a guest that died did since its last tick. */
-const UNREPORTED_MS = 8000;
 
 /** All that the fleet or its hosts still hold, a line each. */
 async function leftovers({ bed }: Trial): Promise<string[]> {
@@ -73,11 +71,12 @@ export async function auditLedger(trial: Trial, subjects: Subject[]): Promise<vo
       sandboxId && !snapshotId ? [[sandboxId, 1000 * seconds]] : [],
     ),
   );
-  const changes = new Map(subjects.map(({ box, changes }) => [box.id, changes]));
+  const known = new Map(subjects.map((subject) => [subject.box.id, subject]));
+  const unreported = (id: string): boolean => observer.mayBeUnreported(id, known.get(id)?.box.info.node);
   for (const id of new Set([...billed.keys(), ...observer.times.keys()])) {
     const [billedMs, { surelyMs = 0, perhapsMs = 0 } = {}] = [billed.get(id) ?? 0, observer.times.get(id)];
-    const slackMs = SLACK_MS * (1 + (changes.get(id) ?? 1));
-    const unreportedMs = observer.exposed.has(id) || shot.has(id) ? UNREPORTED_MS : 0;
+    const slackMs = SLACK_MS * (1 + (known.get(id)?.changes ?? 1));
+    const unreportedMs = unreported(id) || shot.has(id) ? UNREPORTED_MS : 0;
     if (billedMs > perhapsMs + slackMs || billedMs < surelyMs - slackMs - unreportedMs)
       problems.add(
         `Sandbox ${id} ran for ${Math.round(surelyMs)} to ${Math.round(perhapsMs)} ms, and is billed for ${billedMs}.`,
@@ -86,11 +85,10 @@ export async function auditLedger(trial: Trial, subjects: Subject[]): Promise<vo
   const told = new Map<string | undefined, string[]>();
   for await (const { sandboxId, type } of account.events({ after: 0, follow: false }))
     if (/^sandbox\.(created|killed|failed)/.test(type)) told.set(sandboxId, [...(told.get(sandboxId) ?? []), type]);
-  for (const id of changes.keys()) {
+  for (const id of known.keys()) {
     const story = told.get(id)?.sort().join(", ") ?? "none";
-    // A lost node may not have told of its start.
-    const whole = observer.exposed.has(id)
-      ? /^(sandbox\.created, )?sandbox\.(killed|failed)$/
+    const whole = unreported(id)
+      ? /^(none|(sandbox\.created, )?sandbox\.\w+)$/
       : /^sandbox\.created, sandbox\.(killed|failed)$/;
     if (!whole.test(story)) problems.add(`The events of sandbox ${id}'s start and end are: ${story}.`);
   }

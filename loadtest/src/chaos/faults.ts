@@ -72,8 +72,7 @@ export class Faults {
     if (!victim) throw new Error(`Sandbox ${box.id} was resumed, and runs on no node.`);
     trial.note(`${victim.name} ${how} for good`);
     await victim.host.setCutOff(true);
-    observer.doomed.add(victim);
-    observer.look();
+    observer.doom(victim);
     if (how === "destroyed") {
       await bed.destroy(victim);
       await bed.until("a node to be forgotten", () => bed.admin.forgetNode(victim.id).then(() => true));

@@ -4,6 +4,8 @@ import { hasCode } from "@kilnbox/errors";
 import type { Testbed, TestbedNode } from "../testbed/testbed.ts";
 
 const LOOK_EVERY_MS = 100;
+/** How long before its loss a node may have last been heard by the meter, and a dead guest last ticked for. */
+export const UNREPORTED_MS = 8000;
 
 function orGone<T>(read: () => T, instead: T): T {
   try {
@@ -66,6 +68,9 @@ export class Observer implements Disposable {
   readonly doomed = new Set<TestbedNode>();
   /** The sandboxes and snapshots that were on one of those. */
   readonly exposed = new Set<string>();
+  /** By sandbox, and then by node. */
+  readonly #ranUntilMs = new Map<string, Map<TestbedNode, number>>();
+  #loss: { node: TestbedNode; atMs: number } | undefined;
   readonly #bed: Testbed;
   readonly #report: (problem: string) => void;
   readonly #timer = setInterval(() => this.look(), LOOK_EVERY_MS);
@@ -76,11 +81,29 @@ export class Observer implements Disposable {
     this.#report = report;
   }
 
+  doom(node: TestbedNode): void {
+    this.doomed.add(node);
+    this.#loss = { node, atMs: performance.now() };
+    this.look();
+  }
+
+  /** Whether a lost node may have had something to report of it: it was there at the end, or not long before. */
+  mayBeUnreported(id: string, lastKnownNodeId: string | undefined): boolean {
+    if (!this.#loss) return false;
+    const { node, atMs } = this.#loss;
+    const untilMs = this.#ranUntilMs.get(id)?.get(node);
+    // One that was never seen lived between two looks.
+    return (
+      this.exposed.has(id) || (untilMs === undefined ? lastKnownNodeId === node.id : untilMs > atMs - UNREPORTED_MS)
+    );
+  }
+
   look(): void {
     const [awakeOn, running] = [new Map<string, TestbedNode>(), new Set<string>()];
     for (const node of this.#bed.nodes) {
       for (const { id, frozen } of guestsOn(node)) {
         if (!this.doomed.has(node)) running.add(id);
+        this.#ranUntilMs.set(id, (this.#ranUntilMs.get(id) ?? new Map()).set(node, performance.now()));
         const other = awakeOn.get(id);
         // Asked again, since it may have moved between the two looks.
         if (!frozen && other && guestsOn(other).some((each) => each.id === id && !each.frozen))

@@ -22,8 +22,8 @@ export class Directory {
     const redis = connectRedis(url);
     redis.on("error", (error: Error) => log.warn({ reason: error.message }, "redis is unreachable"));
     this.#redis = redis;
-    this.nodes = new NodeDirectory(redis);
     const run = scriptRunner(redis);
+    this.nodes = new NodeDirectory(redis, run);
     this.sandboxes = new SandboxDirectory(redis, run);
     this.snapshots = new SnapshotDirectory(redis, run);
     this.quotas = new QuotaDirectory(run);

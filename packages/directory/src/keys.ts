@@ -4,7 +4,10 @@
  *   built               there once all that nodes and SQL know is in; until then, nothing is said not to exist
  *   leader              the id of the controller that keeps the directory, for a few seconds
  *   nodes               set of node ids
- *   node:ID             hash: report, address, silent, draining; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
+ *   silent              set of those that are silent
+ *   group:NAME          set of the nodes that placement samples for one reason: open, org:ID, region:NAME, label:KEY=VALUE,
+ *                       pool:SHAPE while they have a spare, and cached:ID
+ *   node:ID             hash: report, address, silent, draining, groups, checksum; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
  *   node:ID:sandboxes   set of the live ones
  *   node:ID:orphans     set of those that ended while the node couldn't be told, kept until it has been
  *   node:ID:snapshots   set of those that it has, or is taking
@@ -26,6 +29,7 @@ export const keys = {
   built: `${PREFIX}built`,
   leader: `${PREFIX}leader`,
   nodes: `${PREFIX}nodes`,
+  silent: `${PREFIX}silent`,
   node: (id: string): string => `${PREFIX}node:${id}`,
   nodeSandboxes: (id: string): string => `${PREFIX}node:${id}:sandboxes`,
   nodeOrphans: (id: string): string => `${PREFIX}node:${id}:orphans`,

@@ -1,6 +1,7 @@
 import { NodeReport, type Resources, shapeKey } from "@kilnbox/model";
 import type { Redis } from "ioredis";
 import { keys } from "./keys.ts";
+import type { RunScript } from "./scripts/index.ts";
 
 export interface NodeEntry {
   report: NodeReport;
@@ -9,10 +10,29 @@ export interface NodeEntry {
   reserved: Resources;
 }
 
+function describe(report: NodeReport, draining: boolean): { id: string; groups: string[]; fields: unknown[] } {
+  const { nodeId, address, orgId, region, labels, cached } = report;
+  const pools = report.pools.map(({ shape, ready }) => [`pool:${shapeKey(shape)}`, ready] as const);
+  const groups = [
+    orgId ? `org:${orgId}` : "open",
+    ...(region ? [`region:${region}`] : []),
+    ...Object.entries(labels).map(([name, value]) => `label:${name}=${value}`),
+    ...pools.flatMap(([name, ready]) => (ready > 0 ? name : [])),
+    ...cached.map((id) => `cached:${id}`),
+  ];
+  return {
+    id: nodeId,
+    groups,
+    fields: ["report", JSON.stringify(report), "address", address, "draining", Number(draining), ...pools.flat()],
+  };
+}
+
 export class NodeDirectory {
   readonly #redis: Redis;
+  readonly #run: RunScript;
 
-  constructor(redis: Redis) {
+  constructor(redis: Redis, run: RunScript) {
+    this.#run = run;
     this.#redis = redis;
   }
 
@@ -22,30 +42,32 @@ export class NodeDirectory {
   }
 
   async record(report: NodeReport, { silent = false, draining = false } = {}): Promise<void> {
-    const pools = Object.fromEntries(report.pools.map((pool) => [`pool:${shapeKey(pool.shape)}`, pool.ready]));
-    await this.#redis
-      .multi()
-      .sadd(keys.nodes, report.nodeId)
-      .hset(keys.node(report.nodeId), {
-        report: JSON.stringify(report),
-        address: report.address,
-        silent: Number(silent),
-        draining: Number(draining),
-        ...pools,
-      })
-      .exec();
+    await this.#run("recordNode", { ...describe(report, draining), silent });
+  }
+
+  /** Only for a node that is listed, and not as silent. Gives the checksum of what the directory has on it. */
+  async refresh(report: NodeReport, draining: boolean): Promise<number | undefined> {
+    const checksum = await this.#run("recordNode", { ...describe(report, draining), ifHeard: true });
+    return typeof checksum === "number" ? checksum : undefined;
   }
 
   /** Nothing expires by itself: if it is the controller that is down, placement carries on with what it last knew. */
   async markSilent(nodeId: string): Promise<void> {
-    await this.#redis.hset(keys.node(nodeId), "silent", 1);
+    await this.#redis.multi().hset(keys.node(nodeId), "silent", 1).sadd(keys.silent, nodeId).exec();
+  }
+
+  /** Whether each is silent, by id. */
+  async silences(): Promise<Map<string, boolean>> {
+    const [all, silent] = await Promise.all([this.#redis.smembers(keys.nodes), this.#redis.smembers(keys.silent)]);
+    const silentOnes = new Set(silent);
+    return new Map(all.map((id) => [id, silentOnes.has(id)]));
   }
 
   async markDraining(nodeId: string, draining: boolean): Promise<void> {
     await this.#redis.hset(keys.node(nodeId), "draining", Number(draining));
   }
 
-  async get(nodeId: string): Promise<{ address: string; silent: boolean; machine: string } | undefined> {
+  async get(nodeId: string): Promise<(NodeReport & { silent: boolean }) | undefined> {
     const [text, silent] = await this.#redis.hmget(keys.node(nodeId), "report", "silent");
     return text ? { ...NodeReport.parse(JSON.parse(text)), silent: silent === "1" } : undefined;
   }
@@ -60,7 +82,7 @@ export class NodeDirectory {
 
   /** It joins again if it is ever heard from. */
   async remove(nodeId: string): Promise<void> {
-    await this.#redis.multi().srem(keys.nodes, nodeId).del(keys.node(nodeId)).exec();
+    await this.#run("recordNode", { id: nodeId, groups: [] });
   }
 
   async list(): Promise<NodeEntry[]> {

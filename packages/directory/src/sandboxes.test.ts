@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { checksumOf } from "@kilnbox/model";
 import { createLogger } from "@kilnbox/telemetry";
 import fc from "fast-check";
 import { Redis } from "ioredis";
@@ -122,6 +123,26 @@ test("of nodes that are otherwise alike, one with the image at hand wins, and me
   expect((await reserve()).nodeId).toBe("bare");
 });
 
+test("in a large fleet, the one node that is warm, or meets a demand, or has room, or runs containers, is still found", async () => {
+  const tiny = { capacity: { cpu: 1, memoryMb: 1e6, diskGb: 1e4 } };
+  for (let index = 0; index < 200; index++) await addNode(`n${index}`, tiny);
+  await addNode("warm", { ...tiny, pools: [{ shape: SHAPE, target: 1, ready: 1 }] });
+  await addNode("west", { ...tiny, region: "west" });
+  await addNode("large");
+  for (let index = 0; index < 50; index++)
+    await addNode(`own${index}`, { orgId: "b", images: index === 7 ? ["base"] : [] });
+  const requests = [
+    {},
+    { placement: { region: "west" } },
+    { shape: { cpu: 2 } },
+    { orgId: "b", shape: { isolation: "shared" } },
+  ];
+  const outcomes = await Promise.all(requests.map((request) => reserve(request)));
+  expect(outcomes.map(({ nodeId }) => nodeId)).toEqual(["warm", "west", "large", "own7"]);
+  for (const { report } of await directory.nodes.list()) await directory.nodes.remove(report.nodeId);
+  expect(await redis.keys("kb1:group:*")).toEqual([]);
+});
+
 test("region and labels are obeyed, whatever else would win", async () => {
   await addNode("warm", { pools: [{ shape: SHAPE, target: 9, ready: 9 }], region: "east" });
   await addNode("west", { region: "west", labels: { rack: "b" } });
@@ -207,7 +228,11 @@ test("a snapshot that was deleted isn't brought back by an older list, and frees
     { snapshot },
     undefined,
   ]);
+  const checksum = async () => directory.nodes.refresh((await directory.nodes.list())[0].report, false);
+  const starting = [{ status: { state: "starting" } }];
+  expect(await checksum()).toBe(checksumOf(starting, [{ snapshot }]));
   await directory.snapshots.drop("t1");
+  expect(await checksum()).toBe(checksumOf(starting, []));
   await directory.snapshots.confirm("n1", snapshot);
   expect(await directory.snapshots.get("a", "t1")).toBe(undefined);
   await directory.snapshots.reserve({ ...asked, id: "t2" });
@@ -249,6 +274,11 @@ test("after any run of operations, repeats and late news included, the directory
     for await (const { entry } of directory.sandboxes.scan("a", "live"))
       listed.unshift([entry.spec.id, entry.status.state]);
     expect(listed).toEqual(live().map(({ spec, state }) => [spec.id, state]));
+    const [{ report }] = await directory.nodes.list();
+    const statuses = live().map(({ state, revision }) => ({
+      status: state === "starting" ? { state } : { state, revision },
+    }));
+    expect(await directory.nodes.refresh(report, false)).toBe(checksumOf(statuses, []));
     const milliCpu = live().reduce((sum, { spec }) => sum + 1000 * spec.shape.cpu, 0);
     expect(await directory.quotas.held("a", "")).toMatchObject({ sandboxes: live().length, cpu: milliCpu / 1000 });
     expect((await directory.nodes.list())[0].reserved).toEqual({

@@ -1,5 +1,5 @@
 import { ServiceError } from "@kilnbox/errors";
-import { LIMITS, type SandboxSpec, Snapshot } from "@kilnbox/model";
+import { LIMITS, markOf, type SandboxSpec, Snapshot } from "@kilnbox/model";
 import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
@@ -66,7 +66,9 @@ export class SnapshotDirectory {
 
   /** False if it has been deleted, or is another node's by now. */
   async confirm(nodeId: string, snapshot: Snapshot): Promise<boolean> {
-    return (await this.#run("confirmSnapshot", { nodeId, snapshot: JSON.stringify(snapshot) })) === 1;
+    return (
+      (await this.#run("confirmSnapshot", { nodeId, snapshot: JSON.stringify(snapshot), mark: markOf(snapshot) })) === 1
+    );
   }
 
   /** Gives up a reservation, unless the snapshot has been confirmed since. */

@@ -215,6 +215,17 @@ export class Catalogue {
     return new Map(rows.map(({ id, below_epoch }) => [id, below_epoch]));
   }
 
+  /** The nodes that have a copy to remove, or something to fetch. */
+  async unsettledNodes(): Promise<Set<string>> {
+    const moving = this.#db
+      .selectFrom("saved")
+      .select("node_id")
+      .where((is) => is("arrived", "=", is.lit(0)))
+      .where("state", "!=", "gone");
+    const rows = await this.#db.selectFrom("fences").select("node_id").union(moving).execute();
+    return new Set(rows.map(({ node_id }) => node_id));
+  }
+
   async liftFence(nodeId: string, id: string, belowEpoch: number): Promise<void> {
     await this.#db
       .deleteFrom("fences")

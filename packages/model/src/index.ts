@@ -1,3 +1,4 @@
+export * from "./checksum.ts";
 export * from "./egress-rule.ts";
 export * from "./ids.ts";
 export * from "./limits.ts";

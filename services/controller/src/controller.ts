@@ -36,7 +36,7 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
 
   answerCatalogue(fleet, bus);
   giveOrders(fleet, bus, config.forgetAfterMs);
-  bus.onHeartbeat((heartbeat) => watch.hear(NodeReport.parse(heartbeat)));
+  bus.onHeartbeat((heartbeat) => watch.hear(NodeReport.parse(heartbeat), heartbeat.checksum));
   bus.onEvent(({ nodeId, spec, status }, trace) =>
     inSpan(
       "process sandbox event",

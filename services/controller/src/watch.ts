@@ -3,13 +3,22 @@ import { isLive, type NodeReport } from "@kilnbox/model";
 import { reconcile } from "./reconcile.ts";
 
 const SILENCE_MS = 10_000;
-const RECONCILE_EVERY_MS = 5000;
+const COMPARE_AFTER_MS = 2500;
+const RECONCILE_AFTER_MS = 5000;
+/** Checksums can agree by chance. */
+const RECONCILE_ANYWAY_MS = 300_000;
+const MAX_RECONCILING = 200;
 
 interface Seen {
   report?: NodeReport;
   heardAtMs: number;
   /** Since when it has been heard with no long gap, as one agent. */
   steadySinceMs: number;
+  /** Of what it has, by its last heartbeat, and when the directory's was last the same. */
+  checksum?: number;
+  agreedAtMs: number;
+  /** What the directory was last told of it. */
+  recorded?: string;
   reconciledAtMs: number;
   reconciling: boolean;
   /** Its count of leases, and when that was first seen. */
@@ -28,6 +37,8 @@ export class Watch {
   /** A node can be called silent only for time in which we could have heard it. */
   #listeningSinceMs = performance.now();
   #leadingSinceMs = 0;
+  #unsettled = new Set<string>();
+  #reconciling = 0;
 
   constructor(fleet: Fleet, id: string, forgetAfterMs: number | undefined) {
     this.#fleet = fleet;
@@ -42,35 +53,36 @@ export class Watch {
   /** False for a node that may hold void copies: one that is dead, or has just come back. */
   vouchesFor(nodeId: string): boolean {
     const { heardAtMs, steadySinceMs, reconciledAtMs } = this.#of(nodeId);
-    const settled = reconciledAtMs >= steadySinceMs || performance.now() - steadySinceMs > RECONCILE_EVERY_MS;
+    const settled = reconciledAtMs >= steadySinceMs || performance.now() - steadySinceMs > RECONCILE_AFTER_MS;
     return this.members.get(nodeId)?.state !== "dead" && performance.now() - heardAtMs < SILENCE_MS && settled;
   }
 
-  async hear(report: NodeReport): Promise<void> {
+  async hear(report: NodeReport, checksum: number | undefined): Promise<void> {
     const seen = this.#of(report.nodeId);
     const nowMs = performance.now();
     if (seen.report?.incarnation !== report.incarnation || nowMs - seen.heardAtMs > SILENCE_MS)
       seen.steadySinceMs = nowMs;
-    Object.assign(seen, { report, heardAtMs: nowMs });
+    Object.assign(seen, { report, checksum, heardAtMs: nowMs });
     if (this.leading) await this.#follow(report, seen);
   }
 
   async round(lead: "kept" | "taken" | "no"): Promise<void> {
-    const { directory, roster } = this.#fleet;
+    const { directory, roster, catalogue } = this.#fleet;
     if (lead === "taken") this.#leadingSinceMs = performance.now();
     this.leading = lead !== "no";
     this.members = new Map((await roster.list()).map((member) => [member.id, member]));
     if (!this.leading) return;
-    const listed = new Map((await directory.nodes.list()).map((entry) => [entry.report.nodeId, entry]));
+    this.#unsettled = await catalogue.unsettledNodes();
+    const silences = await directory.nodes.silences();
     let waiting = 0;
     for (const member of this.members.values()) {
-      const [seen, entry] = [this.#of(member.id), listed.get(member.id)];
+      const [seen, listed] = [this.#of(member.id), silences.has(member.id)];
       const silent =
         member.state === "dead" || performance.now() - Math.max(seen.heardAtMs, this.#listeningSinceMs) >= SILENCE_MS;
-      if (silent && !entry) await this.#recall(member);
-      else if (silent && !entry?.silent) await this.#markSilent(entry?.report);
-      else if (!entry) waiting++;
-      if (!entry && !silent && seen.report) void this.#follow(seen.report, seen).catch(() => {});
+      if (silent && !listed) await this.#recall(member);
+      else if (silent && !silences.get(member.id)) await this.#markSilent(await directory.nodes.get(member.id));
+      else if (!listed) waiting++;
+      if (!listed && !silent && seen.report) void this.#follow(seen.report, seen).catch(() => {});
       await this.#judge(member, seen, silent);
     }
     if (waiting === 0 && !(await directory.isBuilt())) await directory.markBuilt(this.#id);
@@ -82,15 +94,26 @@ export class Watch {
     const { nodeId } = report;
     const state = (this.members.get(nodeId) ?? (await roster.get(nodeId)))?.state;
     if (!state || state === "dead") return;
-    const entry = await directory.nodes.get(nodeId);
-    const current = entry && !entry.silent && seen.reconciledAtMs >= seen.steadySinceMs;
-    if (entry && !entry.silent) await directory.nodes.record(report, { draining: state === "draining" });
+    const [said, sinceMs] = [JSON.stringify([report, state]), Math.max(seen.steadySinceMs, this.#leadingSinceMs)];
+    const ageMs = (atMs: number): number => (atMs < sinceMs ? Number.POSITIVE_INFINITY : performance.now() - atMs);
+    const patienceMs = this.#unsettled.has(nodeId) ? RECONCILE_AFTER_MS : RECONCILE_ANYWAY_MS;
+    const trusted = (): boolean => ageMs(seen.reconciledAtMs) < patienceMs;
+    if (seen.recorded === said && trusted() && ageMs(seen.agreedAtMs) < COMPARE_AFTER_MS) return;
+
+    const expected = seen.checksum;
+    const checksum = await directory.nodes.refresh(report, state === "draining");
     const startedMs = performance.now();
+    seen.recorded = checksum === undefined ? undefined : said;
+    if (checksum === expected) seen.agreedAtMs = startedMs;
+    const current = checksum !== undefined && seen.reconciledAtMs >= seen.steadySinceMs;
+    // They differ for a moment at every change, so it takes several heartbeats to count.
     if (
       seen.reconciling ||
-      (current && startedMs - seen.reconciledAtMs < RECONCILE_EVERY_MS && seen.reconciledAtMs >= this.#leadingSinceMs)
+      (current && trusted() && ageMs(Math.max(seen.agreedAtMs, seen.reconciledAtMs)) < RECONCILE_AFTER_MS)
     )
       return;
+    if (this.#reconciling >= MAX_RECONCILING) return;
+    this.#reconciling++;
     seen.reconciling = true;
     try {
       await reconcile(this.#fleet, nodeId, nodes.get(nodeId, report.address));
@@ -102,6 +125,7 @@ export class Watch {
       seen.reconciledAtMs = startedMs;
     } finally {
       seen.reconciling = false;
+      this.#reconciling--;
     }
   }
 
@@ -150,6 +174,7 @@ export class Watch {
     const seen = this.#seen.get(nodeId) ?? {
       heardAtMs: -SILENCE_MS,
       steadySinceMs: 0,
+      agreedAtMs: -1,
       reconciledAtMs: -1,
       reconciling: false,
     };

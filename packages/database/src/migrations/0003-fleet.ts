@@ -8,6 +8,7 @@ export const FLEET = [
     epoch bigint not null, version bigint not null, arrived bigint not null, recovered bigint not null,
     wake bigint not null, machine text, report text, sealed text, files text, changed_ms bigint not null)`,
   "create index saved_by_node on saved (node_id)",
+  "create index saved_moving on saved (node_id) where arrived = 0",
   "create index saved_gone on saved (changed_ms) where state = 'gone'",
   `create table fences (
     node_id text not null, id text not null, below_epoch bigint not null, primary key (node_id, id))`,

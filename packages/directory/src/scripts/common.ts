@@ -1,3 +1,4 @@
+import { MARK_MODULUS } from "@kilnbox/model";
 import { PREFIX } from "../keys.ts";
 import { TALLIES } from "./tallies.ts";
 
@@ -16,6 +17,12 @@ local function hold(node, spec, held)
   redis.call('HINCRBY', key('node', node), 'cpu', sign * math.floor(shape.cpu * 1000 + 0.5))
   redis.call('HINCRBY', key('node', node), 'memory', sign * shape.memoryMb)
   redis.call('HINCRBY', key('node', node), 'disk', sign * shape.diskGb)
+end
+
+-- Keeps a node's checksum, as one revision or mark gives way to another. Either may be none.
+local function remark(node, old, new)
+  local change = (tonumber(new) or 0) % ${MARK_MODULUS} - (tonumber(old) or 0) % ${MARK_MODULUS}
+  if change ~= 0 then redis.call('HINCRBY', key('node', node), 'checksum', change) end
 end
 
 local function add(spec, text, node, isolation, acceleration)

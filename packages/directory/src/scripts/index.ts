@@ -1,10 +1,12 @@
 import type { Trace } from "@kilnbox/telemetry";
+import { recordNode } from "./nodes.ts";
 import { readSums, relabel, takeAllowance } from "./quotas.ts";
 import { choose, reserve } from "./reserve.ts";
 import { confirm, end, read } from "./sandboxes.ts";
 import { confirmSnapshot, dropSnapshot, readSnapshots, reserveSnapshot } from "./snapshots.ts";
 
 export const SCRIPTS = {
+  recordNode,
   reserve,
   choose,
   confirm,

@@ -1,5 +1,9 @@
 /** Chooses a node for each of several sandboxes of one size. Gives the nodes and the tiers, or nothing and a refusal. */
 export const PLACEMENT = `
+local SAMPLE = 4
+
+local function poolOf(tier, shape) return 'pool:' .. tier .. string.sub(args.shapeKey, #shape.isolation + 1) end
+
 local function contains(list, wanted)
   for _, item in ipairs(list) do if item == wanted then return true end end
   return false
@@ -14,7 +18,7 @@ local function meets(demands, report)
   return true
 end
 
-local function place(specs)
+local function placeAmong(ids, specs)
   local spec, source = specs[1], args.source or {}
   local shape, demands = spec.shape, spec.placement or {}
   local size = args.weightless and {0, 0, 0} or {shape.cpu, shape.memoryMb, shape.diskGb}
@@ -22,7 +26,7 @@ local function place(specs)
   -- The refusal names the furthest test that any node passed.
   local refusals = {'no_nodes', 'not_served', 'image_not_found', 'placement_unmet', 'too_large', 'no_capacity'}
   local furthest, candidates, ownNode = 1, {}, false
-  for _, id in ipairs(source.pinned and {source.nodeId} or redis.call('SMEMBERS', key('nodes'))) do
+  for _, id in ipairs(ids) do
     local node = redis.call('HMGET', key('node', id), 'report', 'silent', 'cpu', 'memory', 'disk', 'draining')
     local report = node[1] and cjson.decode(node[1])
     local home, reached = id == source.nodeId, 6
@@ -51,7 +55,7 @@ local function place(specs)
     tiers[index] = tier == 'shared' and (demands.requireKvm or not ownNode) and 'dedicated' or tier
     container = container or tiers[index] == 'shared'
   end
-  local pool = 'pool:' .. tiers[1] .. string.sub(args.shapeKey, #shape.isolation + 1)
+  local pool = poolOf(tiers[1], shape)
 
   -- Costs are in parts of a full node. Memory counts once most of it is in use, and then outweighs a warm pool.
   for _, node in ipairs(candidates) do
@@ -74,5 +78,32 @@ local function place(specs)
     chosen[index] = best
   end
   return chosen, tiers
+end
+
+-- Looks at a few nodes of each kind that could win, so that a create costs the same in a fleet of any size. Only if none of
+-- those will do are all looked at, which also makes a refusal exact.
+local function place(specs)
+  local spec, source = specs[1], args.source or {}
+  if source.pinned then return placeAmong({source.nodeId}, specs) end
+  local demands, ids, seen = spec.placement or {}, {source.nodeId}, {[source.nodeId or ''] = true}
+  local function sample(group)
+    local found = redis.call('SRANDMEMBER', key('group', group), SAMPLE + #specs - 1)
+    for _, id in ipairs(found) do
+      if not seen[id] then table.insert(ids, id) end
+      seen[id] = true
+    end
+    return #found > 0
+  end
+  if redis.call('SCARD', key('nodes')) > 2 * SAMPLE then
+    local hasOwn = sample('org:' .. spec.orgId)
+    local tier = spec.shape.isolation == 'shared' and not hasOwn and 'dedicated' or spec.shape.isolation
+    if not (not args.source and sample(poolOf(tier, spec.shape))) then sample('cached:' .. (source.id or spec.shape.image)) end
+    if demands.region then sample('region:' .. demands.region) end
+    for name, value in pairs(demands.labels or {}) do sample('label:' .. name .. '=' .. value) end
+    sample('open')
+    local nodes, tiers = placeAmong(ids, specs)
+    if nodes and (tiers[1] == tier or demands.requireKvm) then return nodes, tiers end
+  end
+  return placeAmong(redis.call('SMEMBERS', key('nodes')), specs)
 end
 `;

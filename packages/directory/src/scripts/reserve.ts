@@ -31,7 +31,9 @@ local answer = {'reserved'}
 for index, each in ipairs(specs) do
   local node, tier = nodes[index], tiers[index]
   add(each, args.specs[index], node.id, tier, tier == 'shared' and 'native' or node.report.acceleration)
-  if node.warm then redis.call('HINCRBY', key('node', node.id), node.warm, -1) end
+  if node.warm and redis.call('HINCRBY', key('node', node.id), node.warm, -1) <= 0 then
+    redis.call('SREM', key('group', node.warm), node.id)
+  end
   for _, word in ipairs({node.id, node.report.address, tier}) do table.insert(answer, word) end
 end
 if repeatKey then

@@ -14,11 +14,13 @@ elseif status.epoch > epoch then
   hold(known[2], spec, false)
   redis.call('SMOVE', key('node', known[2], 'sandboxes'), key('node', args.nodeId, 'sandboxes'), spec.id)
   redis.call('HSET', record, 'node', args.nodeId, 'isolation', spec.shape.isolation)
+  remark(known[2], revision)
   revision = nil
 elseif known[2] ~= args.nodeId then return 0 end
 if revision and revision >= status.revision and revision ~= args.replaces then return 1 end
 redis.call('HSET', record, 'spec', args.spec, 'state', status.state, 'status', args.status, 'start', status.start,
   'acceleration', status.acceleration, 'revision', string.format('%.0f', status.revision), 'epoch', status.epoch)
+remark(args.nodeId, revision, status.revision)
 hold(args.nodeId, spec, args.resident)
 retally(record, spec.orgId, tallyOf(spec, 1, 0))
 return 1
@@ -27,7 +29,7 @@ return 1
 /** Ends a live sandbox and frees what it held. Answers 0 if it had already ended, or wasn't in the expected state. */
 export const end = `${COMMON}
 local record = key('sandbox', args.id)
-local known = redis.call('HMGET', record, 'state', 'node', 'spec', 'repeat')
+local known = redis.call('HMGET', record, 'state', 'node', 'spec', 'repeat', 'revision')
 local state, node = known[1], known[2]
 if not state or (args.ifState and args.ifState ~= state) or (args.ifNode and args.ifNode ~= node) then return 0 end
 if state == 'killed' or state == 'failed' then
@@ -38,6 +40,7 @@ end
 if args.presumed then redis.call('HSET', record, 'presumed', 1) end
 
 local spec = cjson.decode(known[3])
+remark(node, known[5])
 hold(node, spec, false)
 retally(record, spec.orgId, nil)
 redis.call('SREM', key('node', node, 'sandboxes'), spec.id)

@@ -30,12 +30,14 @@ return {'reserved'}
 export const confirmSnapshot = `${COMMON}
 local snapshot = cjson.decode(args.snapshot)
 local orgId, record = snapshot.source.orgId, key('snapshot', snapshot.id)
-local known = redis.call('HMGET', record, 'deleted', 'position', 'node', 'epoch')
+local known = redis.call('HMGET', record, 'deleted', 'position', 'node', 'epoch', 'mark')
 if known[1] or snapshot.epoch < (tonumber(known[4]) or 0) then return 0 end
 if known[3] then redis.call('SREM', key('node', known[3], 'snapshots'), snapshot.id) end
+remark(known[3], known[5])
+remark(args.nodeId, nil, args.mark)
 if known[2] then redis.call('ZREM', key('org', orgId, 'snapshots'), known[2]) end
 redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', position(snapshot), 'name', snapshot.name or '',
-  'snapshot', args.snapshot, 'epoch', snapshot.epoch)
+  'snapshot', args.snapshot, 'epoch', snapshot.epoch, 'mark', args.mark)
 redis.call('ZADD', key('org', orgId, 'snapshots'), 0, position(snapshot))
 redis.call('SADD', key('node', args.nodeId, 'snapshots'), snapshot.id)
 if snapshot.name then redis.call('HSETNX', key('org', orgId, 'snapshot-names'), snapshot.name, snapshot.id) end
@@ -46,10 +48,11 @@ return 1
 /** With retentionMs it leaves a marker, so that a list which was made before the delete can't bring it back. */
 export const dropSnapshot = `${COMMON}
 local record = key('snapshot', args.id)
-local org, node, at, name, taken = unpack(redis.call('HMGET', record, 'org', 'node', 'position', 'name', 'snapshot'))
-if not node or (args.ifPending and taken) or (args.ifNode and args.ifNode ~= node) then return 0 end
+local org, node, at, name, mark = unpack(redis.call('HMGET', record, 'org', 'node', 'position', 'name', 'mark'))
+if not node or (args.ifPending and mark) or (args.ifNode and args.ifNode ~= node) then return 0 end
 redis.call('ZREM', key('org', org, 'snapshots'), at)
 redis.call('SREM', key('node', node, 'snapshots'), args.id)
+remark(node, mark)
 retally(record, org, nil)
 if redis.call('HGET', key('org', org, 'snapshot-names'), name) == args.id then redis.call('HDEL', key('org', org, 'snapshot-names'), name) end
 redis.call('DEL', record)

@@ -27,6 +27,8 @@ export interface Heartbeat {
   memoryPressure: number;
   /** The images, and the snapshots of other nodes, that it has at hand. */
   cached: string[];
+  /** Of its sandboxes and snapshots, as checksumOf in packages/model works it out. While the directory's agrees, it isn't asked for them. */
+  checksum?: number | undefined;
 }
 
 export interface Heartbeat_LabelsEntry {
@@ -71,6 +73,7 @@ function createBaseHeartbeat(): Heartbeat {
     machine: "",
     memoryPressure: 0,
     cached: [],
+    checksum: undefined,
   };
 }
 
@@ -114,6 +117,9 @@ export const Heartbeat: MessageFns<Heartbeat> = {
     }
     for (const v of message.cached) {
       writer.uint32(106).string(v!);
+    }
+    if (message.checksum !== undefined) {
+      writer.uint32(112).uint64(message.checksum);
     }
     return writer;
   },
@@ -238,6 +244,14 @@ export const Heartbeat: MessageFns<Heartbeat> = {
             message.cached.push(reader.string());
             continue;
           }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.checksum = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -278,6 +292,7 @@ export const Heartbeat: MessageFns<Heartbeat> = {
     message.machine = object.machine ?? "";
     message.memoryPressure = object.memoryPressure ?? 0;
     message.cached = object.cached?.map((e) => e) || [];
+    message.checksum = object.checksum ?? undefined;
     return message;
   },
 };
