@@ -4,7 +4,6 @@ plugins:
   - local: protoc-gen-ts_proto
     out: src/gen
     opt:
-      - outputServices=nice-grpc
       - outputServices=generic-definitions
       - outputJsonMethods=false
       - useExactTypes=false

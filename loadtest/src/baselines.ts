@@ -1,3 +1,5 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type Assets, type JailSpec, Launcher, mounts } from "@kilnbox/node-agent/host";
@@ -15,26 +17,50 @@ export async function scratch(assets: Assets): Promise<AsyncDisposable & { dir: 
   };
 }
 
+/** A program that has printed something, and so is ready. */
+export async function started(program: string, args: string[]): Promise<ChildProcess & Disposable> {
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });
+  await once(child.stdout, "data", { signal: AbortSignal.timeout(30_000) });
+  return Object.assign(child, { [Symbol.dispose]: () => void child.kill() });
+}
+
+/** The base image, mounted, so that a baseline runs the very programs that a sandbox does. */
+export async function mountedImage(assets: Assets): Promise<AsyncDisposable & { dir: string }> {
+  const work = await scratch(assets);
+  await work.launcher.run(["mount", "--read-only", "-o", "loop", assets.baseImage, work.dir]);
+  return {
+    dir: work.dir,
+    [Symbol.asyncDispose]: () => work.launcher.run(["umount", work.dir]).then(() => work[Symbol.asyncDispose]()),
+  };
+}
+
 /**
- * `runc run /bin/true` with the configuration that `runc spec` writes. The runtime root's runc needs that root around
- * it, so the loop and its clock are in there too, and the time includes nothing of Kilnbox's.
+ * `runc run` with the configuration that `runc spec` writes, one after another or all at once. The runtime root's runc needs that
+ * root around it, so the loop and its clock are in there too, and the time includes nothing of Kilnbox's.
  */
-export async function runcRunMs(assets: Assets, samples: number): Promise<number[]> {
+export async function runcRunMs(
+  assets: Assets,
+  samples: number,
+  { argv = ["/bin/true"], root = assets.dirs.runtimeDir, atOnce = false } = {},
+): Promise<number[]> {
   await using work = await scratch(assets);
   const script = `set -e
     cd /run/bundle
     for name in bin lib lib64; do ln -s usr/$name rootfs/$name; done
-    runc spec && sed -i 's/"terminal": true/"terminal": false/; s|"sh"|"/bin/true"|' config.json
-    for i in $(seq ${samples}); do
-      start=\${EPOCHREALTIME/./}; runc --root /run/runc run kilnbox-baseline-$$-$i </dev/null; echo $((\${EPOCHREALTIME/./} - start)) >>/out/times
-    done`;
+    mkdir rootfs/{dev,proc,sys}
+    runc spec && sed -i 's/"terminal": true/"terminal": false/; s|"sh"|${JSON.stringify(argv).slice(1, -1)}|' config.json
+    one() { runc --root /run/runc run kilnbox-baseline-$$-$1 </dev/null >/dev/null && echo $((\${EPOCHREALTIME/./} - start)) >>/out/times; }
+    start=\${EPOCHREALTIME/./}
+    for i in $(seq ${samples}); do ${atOnce ? "one $i &" : `start=\${EPOCHREALTIME/./}; one $i;`} done
+    wait
+    test $(wc -l </out/times) = ${samples}`;
   await mkdir(join(work.dir, "out"));
   const { exited } = await work.launcher.launch({
     dir: work.dir,
     runtime: assets.dirs.runtimeDir,
     binds: [
       { source: join(work.dir, "out"), target: "/out", writable: true },
-      { source: join(assets.dirs.runtimeDir, "usr"), target: "/run/bundle/rootfs/usr" },
+      { source: join(root, "usr"), target: "/run/bundle/rootfs/usr" },
       ...cgroupMounts(),
     ],
     devices: ["/dev/null"],

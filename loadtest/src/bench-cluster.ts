@@ -6,7 +6,8 @@ export interface BenchCluster extends AsyncDisposable {
   url: string;
   apiKey: string;
   adminKey: string;
-  pids: { gateway: number; agent: number; meter: number };
+  dir: string;
+  pids: Record<"gateway" | "agent" | "meter" | "controller" | "redis", number>;
 }
 
 export interface BenchOptions {

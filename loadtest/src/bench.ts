@@ -1,11 +1,14 @@
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions } from "./bench-cluster.ts";
+import { benchCycles, benchDensity } from "./density-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
 import type { Row } from "./report.ts";
-import { benchStarts } from "./start-bench.ts";
+import { benchScale } from "./scale-bench.ts";
+import { benchBurst, benchStarts } from "./start-bench.ts";
+import { benchThroughput } from "./throughput-bench.ts";
 import { benchTracing } from "./tracing-bench.ts";
 import { benchWork } from "./work-bench.ts";
 
@@ -16,11 +19,16 @@ export interface BenchReport {
 
 const PARTS = {
   start: benchStarts,
+  burst: benchBurst,
   work: benchWork,
+  throughput: benchThroughput,
   pause: benchPauses,
   network: benchNetwork,
   meter: benchMeter,
   tracing: benchTracing,
+  scale: benchScale,
+  density: benchDensity,
+  cycles: benchCycles,
 };
 export type BenchPart = keyof typeof PARTS;
 

@@ -8,7 +8,7 @@ import { Admin } from "@kilnbox/sdk";
 import { createLogger } from "@kilnbox/telemetry";
 import { Bus } from "@kilnbox/transport";
 import type { BenchCluster, BenchOptions } from "./bench-cluster.ts";
-import { peaksMibDuring } from "./host-memory.ts";
+import { cpuMsOf, peaksMibDuring } from "./host-use.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
 import { median } from "./statistics.ts";
 
@@ -19,11 +19,6 @@ function variablesOf(pid: number): (name: string) => string {
   const lines = readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
   return (name) => lines.find((line) => line.startsWith(`${name}=`))?.slice(name.length + 1) ?? "";
 }
-
-const cpuMsOf = (pid: number): number => {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11) ?? [];
-  return 10 * (Number(user) + Number(system));
-};
 
 function stretchOf(orgId: string, resourceId: string, startMs: number): Stretch {
   const labels = { customer: resourceId.slice(-2), run: "benchmark" };

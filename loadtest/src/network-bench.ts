@@ -1,12 +1,12 @@
-import { type ChildProcess, execFile, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { promisify } from "node:util";
 import { Sandbox } from "@kilnbox/sdk";
+import { started } from "./baselines.ts";
 import type { BenchOptions } from "./bench-cluster.ts";
 import { type Row, reaching } from "./report.ts";
-import { median, timeMs } from "./statistics.ts";
+import { compare, timeMs } from "./statistics.ts";
 
 const ROUNDS = 5;
 const CONNECTIONS = 16;
@@ -22,12 +22,6 @@ const BARE_PROXY = `const http = require("http"), agent = new http.Agent({ keepA
     (reply) => reply.pipe(answer.writeHead(reply.statusCode, reply.headers))))).listen(${PROXY_PORT}, "127.0.0.1", () => console.log("up"))`;
 const SINK = `$| = 1; $s = IO::Socket::INET->new(LocalPort => ${SINK_PORT}, Listen => 9); print "up"; while ($c = $s->accept) { 1 while sysread($c, $b, 1 << 20); close $c }`;
 const SEND = `dd if=/dev/zero bs=1M count=${SENT_MIB} status=none >/dev/tcp/${FAR}/${SINK_PORT}`;
-
-async function started(program: string, args: string[]): Promise<ChildProcess & Disposable> {
-  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });
-  await once(child.stdout, "data", { signal: AbortSignal.timeout(30_000) });
-  return Object.assign(child, { [Symbol.dispose]: () => void child.kill() });
-}
 
 /** Each connection asks again as soon as it has its answer. It is kept this plain so that it takes little of the CPU. */
 async function requestsPerSecond(port: number, headers: string): Promise<number> {
@@ -51,20 +45,6 @@ async function requestsPerSecond(port: number, headers: string): Promise<number>
   return (1000 * answered) / (performance.now() - startedMs);
 }
 
-/** Turn about, after a round that is thrown away, so that what else the host does falls on both alike. */
-async function compare(
-  signal: AbortSignal,
-  bare: () => Promise<number>,
-  ours: () => Promise<number>,
-): Promise<[number, number]> {
-  const rounds: [number, number][] = [];
-  while (rounds.length <= ROUNDS) {
-    signal.throwIfAborted();
-    rounds.push([await bare(), await ours()]);
-  }
-  return [median(rounds.slice(1).map(([value]) => value)), median(rounds.slice(1).map(([, value]) => value))];
-}
-
 async function previews(box: Sandbox, signal: AbortSignal): Promise<Row[]> {
   using _app = await started(process.execPath, ["-e", APP]);
   using _proxy = await started(process.execPath, ["-e", BARE_PROXY]);
@@ -74,6 +54,7 @@ async function previews(box: Sandbox, signal: AbortSignal): Promise<Row[]> {
   const { host, port } = new URL(url);
   const headers = `Host: ${host}\r\nX-Kilnbox-Token: ${token}`;
   const [bare, ours] = await compare(
+    ROUNDS,
     signal,
     () => requestsPerSecond(PROXY_PORT, headers),
     () => requestsPerSecond(Number(port), headers),
@@ -89,6 +70,7 @@ async function egress(box: Sandbox, signal: AbortSignal): Promise<Row[]> {
     nsenter --target ${sink.pid} --net bash -ec 'ip address add ${FAR}/24 dev near; ip link set near up'`);
   const rate = async (send: () => Promise<boolean>): Promise<number> => (1000 * SENT_MIB) / (await timeMs(send));
   const [bare, ours] = await compare(
+    ROUNDS,
     signal,
     () => rate(() => bash(SEND).then(() => true)),
     () => rate(async () => (await box.commands.run(SEND, { signal })).exitCode === 0),

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Sandbox, type SandboxSettings, Snapshots } from "@kilnbox/sdk";
 import type { BenchCluster, BenchOptions } from "./bench-cluster.ts";
-import { availableMib, mappedMib } from "./host-memory.ts";
+import { availableMib, mappedMib } from "./host-use.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
 import { median, medianOf, timeMs } from "./statistics.ts";
 import { coldBootMs, migrationMs } from "./vm-baselines.ts";
@@ -106,7 +106,7 @@ export async function benchPauses(options: BenchOptions): Promise<Row[]> {
     against(small, 1 / 10, "pause, 1 GiB", light.pauseMs),
     against(large, 1 / 10, "pause, 8 GiB", roomy.pauseMs),
     against(small, 1 / 10, "pause, 1 GiB, 2 GiB on disk", full.pauseMs),
-    against(boot, 1 / 10, "resume + command", light.wakeMs),
+    against(boot, 1 / 15, "resume + command", light.wakeMs),
     against(small, 1 / 10, "fork, parent stopped", await forkStopMs(cluster, options)),
     { name: "create from a pooled snapshot", value: await pooledSnapshotMs(cluster, options), unit: "ms" },
     memory(`each of ${CHILDREN} children of 300 MiB`, await childMib(cluster, signal), 90),

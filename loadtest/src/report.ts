@@ -1,7 +1,7 @@
 export interface Row {
   name: string;
   value: number;
-  unit: "ms" | "MiB" | "requests/s" | "MiB/s";
+  unit: "ms" | "MiB" | "requests/s" | "MiB/s" | "count";
   baseline?: string;
   ratio?: number;
   /** The most that the ratio may be, or the value if there is no baseline. */
@@ -15,9 +15,17 @@ export function baseline(name: string, value: number): Row {
   return { name, value, unit: "ms" };
 }
 
-export function against(base: Row, target: number, name: string, value: number): Row {
+export function against(base: Row, target: number | undefined, name: string, value: number): Row {
   const ratio = value / base.value;
-  return { name, value, unit: "ms", baseline: base.name, ratio, target, met: ratio <= target };
+  return {
+    name,
+    value,
+    unit: base.unit,
+    baseline: base.name,
+    ratio,
+    target,
+    met: target === undefined ? undefined : ratio <= target,
+  };
 }
 
 export function reaching(base: Row, target: number, name: string, value: number): Row {

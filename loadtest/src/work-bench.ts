@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { type Isolation, Sandbox } from "@kilnbox/sdk";
 import { type BenchCluster, type BenchOptions, untilPoolsAreFull } from "./bench-cluster.ts";
-import { peaksMibDuring } from "./host-memory.ts";
+import { peaksMibDuring } from "./host-use.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
 import { median, timeMs } from "./statistics.ts";
 

@@ -115,18 +115,12 @@ export async function startNode(
   await collect();
   const collector = setInterval(collect, COLLECT_EVERY_MS);
 
-  const listenHost = await config.listen.hostFor(membership.nats.urls[0] ?? "");
-  const hostPart = listenHost.includes(":") ? `[${listenHost}]` : listenHost;
-  const server = await serveNode(
-    nodeHandlers(sandboxes, snapshots, usage),
-    `${hostPart}:${config.listen.port}`,
-    membership.tls,
-    log,
-  );
+  const listen = { host: await config.listen.hostFor(membership.nats.urls[0] ?? ""), port: config.listen.port };
+  const server = await serveNode(nodeHandlers(sandboxes, snapshots, usage), listen, membership.tls, log);
   const report = {
     nodeId,
     incarnation: newId("i"),
-    address: `${hostPart}:${server.port}`,
+    address: server.address,
     orgId,
     acceleration: microvm.acceleration,
     region: config.region,

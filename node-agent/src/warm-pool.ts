@@ -3,10 +3,13 @@ import { messageOf } from "@kilnbox/errors";
 import type { PoolReport, Shape } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { Wakeup } from "./channel/wakeup.ts";
+import { cpusAreBusy } from "./host/cpu.ts";
 import type { Live } from "./instances.ts";
 
-/** A claim is usually followed at once by a command, which a refill would compete with for the CPU. */
-const REFILL_DELAY_MS = 50;
+/** A refill takes the CPU from the commands that follow a claim, and from the rest of a burst, so it waits for a lull. */
+const LULL_MS = 50;
+/** For each spare that is missing, and so a fraction of what the refill itself will take. */
+const WAIT_FOR_EACH_MS = 30;
 const FIRST_BACK_OFF_MS = 500;
 const MAX_BACK_OFF_MS = 60_000;
 
@@ -28,6 +31,7 @@ export class WarmPool<Spare extends Live> {
   readonly #closing = new AbortController();
   readonly #filling: Promise<void>;
   #error: string | undefined;
+  #takenAtMs = 0;
 
   constructor(options: PoolOptions<Spare>) {
     this.#options = options;
@@ -37,6 +41,7 @@ export class WarmPool<Spare extends Live> {
   take(): Spare | undefined {
     const [oldest] = this.#ready;
     if (oldest) this.#ready.delete(oldest);
+    this.#takenAtMs = performance.now();
     this.#changed.notify();
     return oldest;
   }
@@ -71,7 +76,10 @@ export class WarmPool<Spare extends Live> {
       if (this.#ready.size > target() || signal.aborted) continue;
       if (this.#ready.size === target()) {
         await this.#changed.wait();
-        await pause(REFILL_DELAY_MS);
+        const sinceMs = performance.now();
+        const mayWait = (): boolean => performance.now() - sinceMs < WAIT_FOR_EACH_MS * (target() - this.#ready.size);
+        do await pause(LULL_MS);
+        while (mayWait() && !signal.aborted && (performance.now() - this.#takenAtMs < LULL_MS || cpusAreBusy()));
         onChange();
         continue;
       }

@@ -25,6 +25,7 @@ if (process.env.KILNBOX_SERVICE === "node-1") {
     };
   };
   for (const name of ["rename", "link", "rm"]) watch(fs.promises, name, /./);
+  watch(fs, "renameSync", /./);
   watch(fs.promises, "writeFile", /\/freezer\/|cgroup\.freeze/);
   watch(Socket.prototype, "write", /"execute":"(?!qmp_|query-)|^\{"id":\d+,"(launch|run)"(?!.*list chain)/);
   syncBuiltinESMExports();

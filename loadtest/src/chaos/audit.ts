@@ -94,7 +94,6 @@ export async function auditLedger(trial: Trial, subjects: Subject[]): Promise<vo
   }
 }
 
-/** Once the nodes have been erased. */
 export function mountsAndLoopsIn(dir: string): string[] {
   const loops = namesIn("/sys/block").map((name) => textOf(`/sys/block/${name}/loop/backing_file`));
   return [...textOf("/proc/self/mountinfo").split("\n"), ...loops].filter((text) => text.includes(dir));

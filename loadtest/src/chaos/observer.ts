@@ -26,12 +26,12 @@ export const recordsIn = ({ dir }: TestbedNode, folder: string): string[] =>
   namesIn(join(dir, folder)).flatMap((name) => /^(\w+)\.json$/.exec(name)?.[1] ?? []);
 
 /** The cgroup in which a node's guests can be frozen. */
-export function cgroupOf({ dir }: TestbedNode): string | undefined {
+export function cgroupOf({ dir }: { dir: string }): string | undefined {
   const { cgroupRoot } = JSON.parse(textOf(join(dir, "node.json")) || "{}");
   return cgroupRoot?.dir ?? cgroupRoot?.hierarchies[0].dir;
 }
 
-function pidsIn(cgroup: string): number[] {
+export function pidsIn(cgroup: string): number[] {
   const own = textOf(join(cgroup, "cgroup.procs")).match(/\d+/g) ?? [];
   return [...own.map(Number), ...foldersIn(cgroup).flatMap((name) => pidsIn(join(cgroup, name)))];
 }

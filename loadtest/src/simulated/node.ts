@@ -8,7 +8,7 @@ import {
   type SandboxReport,
   SandboxSpec,
 } from "@kilnbox/model";
-import { NodeServiceDefinition, type SandboxRef } from "@kilnbox/proto";
+import type { SandboxRef } from "@kilnbox/proto";
 import { continueTrace, type Logger, type Trace } from "@kilnbox/telemetry";
 import { Bus, type NodeHandlers, serveNode } from "@kilnbox/transport";
 import { SimulatedUsage } from "./usage.ts";
@@ -66,11 +66,11 @@ export class SimulatedNode {
         SandboxSpec.parse({ ...rest, id: newId("s"), createdAtMs: Date.now(), secrets: [], publicPorts: [] }),
         "sandbox.created",
       );
-    const server = await serveNode(node.#handlers(), `${host}:0`, tls, log);
+    const server = await serveNode(node.#handlers(), { host, port: 0 }, tls, log);
     const report = {
       nodeId,
       incarnation: newId("i"),
-      address: `${host}:${server.port}`,
+      address: server.address,
       acceleration: "emulated",
       labels: { simulated: "true" },
       capacity: { cpu: ROOM * cpu, memoryMb: ROOM * memoryMb, diskGb: ROOM * diskGb },
@@ -120,13 +120,13 @@ export class SimulatedNode {
     return this.#become(report.spec, state === "paused" ? "sandbox.paused" : "sandbox.resumed", trace);
   }
 
-  #handlers(): NodeHandlers {
+  #handlers(): Partial<NodeHandlers> {
     const sandboxes = this.#sandboxes;
     const remove = (id = "", trace: Trace): boolean => {
       const spec = sandboxes.get(id)?.spec;
       return spec !== undefined && Boolean(this.#become(spec, "sandbox.killed", trace));
     };
-    const own: Partial<NodeHandlers> = {
+    return {
       createSandbox: async ({ spec }, { trace }) => ({
         status: (sandboxes.get(spec?.id ?? "") ?? this.#become(SandboxSpec.parse(spec), "sandbox.created", trace))
           .status,
@@ -148,16 +148,5 @@ export class SimulatedNode {
       },
       async *listSnapshots() {},
     };
-    const refuse = (): never => {
-      throw new ServiceError(
-        "unsupported",
-        "A simulated sandbox can only be created, read, paused, resumed, given a command and deleted.",
-      );
-    };
-    // Every method is there, by the service's own list.
-    return {
-      ...Object.fromEntries(Object.keys(NodeServiceDefinition.methods).map((name) => [name, refuse])),
-      ...own,
-    } as NodeHandlers;
   }
 }

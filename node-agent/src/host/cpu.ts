@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 
 function cpuInfo(field: string): string {
   return new RegExp(`^${field}\\s*: (.*)$`, "m").exec(readFileSync("/proc/cpuinfo", "utf8"))?.[1] ?? "";
@@ -17,3 +18,7 @@ export function tscKhz(): number {
 export function bootId(): string {
   return readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim();
 }
+
+/** Whether, at this instant and besides the caller, there is a thread ready to run for every CPU. */
+export const cpusAreBusy = (): boolean =>
+  Number(/(\d+)\//.exec(readFileSync("/proc/loadavg", "latin1"))?.[1]) > availableParallelism();

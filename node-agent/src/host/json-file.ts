@@ -1,3 +1,4 @@
+import { renameSync, writeFileSync } from "node:fs";
 import { open, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { hasCode, messageOf } from "@kilnbox/errors";
@@ -21,6 +22,12 @@ export async function writeJson(path: string, value: unknown, { durable = false 
   await writeFile(`${path}.new`, `${JSON.stringify(value)}\n`, { mode: 0o600, flush: durable });
   await rename(`${path}.new`, path);
   if (durable) await syncPath(dirname(path));
+}
+
+/** For a small file that a caller is waiting for. Four trips to the thread pool would take longer than the work does. */
+export function writeJsonAtOnce(path: string, value: unknown): void {
+  writeFileSync(`${path}.new`, `${JSON.stringify(value)}\n`, { mode: 0o600 });
+  renameSync(`${path}.new`, path);
 }
 
 /** Makes a file's content, or a folder's entries, outlast a crash of the host. */

@@ -9,7 +9,7 @@ import { FORMAT, type SandboxRecord } from "../store/records.ts";
 import { arrivalOf } from "./arrival.ts";
 import { freshContext, type Newborn, newborn } from "./birth.ts";
 import { type Child, startChildren } from "./fork.ts";
-import { moved, type Presence, plotOf } from "./presence.ts";
+import { endedError, moved, type Presence, plotOf } from "./presence.ts";
 import { type Report, Sandbox } from "./sandbox.ts";
 import { LifecycleTimer } from "./timer.ts";
 import type { SandboxServices } from "./transitions.ts";
@@ -25,7 +25,10 @@ export interface SandboxesOptions extends SandboxServices {
   announce: Announce;
 }
 
+/** Its gateway tells the directory, so this can wait until the answer and the first command are over. */
+const ANNOUNCE_START_AFTER_MS = 50;
 const REMEMBER_DEPARTED_MS = 3_600_000;
+const REMEMBER_ENDED_MS = 5000;
 
 type Ref = { id: string; orgId: string };
 
@@ -34,8 +37,8 @@ export class Sandboxes {
   readonly #options: SandboxesOptions;
   readonly #starting = new Map<string, { spec: SandboxSpec; started: Promise<unknown> }>();
   readonly #arriving = new Map<string, Promise<Report>>();
-  /** For a while, since a call may still be on its way here. */
-  readonly #departed = new Set<string>();
+  /** What became of each, for a while, since a call may still be on its way here. */
+  readonly #gone = new Map<string, { orgId: string; presence: Presence & { phase: "ended" } }>();
   readonly #live = new Map<string, { sandbox: Sandbox; timer: LifecycleTimer }>();
 
   constructor(options: SandboxesOptions) {
@@ -75,7 +78,9 @@ export class Sandboxes {
     await this.#starting.get(id)?.started.catch(() => {});
     const sandbox = this.#live.get(id)?.sandbox;
     if (sandbox?.spec.orgId === orgId) return sandbox;
-    if (this.#departed.has(id) || this.#arriving.has(id)) throw moved(id);
+    const gone = this.#gone.get(id);
+    if (this.#arriving.has(id)) throw moved(id);
+    if (gone?.orgId === orgId) throw endedError(id, gone.presence);
     throw new ServiceError("not_running", `Sandbox ${id} has ended. Create a new one.`);
   }
 
@@ -94,7 +99,7 @@ export class Sandboxes {
       await this.evict(id, epoch);
       const sandbox =
         this.#live.get(id)?.sandbox ?? this.#register(await arrivalOf(this.#options, saved, spec), { phase: "stored" });
-      this.#departed.delete(id);
+      this.#gone.delete(id);
       return sandbox.report;
     };
     const arriving = this.#arriving.get(id) ?? receive().finally(() => this.#arriving.delete(id));
@@ -167,8 +172,8 @@ export class Sandboxes {
           (performance.now() - startedMs) / 1000,
         );
         const sandbox = this.#register(record, presence, instance.awake);
-        // After the answer has gone out, since the caller is waiting and the fleet isn't.
-        setImmediate(() => announce(sandbox.spec, sandbox.status, trace));
+        const { spec, status } = sandbox;
+        setTimeout(() => announce(spec, status, trace), ANNOUNCE_START_AFTER_MS);
         return sandbox;
       });
     } catch (cause) {
@@ -194,6 +199,13 @@ export class Sandboxes {
     );
   }
 
+  #remember({ id, orgId }: Ref, presence: Presence & { phase: "ended" }): void {
+    const gone = { orgId, presence };
+    this.#gone.set(id, gone);
+    const forget = (): boolean => this.#gone.get(id) === gone && this.#gone.delete(id);
+    setTimeout(forget, presence.departed ? REMEMBER_DEPARTED_MS : REMEMBER_ENDED_MS).unref();
+  }
+
   #register(record: SandboxRecord, presence: Presence, awake?: string[]): Sandbox {
     const { announce, snapshots, log } = this.#options;
     const sandbox: Sandbox = new Sandbox(this.#options, { record, presence, awake }, (trace) => {
@@ -203,11 +215,9 @@ export class Sandboxes {
       timer.stop();
       this.#live.delete(spec.id);
       this.#options.gates.forget(spec.id);
+      this.#remember(spec, { phase: "ended", status, departed: sandbox.departed || undefined });
       // Those of one that has failed are kept, since that is what they are for.
-      if (sandbox.departed) {
-        this.#departed.add(spec.id);
-        setTimeout(() => this.#departed.delete(spec.id), REMEMBER_DEPARTED_MS).unref();
-      } else if (status.state === "killed")
+      if (status.state === "killed" && !sandbox.departed)
         snapshots
           .removeCheckpoints(spec)
           .catch((err: unknown) => log.error({ err }, "a checkpoint could not be removed"));

@@ -1,7 +1,7 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { z } from "zod";
-import { readJson, syncPath, writeJson } from "../host/json-file.ts";
+import { readJson, syncPath, writeJson, writeJsonAtOnce } from "../host/json-file.ts";
 
 /** A crash of the host can leave a record empty. One that is whole but of another format must stop us, not be swept away. */
 export function ifTorn(error: unknown): undefined {
@@ -18,8 +18,9 @@ export class RecordFolder<Record extends { format: number }> {
     this.#schema = schema;
   }
 
-  write(id: string, record: Record, options: { durable: boolean }): Promise<void> {
-    return writeJson(join(this.#dir, `${id}.json`), record, options);
+  async write(id: string, record: Record, { durable }: { durable: boolean }): Promise<void> {
+    const path = `${this.#dir}/${id}.json`;
+    return durable ? writeJson(path, record, { durable }) : writeJsonAtOnce(path, record);
   }
 
   async erase(id: string, { durable }: { durable: boolean }): Promise<void> {

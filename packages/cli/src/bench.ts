@@ -28,13 +28,20 @@ async function startCluster(wanted: Pools, variables: Record<string, string> = {
   Object.assign(process.env, variables);
   try {
     // What is measured is what idle sandboxes really cost, so admission must not stop a small host from making them.
-    await up(dir, UpFlags.parse({ port: 0, pool, overcommit: { cpu: 100, memory: 100, disk: 100 } }), true);
+    await up(dir, UpFlags.parse({ port: 0, pool, overcommit: { cpu: 1000, memory: 1000, disk: 1000 } }), true);
     const cluster = new LocalCluster(dir);
     const pid = async (name: string): Promise<number> =>
       Number(await readFile(cluster.path(`run/${name}.pid`), "utf8"));
     return {
       ...(await cluster.access()),
-      pids: { gateway: await pid("gateway"), agent: await pid("node-1"), meter: await pid("meter") },
+      dir,
+      pids: {
+        gateway: await pid("gateway"),
+        agent: await pid("node-1"),
+        meter: await pid("meter"),
+        controller: await pid("controller"),
+        redis: await pid("redis"),
+      },
       [Symbol.asyncDispose]: stop,
     };
   } catch (error) {
@@ -57,7 +64,8 @@ export async function bench({ samples, only, json, isolated }: BenchFlags): Prom
   print(`${cpu}, ${cores} cores, ${memoryGb} GB, Linux ${kernel}; microVMs: ${acceleration}\n`);
   printTable(report.rows, {
     MEASURE: (row) => row.name,
-    MEDIAN: (row) => `${row.value.toFixed(1)} ${row.unit}`,
+    VALUE: (row) =>
+      `${row.value.toFixed(row.unit === "count" ? 0 : row.value < 3 ? 2 : 1)} ${row.unit === "count" ? "" : row.unit}`,
     BASELINE: (row) => row.baseline,
     RATIO: (row) => row.ratio && times(row.ratio),
     TARGET: (row) =>

@@ -13,10 +13,9 @@ export interface SimulateFlags extends AccountFlags {
 }
 
 export async function simulate(flags: SimulateFlags): Promise<void> {
-  const { count, sandboxes, org, listen, usage } = flags;
+  const { count, sandboxes, org, listen: host, usage } = flags;
   const [admin, signal] = [await adminFor(flags), interruption()];
   await admin.account(org).quota();
-  const host = listen.includes(":") ? `[${listen}]` : listen;
   const fleet = new SimulatedFleet({ admin, count, host, resident: { orgId: org, count: sandboxes }, usage, signal });
   try {
     await fleet.join();

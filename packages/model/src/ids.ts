@@ -1,11 +1,13 @@
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { z } from "zod";
 
 export const Id = z.string().regex(/^[a-z0-9]{1,40}$/, "An id is 1 to 40 lower-case letters and digits");
 
 /** Starts with a letter that tells its kind, so that no tool takes it for a number. */
 export function newId(prefix: string): string {
-  return derivedId(prefix, randomUUID());
+  // Those of its digits that are random.
+  const uuid = randomUUID();
+  return prefix + uuid.slice(0, 7) + uuid.slice(24);
 }
 
 /** The same parts give the same id, which is what makes a repeated request join the first. */
@@ -19,5 +21,6 @@ export function fingerprint(value: unknown): string {
     item && typeof item === "object" && !Array.isArray(item)
       ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
       : item;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 32);
+  const flat = typeof value === "string" || (Array.isArray(value) && value.every((item) => typeof item === "string"));
+  return hash("sha256", JSON.stringify(value, flat ? undefined : sorted)).slice(0, 32);
 }

@@ -116,9 +116,10 @@ export class Http {
       ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
     };
     const upload = body instanceof ReadableStream ? stoppable(body) : undefined;
-    // To be able to follow a redirect, fetch would keep a copy of all that a stream uploads.
-    const streamed = upload && ({ body: upload.stream, duplex: "half", redirect: "error", window: null } as const);
-    const init = { method, headers, body: json ? JSON.stringify(json) : body, signal, ...streamed };
+    const streamed = upload && ({ body: upload.stream, duplex: "half" } as const);
+    // To be able to follow a redirect, fetch would copy every request, and keep all that a stream uploads.
+    const direct = { redirect: "error", window: null } as const;
+    const init = { method, headers, body: json ? JSON.stringify(json) : body, signal, ...direct, ...streamed };
     try {
       const response = await this.guard(fetch(`${this.#base}${path}${search && "?"}${search}`, init), signal);
       if (!response.ok) throw await this.guard(errorFrom(response), signal);

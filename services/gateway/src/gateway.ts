@@ -14,6 +14,7 @@ import { SignedUrls } from "./signed-urls.ts";
 import { Accounts } from "./tenants/accounts.ts";
 import { AuditTrail } from "./tenants/audit-trail.ts";
 import { Authenticator } from "./tenants/authenticator.ts";
+import { RecentEntries } from "./use-cases/recent.ts";
 import { secretsForNode } from "./use-cases/secrets.ts";
 
 export interface GatewayConfig extends FleetConfig, OriginSettings, Settings {
@@ -51,6 +52,7 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
     audit: new AuditTrail(ledger.audit, toMeter, log),
     origins: new Origins(config),
     secrets: new SecretStore(db, config.secretKey),
+    recent: new RecentEntries(),
     signedUrls: await SignedUrls.open(new UrlRecords(db), log),
   };
   fleet.connectBus().then(

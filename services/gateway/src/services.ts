@@ -6,6 +6,7 @@ import type { SignedUrls } from "./signed-urls.ts";
 import type { Accounts } from "./tenants/accounts.ts";
 import type { AuditTrail } from "./tenants/audit-trail.ts";
 import type { Authenticator } from "./tenants/authenticator.ts";
+import type { RecentEntries } from "./use-cases/recent.ts";
 
 export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
   /** Who issues the invoices, in a FOCUS export. */
@@ -20,6 +21,7 @@ export interface Services extends Fleet {
   keys: Keys;
   authenticator: Authenticator;
   audit: AuditTrail;
+  recent: RecentEntries;
   signedUrls: SignedUrls;
   origins: Origins;
   secrets: SecretStore;

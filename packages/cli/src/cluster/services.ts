@@ -9,7 +9,7 @@ import { DAY_MS } from "@kilnbox/model";
 import type { Assets } from "@kilnbox/node-agent/host";
 import { controllerArguments } from "../controller-flags.ts";
 import { gatewayArguments } from "../gateway-flags.ts";
-import { SELF } from "../installation.ts";
+import { SELF, SELF_IN_HUGE_PAGES } from "../installation.ts";
 import { meterVariables } from "../meter-flags.ts";
 import { nodeArguments } from "../node-flags.ts";
 import type { ChildSpec } from "./child.ts";
@@ -90,7 +90,7 @@ export async function planServices(
   };
   const keys = { KILNBOX_ADMIN_KEY: secrets.adminKey, KILNBOX_BOOTSTRAP_KEY: secrets.apiKey };
   const serve = (name: string, place: number): string[] => [
-    ...SELF,
+    ...(name === "gateway" || name === "node" ? SELF_IN_HUGE_PAGES : SELF),
     "serve",
     name,
     ...(flags.metricsPort ? [`--metrics-port=${flags.metricsPort + place}`] : []),

@@ -27,22 +27,37 @@ export function parse<T>(schema: z.ZodType<T>, value: unknown, what: "field" | "
 export const chunksOf = (request: IncomingMessage): AsyncIterable<Buffer> =>
   request.iterator({ destroyOnReturn: false });
 
+/** By events, which cost a small request far less than an iterator does. */
+function wholeBody(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    const take = (chunk: Buffer): void => {
+      bytes += chunk.length;
+      if (bytes <= LIMITS.maxJsonBodyBytes) return void chunks.push(chunk);
+      request.off("data", take).pause();
+      reject(
+        new ServiceError(
+          "payload_too_large",
+          `A JSON body may have ${LIMITS.maxJsonBodyBytes} bytes. Send large data as a file.`,
+        ),
+      );
+    };
+    const cut = (): void => void (request.readableEnded || reject(new Error("The request was cut short")));
+    request
+      .on("data", take)
+      .on("end", () => resolve(Buffer.concat(chunks)))
+      .on("close", cut)
+      .on("error", reject);
+    if (request.destroyed) cut();
+  });
+}
+
 /** The body is JSON whatever its Content-Type says, since `curl -d` says otherwise. An empty one is `{}`. */
 export async function readJsonBody(request: IncomingMessage): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of chunksOf(request)) {
-    bytes += chunk.length;
-    if (bytes > LIMITS.maxJsonBodyBytes) {
-      throw new ServiceError(
-        "payload_too_large",
-        `A JSON body may have ${LIMITS.maxJsonBodyBytes} bytes. Send large data as a file.`,
-      );
-    }
-    chunks.push(chunk);
-  }
+  const body = await wholeBody(request);
   try {
-    const text = utf8.decode(Buffer.concat(chunks)) || "{}";
+    const text = utf8.decode(body) || "{}";
     // The schemas would drop such a key without a word.
     return text.includes("__proto__") ? JSON.parse(text, refuseProto) : JSON.parse(text);
   } catch (error) {

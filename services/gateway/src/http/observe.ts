@@ -18,6 +18,9 @@ function idsIn(answer: unknown): string[] {
   return "id" in answer && typeof answer.id === "string" ? [answer.id] : [];
 }
 
+const isInSandboxes = ({ scope }: Route, c: HttpContext): boolean =>
+  scope?.startsWith("sandboxes:") || c.get("actor")?.actorType === "controlUrl";
+
 function auditEntry(
   services: Services,
   route: Route,
@@ -73,8 +76,8 @@ export async function observe<Answer>(
     services.log.debug({ route: route.id, status, seconds, requestId, orgId, traceId }, "request answered");
     const entry = outcome === "rate_limited" ? undefined : auditEntry(services, route, c, answer);
     if (!entry) return undefined;
-    const inSandboxes = (route.scope ?? "").startsWith("sandboxes:") || entry.actorType === "controlUrl";
-    if (inSandboxes || outcome !== "ok") return void services.audit.add({ ...entry, atMs, outcome, traceId });
+    if (isInSandboxes(route, c) || outcome !== "ok")
+      return void services.audit.add({ ...entry, atMs, outcome, traceId });
     return services.audit.write({ ...entry, atMs, outcome, traceId });
   };
 
@@ -87,6 +90,8 @@ export async function observe<Answer>(
     else await finish(ERROR_CODES[code].http, code, undefined, error);
     throw error;
   }
-  await finish(route.status, "ok", answer);
+  // Nothing of this has to be done before such an answer, so it is done while that is on its way.
+  if (isInSandboxes(route, c) && !(answer instanceof Response)) setImmediate(finish, route.status, "ok", answer);
+  else await finish(route.status, "ok", answer);
   return answer;
 }

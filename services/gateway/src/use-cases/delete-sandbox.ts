@@ -26,6 +26,7 @@ export async function deleteSandbox(services: Services, { trace }: Caller, entry
   await services.catalogue.bury(spec.id, { stillOn: orphaned ? node.id : undefined });
   if (absent && isLive(status)) await tellOfEnd(services, spec, DELETED);
   await services.directory.sandboxes.end(spec.id, DELETED, { orphaned, trace });
+  services.recent.drop(spec.id);
 }
 
 export async function deleteMatching(services: Services, caller: Caller, filter: Filter): Promise<void> {

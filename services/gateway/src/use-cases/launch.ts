@@ -100,8 +100,6 @@ async function startOn(
   const started = results.flatMap((result, index) =>
     result.status === "fulfilled" ? { ...answered(seated[index]), status: LiveStatus.parse(result.value) } : [],
   );
-  const undo = (): Promise<unknown> =>
-    Promise.allSettled(started.map(({ node, spec }) => node.deleteSandbox({ sandbox: spec }, options)));
 
   const failures = results.flatMap((result, index) =>
     result.status === "rejected" ? { ...answered(seated[index]), cause: result.reason } : [],
@@ -125,13 +123,19 @@ async function startOn(
         ),
       ),
     );
-    await undo();
+    await Promise.allSettled(started.map(({ node, spec }) => node.deleteSandbox({ sandbox: spec }, options)));
     if (!hasCode(cause, "no_capacity", "unavailable")) throw cause;
     throw Object.assign(new NodeRefusal(reason, { cause }), { nodeIds: failures.map(({ nodeId }) => nodeId) });
   }
-  const confirmed = await Promise.all(started.map((each) => directory.sandboxes.confirm(each.nodeId, each, { trace })));
-  const deleted = specs.find((_, index) => !confirmed[index]);
-  if (!deleted) return started.map((each) => entryOf(each, { id: each.nodeId, address: each.address, silent: false }));
-  await undo();
-  throw new ServiceError("not_running", `Sandbox ${deleted.id} was deleted while it started. Create a new one.`);
+  // Not waited for: it is on its way to Redis before the answer is to the caller, and until it is there, readers wait for it.
+  for (const each of started)
+    directory.sandboxes
+      .confirm(each.nodeId, each, { trace })
+      .then(async (wanted) => wanted || each.node.deleteSandbox({ sandbox: each.spec }, options))
+      .catch((err: unknown) =>
+        services.log.warn({ err, sandboxId: each.spec.id }, "a start is left for the controller to record"),
+      );
+  return started.map((each) =>
+    services.recent.keep(entryOf(each, { id: each.nodeId, address: each.address, silent: false })),
+  );
 }

@@ -24,7 +24,7 @@ async function change(services: Services, caller: Caller, id: string, ask: Chang
     (await ask(nodeOf(services, entry), entry.spec, callOptions(caller.trace), entry)).report,
   );
   await services.directory.sandboxes.confirm(entry.node.id, report, { trace: caller.trace });
-  return entryOf(report, entry.node);
+  return services.recent.keep(entryOf(report, entry.node));
 }
 
 export const pauseSandbox = (services: Services, caller: Caller, id: string, memory: boolean): Promise<Entry> =>

@@ -78,7 +78,7 @@ export async function findAtHand(services: Services, caller: Caller, id: string)
 
 /** For whatever could wake it, or have it cost more. */
 export async function findAffordable(services: Services, caller: Caller, id: string): Promise<Entry> {
-  const entry = await findLive(services, caller, id);
+  const entry = services.recent.get(caller.org.id, id) ?? services.recent.keep(await findLive(services, caller, id));
   requireBudget(await services.accounts.get(caller.org.id), entry.spec.metadata);
   return bringWithinReach(services, caller, entry, true);
 }

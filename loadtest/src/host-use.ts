@@ -21,5 +21,14 @@ export function mappedMib(): number {
 export async function peaksMibDuring(pids: number[], work: () => Promise<void>): Promise<number[]> {
   for (const pid of pids) writeFileSync(`/proc/${pid}/clear_refs`, "5");
   await work();
-  return pids.map((pid) => Number(/^VmHWM:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024);
+  return pids.map((pid) => residentMib(pid, "VmHWM"));
 }
+
+export function residentMib(pid: number, field: "RssAnon" | "VmHWM" = "RssAnon"): number {
+  return Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+}
+
+export const cpuMsOf = (pid: number): number => {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11) ?? [];
+  return 10 * (Number(user) + Number(system));
+};
