@@ -25,7 +25,15 @@ function onCluster(name: string, suites: string[], timeoutMs: number) {
     hookTimeout: timeoutMs,
     expect: { poll: { timeout: timeoutMs / 3, interval: name === "cluster" ? 200 : 2000 } },
   };
-  return { resolve, test: { name, include, globalSetup: "tests/support/global-setup.ts", ...patience } };
+  return {
+    resolve,
+    test: {
+      name,
+      include,
+      globalSetup: `tests/support/${name === "kvm-short" ? "short" : "global"}-setup.ts`,
+      ...patience,
+    },
+  };
 }
 
 export default defineConfig({
@@ -44,7 +52,7 @@ export default defineConfig({
       },
       onCluster("cluster", ["*"], (process.env.FULL_SCALE ? 60 : 3) * MINUTE),
       onCluster("kvm", [...CONTRACT, "systemd"], 15 * MINUTE),
-      onCluster("kvm-short", ["isolation"], 6 * MINUTE),
+      onCluster("kvm-short", ["isolation", "systemd"], 6 * MINUTE),
       {
         resolve,
         test: {

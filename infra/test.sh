@@ -71,7 +71,7 @@ suite() {
   provide_tools
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
-  if [[ $1 == cluster || $1 == fleet ]]; then infra/setup/provide code-interpreter >/dev/null; fi
+  if [[ $1 == cluster ]]; then infra/setup/provide code-interpreter >/dev/null; fi
   if [[ $1 == cluster || $1 == fleet || $1 == unit ]]; then provide_servers; fi
   if [[ $1 == kvm* ]]; then
     provide_kvm_host
@@ -87,7 +87,7 @@ kvm_short() {
   local log
   log=$(mktemp)
   for _ in 1 2 3; do
-    infra/test.sh kvm-short --testNamePattern 'comes from the pool|dedicated microVM' 2>&1 | tee "$log" && return
+    infra/test.sh kvm-short isolation --testNamePattern 'dedicated (a sandbox comes from the pool|microVM has its own kernel)' 2>&1 | tee "$log" && return
     grep --quiet 'The emulated host died by itself' "$log" || break
   done
   return 1
@@ -121,6 +121,7 @@ assets() {
 saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants telemetry)
 
 saving() {
+  suite fleet
   suite cluster "${saving_suites[@]/%/.test.ts}"
   suite install
 }
@@ -128,10 +129,7 @@ saving() {
 working() {
   suite unit
   suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts"
-}
-
-fleet() {
-  suite fleet
+  kvm_short
 }
 
 case ${1:-all} in
@@ -140,7 +138,6 @@ case ${1:-all} in
     provide_tools
     side_by_side static assets
     side_by_side saving working
-    side_by_side fleet kvm_short
     ;;
   *) suite "$@" ;;
 esac

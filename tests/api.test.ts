@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { connect as connectTcp } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { openDatabase } from "@kilnbox/database";
 import { SandboxEvent } from "@kilnbox/proto";
 import { Sandbox, Snapshots } from "@kilnbox/sdk";
 import { connect as connectNats } from "@nats-io/transport-node";
@@ -202,6 +203,23 @@ describe("sandboxes", () => {
     await cluster.create({ ...shared, name: "a", metadata });
     await Sandbox.killAll({ ...cluster.connection, metadata });
     expect((await page("")).items).toEqual([]);
+  });
+
+  test("one that only the catalogue knows, as it moves, is something to retry for, and only to its own organization", async () => {
+    const db = await openDatabase(`sqlite:${cluster.dir}/database/kilnbox.db`);
+    const row = { id: "moving", kind: "sandbox", org_id: "default", node_id: "elsewhere", state: "asleep", epoch: 1 };
+    await db
+      .insertInto("saved")
+      .values({ ...row, version: 1, arrived: 0, recovered: 0, wake: 0, changed_ms: 0 })
+      .execute();
+    const ask = async (key) => (await cluster.api("GET", "/v1/sandboxes/moving", { key })).json.code;
+    const codes = [await ask(cluster.apiKey), await ask((await cluster.newTenant()).apiKey)];
+    await db
+      .deleteFrom("saved")
+      .where("id", "=", "moving")
+      .execute()
+      .finally(() => db.destroy());
+    expect(codes).toEqual(["unavailable", "sandbox_not_found"]);
   });
 
   test("a delete ends the calls that are under way", async () => {

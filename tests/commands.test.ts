@@ -118,6 +118,8 @@ describe.each(CONTRACT_TIERS)("%s", (isolation) => {
     const events = cat.output();
     expect(Buffer.from((await events.next()).value.data).toString()).toBe("name? ");
     await cat.write("Ada");
+    // Or the log might have what goes to stderr first.
+    await expect.poll(async () => (await cat.info()).outputBytes).toBe(9);
     await cat.closeStdin();
     await expect.poll(async () => (await collect(cat.output({ follow: false }))).stderr).toBe("closed\n");
     await expect(cat.write("late")).rejects.toMatchObject({ code: "stdin_closed" });

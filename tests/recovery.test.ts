@@ -49,6 +49,31 @@ test.each([
   await expectAllIntact();
 });
 
+test("a VMM that dies under a pause or a snapshot is the sandbox's failure, and killing it is harmless once Redis has forgotten it", async () => {
+  let box;
+  for (const save of ["pause", "snapshot"]) {
+    box = await cluster.create();
+    const { pids } = await cluster.plotOf(box);
+    // The guest is frozen first, and then the VMM is told to stop it, over a socket of its own.
+    const watch = `for ((n = 0; n < 100000; n++)); do fds=(/proc/${pids[0]}/fd/*); ((\${#fds[@]} > had)) && break; done; kill -KILL ${pids[0]}`;
+    const killing = onHost(
+      `fds=(/proc/${pids[0]}/fd/*); had=\${#fds[@]}; touch ${cluster.path("run/watching")}; ${watch}`,
+    );
+    await expect.poll(() => onHost(`rm ${cluster.path("run/watching")}`)).toBe("");
+    const { code } = await box[save]().then(
+      () => ({ code: "in time" }),
+      (error) => error,
+    );
+    await killing.catch(() => {});
+    expect(["in time", "sandbox_failed", "not_running"]).toContain(code);
+    await box.kill();
+  }
+  for (const { id } of await cluster.snapshots.list()) await cluster.snapshots.delete(id);
+  await cluster.kill("redis");
+  await expect.poll(async () => (await cluster.api("GET", `/v1/sandboxes/${box.id}`)).status).toBe(404);
+  await box.kill();
+});
+
 test("an agent killed in the middle of an upload leaves the old file, and a channel that works", async () => {
   const endless = () => new ReadableStream({ pull: (stream) => stream.enqueue(new Uint8Array(65_000).fill(1)) });
   const uploads = boxes.map((box) => box.files.write("note", endless()).catch((error) => error));

@@ -61,7 +61,7 @@ onClusterOfEachDatabase(
       const { cluster } = context;
       const { paths } = (await cluster.api("GET", "/openapi.json")).json;
       const routes = Object.entries(paths)
-        .filter(([path]) => !/^\/v1\/(admin|control|info)/.test(path))
+        .filter(([path]) => !/^\/v1\/(admin|control|info|join)/.test(path))
         .flatMap(([path, methods]) =>
           Object.entries(methods).map(([method, { security }]) => ({
             path: path.replace(/\{\w+\}/g, "1"),

@@ -1,4 +1,13 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { issue, newAuthority } from "@kilnbox/certificates";
 import { Assets } from "@kilnbox/node-agent/host";
 import { AwsClient } from "aws4fetch";
@@ -121,11 +130,21 @@ export async function startObjectServer(bed) {
   };
 }
 
-/** A cache with what a node needs to start, and no template or other image. */
-export async function bareCache(dir) {
+/** A cache with what a node needs to start, and no template. A host that did its own set-up has other digests, as with `rebuilt`. */
+export async function bareCache(dir, { rebuilt } = {}) {
   const script = 'mkdir "$0" && cd "$1" && cp -a refs "$0" && shift && cp -al --parents "$@" "$0"';
   const needed = [runtimeDir, kernelDir, baseImageDir, programsDir].map((path) => path.slice(cacheDir.length + 1));
   const { code, stderr } = await run(["bash", "-c", script, dir, cacheDir, ...needed]);
   if (code !== 0) throw new Error(stderr);
+  for (const ref of rebuilt
+    ? readdirSync(`${dir}/refs`).filter((name) => /^(runtime|base-image)-\w+$/.test(name))
+    : []) {
+    const name = readlinkSync(`${dir}/refs/${ref}`).slice("../".length);
+    if (![needed[0], needed[2]].includes(name)) continue;
+    const other = name.replace(/\w+$/, "0".repeat(32));
+    if (existsSync(`${dir}/${name}`)) renameSync(`${dir}/${name}`, `${dir}/${other}`);
+    rmSync(`${dir}/refs/${ref}`);
+    symlinkSync(`../${other}`, `${dir}/refs/${ref}`);
+  }
   return dir;
 }

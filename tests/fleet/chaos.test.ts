@@ -10,14 +10,14 @@ async function chaos(...flags) {
   return { code, ...JSON.parse(stdout)[0] };
 }
 
-test("a fleet under load gets through one of every fault", async () => {
+test.concurrent("a fleet under load gets through one of every fault", async () => {
   const { code, problems, faults, calls, logs } = await chaos("--seed=3");
   expect(problems, JSON.stringify({ faults, logs }, null, 1)).toEqual([]);
   expect([code, faults.length, calls.answered > 100]).toEqual([0, 13, true]);
 });
 
-test("without fencing, the checks find a sandbox that runs twice", async () => {
+test.concurrent("without fencing, the checks find a sandbox that runs twice", async () => {
   const { code, problems, logs } = await chaos("--seed=1", "--rounds=0", "--without-fencing");
-  expect([code, problems.join()]).toEqual([1, expect.stringContaining("ran twice")]);
+  expect([code, problems.join()]).toEqual([125, expect.stringContaining("ran twice")]);
   rmSync(dirname(logs), { recursive: true });
 });

@@ -41,6 +41,10 @@ const logOf = (service, message) =>
   readFileSync(service.logFile, "utf8")
     .split("\n")
     .flatMap((line) => (line.includes(message) ? JSON.parse(line) : []));
+const assetsFetchedBy = ({ agent }) =>
+  logOf(agent, "fetching from the store")
+    .map(({ name }) => name.split("/")[0])
+    .sort();
 const cliEnvironment = () => ({ ...process.env, KILNBOX_URL: bed.urls[0], KILNBOX_ADMIN_KEY: bed.keys.adminKey });
 
 async function kilnbox(...args) {
@@ -143,11 +147,13 @@ test("a node reaches only its own subjects", async () => {
 test("a paused sandbox outlives its node, with its Python variable; what ran there is unreachable, and then goes back or fails", async () => {
   const [first] = bed.nodes;
   const [paused, woken, unsaved] = await Promise.all([
-    create({ image: "code-interpreter" }),
+    create(),
     create({ isolation: "shared" }),
     create({ isolation: "shared" }),
   ]);
-  await paused.runCode("x = 6 * 7");
+  const python = await paused.commands.start(["python3", "-Squi"], { openStdin: true });
+  await python.write("x = 6 * 7; open('set', 'w').close()\n");
+  await expect.poll(() => sh(paused, "ls")).toBe("set");
   await woken.files.write("before", "");
   const snapshot = await woken.snapshot({ name: "kept" });
   expect((await Promise.all([paused.pause(), woken.pause()])).map(({ stored }) => stored)).toEqual([false, false]);
@@ -162,13 +168,10 @@ test("a paused sandbox outlives its node, with its Python variable; what ran the
 
   await bed.destroy(first);
   await expect.poll(async () => (await unsaved.refresh()).state).toBe("unreachable");
-  expect(await paused.runCode("x")).toMatchObject({ results: [{ text: "42" }], stateLost: false });
+  await python.write("raise SystemExit(x)\n");
+  expect((await python.wait()).exitCode).toBe(42);
   expect(await paused.refresh()).toMatchObject({ node: second.id, memory: true, recoveredFrom: null });
-  expect(
-    logOf(second.agent, "fetching from the store")
-      .map(({ name }) => name.split("/")[0])
-      .sort(),
-  ).toEqual(["code-interpreter", "template"]);
+  expect(assetsFetchedBy(second)).toEqual(["template"]);
   expect((await woken.refresh()).state).toBe("unreachable");
 
   await kilnbox("node", "forget", first.id);
@@ -335,7 +338,7 @@ test("a backup, restored on an empty cluster as the docs say, brings back keys, 
   await follow(steps[1], bed.variables, bucket);
   bed.urls.length = 0;
   await bed.start({ gateways: 1, controllerFlags: [] });
-  await bed.addNode(FLAGS, await bareCache(`${bed.dir}/new-cache`));
+  const node = await bed.addNode(FLAGS, await bareCache(`${bed.dir}/new-cache`, { rebuilt: true }));
   const env = { ...cliEnvironment(), PATH: `${TOP}:${process.env.PATH}` };
   expect(await run(["bash", "-ec", steps[2]], { env })).toMatchObject({ code: 0 });
 
@@ -344,4 +347,5 @@ test("a backup, restored on an empty cluster as the docs say, brings back keys, 
   expect([again.info.state, await sh(again, "cat /dev/shm/x")]).toEqual(["paused", "42"]);
   expect(await sh(await create({ fromSnapshot: "kept" }), "ls")).toBe("before");
   await expect.poll(async () => (await bed.admin.nodes()).length).toBe(1);
+  expect(assetsFetchedBy(node)).toEqual(["base-image", "runtime", "template"]);
 });

@@ -23,8 +23,11 @@ async function makePayload(work, cache, assets) {
   if (code !== 0) throw new Error(stderr);
 }
 
-/** Boots the emulated host, whose only network is these ports, forwarded from loopback. Returns how to stop it. */
-export async function bootNestedHost(ports) {
+/**
+ * Boots the emulated host, with these ports forwarded from loopback, and returns how to stop it. Only with `reachesOut` can it
+ * reach anything: what is in the tests' own network namespace.
+ */
+export async function bootNestedHost(ports, { reachesOut } = {}) {
   const [cache, ...assets] = process.env.KILNBOX_TEST_ASSETS.split("\n");
   const image = process.env.KILNBOX_TEST_KVM_HOST;
   const work = mkdtempSync(join(cache, "nested-"));
@@ -60,9 +63,17 @@ export async function bootNestedHost(ports) {
     ["-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 net.ifnames=0 mitigations=off tsc=reliable"],
     ["-drive", `file=${image}/root.ext4,format=raw,if=virtio,snapshot=on`],
     ["-drive", `file=${work}/payload.ext4,format=raw,if=virtio,cache=unsafe`],
-    ["-netdev", `user,id=net,restrict=on,ipv6=off,${forwards}`, "-device", "virtio-net-pci,netdev=net,romfile="],
+    [
+      "-netdev",
+      `user,id=net,restrict=${reachesOut ? "off" : "on"},ipv6=off,${forwards}`,
+      "-device",
+      "virtio-net-pci,netdev=net,romfile=",
+    ],
   ];
-  const qemu = spawn("setpriv", args.flat(), {
+  // With less than a whole core, its own timers leave it no time for anything else.
+  const favoured = 'echo -10 2>/dev/null >/proc/self/autogroup; exec nice --adjustment=-10 setpriv "$@"';
+  const qemu = spawn("sh", ["-c", favoured, "sh", ...args.flat()], {
+    detached: true,
     stdio: "inherit",
     env: { ...process.env, QEMU_MODULE_DIR: `${libraries}/qemu` },
   });

@@ -85,7 +85,7 @@ export class Subject {
       if (
         !ended &&
         (observer.exposed.has(id) || shot.has(id)) &&
-        hasCode(error, "start_failed", "sandbox_unresponsive")
+        hasCode(error, "start_failed", "sandbox_unresponsive", "snapshot_not_found")
       )
         return;
       this.over = true;

@@ -79,7 +79,10 @@ export class User {
         this.#snapshots.delete(kept);
         return trial
           .call("delete a snapshot", (options) => new Snapshots(this.#connection).delete(kept.id, options))
-          .catch((error: unknown) => this.#excuse(kept, error));
+          .catch((error: unknown) => {
+            // As a repeat is told, if Redis has lost the record of the first.
+            if (!hasCode(error, "snapshot_not_found")) throw error;
+          });
       }
       const { id } = await trial.call("snapshot", (options) => box.snapshot(options));
       return this.#snapshots.add({ id, writes: sure(), safe: false });

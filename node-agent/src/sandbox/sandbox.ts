@@ -23,6 +23,7 @@ import { type SandboxServices, Transitions } from "./transitions.ts";
 import { Turns } from "./turns.ts";
 
 const DRAIN_MS = 250;
+const DEATH_SHOWS_MS = 500;
 /** Long enough for the catalogue to be changed. From then on it is the catalogue that keeps this copy asleep. */
 const HAND_OVER_MS = 10_000;
 
@@ -286,7 +287,11 @@ export class Sandbox {
       const { presence } = this.#state;
       if (this.#detached) throw restarting();
       if (presence.phase === "ended") throw endedError(this.spec.id, presence);
-      return work();
+      return work().catch(async (error: unknown) => {
+        if (error instanceof ServiceError || presence.phase !== "running") throw error;
+        // When a VMM dies, whatever was talking to it may hear so before the channel does.
+        throw await Promise.race([presence.live.guest.channel.closed, sleep(DEATH_SHOWS_MS, error)]);
+      });
     });
   }
 

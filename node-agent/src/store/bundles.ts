@@ -77,9 +77,14 @@ export class Bundles {
   }
 
   #start(script: string, args: string[]): { input: Writable; output: Readable; finished(): Promise<void> } {
-    const child = spawn("bash", ["-o", "pipefail", "-c", script, "bash", ...args, ...this.#assets.tool("zstd")], {
-      env: { PATH: "/usr/bin:/bin" },
-    });
+    // With a socket for its stdin, bash would otherwise run root's .bashrc.
+    const child = spawn(
+      "bash",
+      ["--norc", "-o", "pipefail", "-c", script, "bash", ...args, ...this.#assets.tool("zstd")],
+      {
+        env: { PATH: "/usr/bin:/bin" },
+      },
+    );
     const ended = Promise.all([once(child, "exit"), text(child.stderr)]);
     ended.catch(() => {});
     return {

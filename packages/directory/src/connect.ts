@@ -1,3 +1,4 @@
+import { ServiceError } from "@kilnbox/errors";
 import { Redis, type RedisOptions } from "ioredis";
 
 const COMMAND_TIMEOUT_MS = 10_000;
@@ -35,5 +36,29 @@ export function connectRedis(url: string): Redis {
     sentinelCommandTimeout: 1000,
     failoverDetector: true,
     ...(secure && { tls: {}, sentinelTLS: {}, enableTLSForSentinelMode: true }),
+  });
+}
+
+function rethrow(cause: unknown): never {
+  if (
+    cause instanceof Error &&
+    cause.name === "ReplyError" &&
+    !/^(LOADING|MASTERDOWN|NOREPLICAS)|READONLY/.test(cause.message)
+  )
+    throw cause;
+  throw new ServiceError("unavailable", "The sandbox directory can't be reached. Retry shortly.", { cause });
+}
+
+/** Any command that Redis didn't get to run then fails as `unavailable`, which callers may retry. */
+export function withServiceErrors(redis: Redis): Redis {
+  return new Proxy(redis, {
+    get(target, name) {
+      const value: unknown = Reflect.get(target, name);
+      if (typeof value !== "function") return value;
+      return (...args: unknown[]): unknown => {
+        const result: unknown = value.apply(target, args);
+        return result instanceof Promise ? result.catch(rethrow) : result;
+      };
+    },
   });
 }

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { ServiceError } from "@kilnbox/errors";
+import { messageOf } from "@kilnbox/errors";
 import { inSpan, type Logger } from "@kilnbox/telemetry";
 import type { Redis } from "ioredis";
-import { connectRedis } from "./connect.ts";
+import { connectRedis, withServiceErrors } from "./connect.ts";
 import { keys } from "./keys.ts";
 import { NodeDirectory } from "./nodes.ts";
 import { QuotaDirectory } from "./quotas.ts";
@@ -19,7 +19,7 @@ export class Directory {
   readonly #redis: Redis;
 
   constructor(url: string, log: Logger) {
-    const redis = connectRedis(url);
+    const redis = withServiceErrors(connectRedis(url));
     redis.on("error", (error: Error) => log.warn({ reason: error.message }, "redis is unreachable"));
     this.#redis = redis;
     const run = scriptRunner(redis);
@@ -76,14 +76,7 @@ function scriptRunner(redis: Redis): RunScript {
     try {
       return await redis.evalsha(digests.get(name) ?? "", 0, text);
     } catch (cause) {
-      if (
-        !(cause instanceof Error) ||
-        cause.name !== "ReplyError" ||
-        /^(LOADING|MASTERDOWN|NOREPLICAS)|READONLY/.test(cause.message)
-      ) {
-        throw new ServiceError("unavailable", "The sandbox directory can't be reached. Retry shortly.", { cause });
-      }
-      if (!cause.message.startsWith("NOSCRIPT")) throw cause;
+      if (!messageOf(cause).startsWith("NOSCRIPT")) throw cause;
       return redis.eval(SCRIPTS[name], 0, text);
     }
   };

@@ -53,7 +53,7 @@ export class NodeDirectory {
 
   /** Nothing expires by itself: if it is the controller that is down, placement carries on with what it last knew. */
   async markSilent(nodeId: string): Promise<void> {
-    await this.#redis.multi().hset(keys.node(nodeId), "silent", 1).sadd(keys.silent, nodeId).exec();
+    await Promise.all([this.#redis.hset(keys.node(nodeId), "silent", 1), this.#redis.sadd(keys.silent, nodeId)]);
   }
 
   /** Whether each is silent, by id. */

@@ -186,6 +186,19 @@ test("until an emptied directory is whole again, it neither reserves nor says th
   await expect(directory.sandboxes.get("a", "s0")).rejects.toMatchObject({ code: "unavailable" });
 });
 
+test("with Redis away, scripts and plain commands alike fail as something to retry", async () => {
+  const away = new Directory(join(dir, "none"), createLogger("test", "silent"));
+  const calls = [
+    away.sandboxes.peek("s"),
+    away.nodes.markDraining("n", true),
+    away.nodes.markSilent("n"),
+    away.isBuilt(),
+  ];
+  const codes = await Promise.all(calls.map((call) => call.catch(({ code }) => code)));
+  away.close();
+  expect(codes).toEqual(calls.map(() => "unavailable"));
+});
+
 test("a failed start frees its Idempotency-Key, and a delete doesn't", async () => {
   await addNode("n1");
   const repeat = { key: "k", fingerprint: "f" };

@@ -33,6 +33,7 @@ export async function declareDead(fleet: Fleet, nodeId: string, renewals?: numbe
   for (const { id, snapshot } of await directory.snapshots.onNode(nodeId)) {
     if (await isStored(id)) continue;
     if (snapshot) await tellOfDeletion(fleet, snapshot, "Its node was declared dead before it was stored.");
-    await directory.snapshots.drop(id, nodeId);
+    // One that was never taken may yet be, by a repeat of its request.
+    await (snapshot ? directory.snapshots.drop(id, nodeId) : directory.snapshots.cancel(id));
   }
 }

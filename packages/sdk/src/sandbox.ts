@@ -1,5 +1,6 @@
 import { Account } from "./account.ts";
 import type { Usage, UsageAmounts, UsageFilter } from "./account-types.ts";
+import { KilnboxError } from "./error.ts";
 import {
   type Call,
   type CallOptions,
@@ -305,8 +306,13 @@ export class Sandbox extends Workspace implements AsyncDisposable {
    *
    * @example await box.kill();
    */
-  kill({ signal }: CallOptions = {}): Promise<void> {
-    return this.#http.empty({ method: "DELETE", path: pathOf(this.id), signal });
+  async kill({ signal }: CallOptions = {}): Promise<void> {
+    try {
+      await this.#http.empty({ method: "DELETE", path: pathOf(this.id), signal });
+    } catch (error) {
+      // It did exist, so it has ended, and the record of that has expired or was lost with Redis.
+      if (!(error instanceof KilnboxError && error.code === "sandbox_not_found")) throw error;
+    }
   }
 
   [Symbol.asyncDispose](): Promise<void> {

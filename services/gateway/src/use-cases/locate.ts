@@ -10,10 +10,23 @@ import { requireBudget } from "../tenants/accounts.ts";
 
 const START_POLL_MS = 25;
 
+/** What was between two nodes when Redis was rebuilt is in the directory only once it has arrived. Until then it mustn't be denied. */
+export async function refuseIfInTransit(
+  { catalogue }: Services,
+  orgId: string,
+  id: string,
+  kind: "sandbox" | "snapshot",
+): Promise<void> {
+  const head = Id.safeParse(id).success ? await catalogue.head(id) : undefined;
+  if (head?.orgId === orgId && head.kind === kind && head.state !== "gone" && head.epoch > 0)
+    throw new ServiceError("unavailable", `The ${kind} ${id} is moving to another node. Retry shortly.`);
+}
+
 /** The one way in to a sandbox, so that no route can forget whose it is. */
-export async function findSandbox({ directory }: Services, { org, trace }: Caller, id: string): Promise<Entry> {
-  const entry = Id.safeParse(id).success ? await directory.sandboxes.get(org.id, id, trace) : undefined;
+export async function findSandbox(services: Services, { org, trace }: Caller, id: string): Promise<Entry> {
+  const entry = Id.safeParse(id).success ? await services.directory.sandboxes.get(org.id, id, trace) : undefined;
   if (entry) return entry;
+  await refuseIfInTransit(services, org.id, id, "sandbox");
   throw new ServiceError(
     "sandbox_not_found",
     `There is no sandbox ${JSON.stringify(id.slice(0, 64))} in your organization. List them to see which there are.`,

@@ -6,11 +6,12 @@ import { callOptions } from "@kilnbox/transport";
 import type { SnapshotRequest } from "../schemas/snapshot.ts";
 import type { Caller, Services, Tenant } from "../services.ts";
 import { requireBudget } from "../tenants/accounts.ts";
-import { findAtHand, nodeOf } from "./locate.ts";
+import { findAtHand, nodeOf, refuseIfInTransit } from "./locate.ts";
 
-export async function findSnapshot({ directory }: Services, { org }: Caller, idOrName: string): Promise<SnapshotEntry> {
-  const entry = await directory.snapshots.get(org.id, idOrName);
+export async function findSnapshot(services: Services, { org }: Caller, idOrName: string): Promise<SnapshotEntry> {
+  const entry = await services.directory.snapshots.get(org.id, idOrName);
   if (entry) return entry;
+  await refuseIfInTransit(services, org.id, idOrName, "snapshot");
   throw new ServiceError(
     "snapshot_not_found",
     `There is no snapshot ${JSON.stringify(idOrName.slice(0, 64))} in your organization. List them to see which there are.`,

@@ -1,0 +1,34 @@
+import { HUB } from "../../loadtest/src/testbed/network.ts";
+import { openTestbed } from "../fleet/backends.ts";
+import { PORTS } from "./cluster.ts";
+import { onHost } from "./host.ts";
+import { bootNestedHost } from "./nested-host.ts";
+import { startNodeUnit } from "./units.ts";
+
+/** Only the node is on the nested host, where each of the other services would take a minute to start. */
+export async function setup({ provide }) {
+  const [bed, [gatewayPort, nodePort]] = [await openTestbed(), PORTS];
+  let stopHost;
+  const teardown = () => Promise.all([bed[Symbol.asyncDispose](), stopHost?.()]);
+  try {
+    const booting = bootNestedHost([nodePort], { reachesOut: true });
+    await bed.start({ gateways: 0, controllerFlags: [] });
+    bed.serve("gateway", [`--listen=${HUB}`, `--port=${gatewayPort}`]);
+    const url = `http://${HUB}:${gatewayPort}`;
+    bed.urls.push(url);
+    stopHost = await booting;
+    await onHost("ip route add default via 10.0.2.2");
+    // Dialled from here, this address is loopback, where its port is forwarded.
+    await startNodeUnit(bed.admin, url, {
+      KILNBOX_LISTEN: "0.0.0.0",
+      KILNBOX_PORT: nodePort,
+      KILNBOX_POOL: "dedicated=1",
+    });
+    await bed.until("the nested node", async () => (await bed.admin.nodes())[0].pools[0].ready, 900_000);
+    provide("cluster", { url, ...bed.keys, nodeIds: (await bed.admin.nodes()).map(({ id }) => id) });
+    return teardown;
+  } catch (error) {
+    await teardown();
+    throw error;
+  }
+}
