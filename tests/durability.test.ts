@@ -120,7 +120,10 @@ test("after a power cut, what was paused or snapshotted comes back, and damage i
 
   // All that isn't on the device yet is lost, as are all processes.
   const pids = (await Promise.all([running, container].map((box) => cluster.plotOf(box)))).flatMap(({ pids }) => pids);
+  // A cut is one instant and a copy isn't, so the agent must not record meanwhile that it has stored a pause.
+  await cluster.kill("node-1", "STOP");
   await onHost(`cp --sparse=always ${disk} ${disk}.cut; kill -KILL ${pids.join(" ")}`);
+  await cluster.kill("node-1");
   await cluster.kilnbox("down");
   const generation = (box) => `${inNode("generations")}/${box.id}.1`;
   await onHost(`set -e; umount ${quote(cluster.dir)}; mv ${disk}.cut ${disk}; mount -o loop,noinit_itable ${disk} ${quote(cluster.dir)}
