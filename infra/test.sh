@@ -35,7 +35,7 @@ lint() {
   rm -r "$generated"
   [[ -z $(gofmt -l node-agent | tee /dev/stderr) ]] || fail "those files aren't formatted. Run: npm run format"
   go vet -C node-agent ./...
-  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh tests/support/*.sh loadtest/*.sh
+  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh services/gateway/src/builds/*.sh tests/support/*.sh loadtest/*.sh
 }
 
 # In a network namespace with no route out, so that even a broken firewall lets a test reach nothing but its mocks.
@@ -67,11 +67,16 @@ provide_servers() {
   export KILNBOX_TEST_JAEGER=$made/jaeger-all-in-one KILNBOX_TEST_SEAWEEDFS=$made/weed
 }
 
+provide_images() {
+  local image
+  for image in code-interpreter builder docker; do infra/setup/provide "$image" >/dev/null; done
+}
+
 suite() {
   provide_tools
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
-  if [[ $1 == cluster ]]; then infra/setup/provide code-interpreter >/dev/null; fi
+  if [[ $1 == cluster ]]; then provide_images; fi
   if [[ $1 == cluster || $1 == fleet || $1 == unit ]]; then provide_servers; fi
   if [[ $1 == kvm* ]]; then
     provide_kvm_host
@@ -112,7 +117,7 @@ static() {
 
 assets() {
   infra/setup/provide assets >/dev/null
-  infra/setup/provide code-interpreter >/dev/null
+  provide_images
   provide_kvm_host
   provide_servers
 }

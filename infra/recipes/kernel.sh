@@ -2,18 +2,25 @@
 # The guest kernel, Debian's cloud flavour, with the modules that the guest agent loads, numbered in loading order.
 
 make_kernel() {
-  local out=$1 root=$2/root release count=10 module
+  local out=$1 root=$2/root release count=100 module folder=modules
   # The stand-in keeps the package from building an initramfs that nothing would use.
   debian_root "$root" --include=linux-image-cloud-amd64 \
     --essential-hook="chroot $root dpkg-divert --rename /usr/sbin/update-initramfs && ln -s ../bin/true $root/usr/sbin/update-initramfs"
   release=$(basename "$root"/usr/lib/modules/*)
   echo "$release" >"$out/release"
   install -m 644 "$root/boot/vmlinuz-$release" "$out/vmlinuz"
-  mkdir "$out/modules"
+  mkdir -p "$out/modules/engines"
   chroot "$root" modprobe --set-version "$release" --show-depends --all \
-    virtio_mmio virtio_blk virtio_net virtio_console ext4 crc32c_generic overlay tcp_diag >"$2/order"
+    virtio_mmio virtio_blk virtio_net virtio_console ext4 crc32c_generic overlay tcp_diag fuse >"$2/order"
+  # What Docker and its like need. Only the images that may run one wait for these to load.
+  echo "insmod engines" >>"$2/order"
+  chroot "$root" modprobe --set-version "$release" --show-depends --all \
+    bridge br_netfilter veth tun loop nf_conntrack_netlink nft_compat nft_chain_nat nft_ct nft_nat nft_masq nft_fib_inet \
+    iptable_nat iptable_filter iptable_raw ipt_REJECT xt_MASQUERADE xt_addrtype xt_comment xt_conntrack xt_mark xt_multiport \
+    xt_nat xt_tcpudp >>"$2/order"
   while read -r module; do
+    [[ $module != engines ]] || { folder=modules/engines && continue; }
     count=$((count + 1))
-    xz --decompress --stdout "$root$module" >"$out/modules/$count-$(basename "$module" .xz)"
+    xz --decompress --stdout "$root$module" >"$out/$folder/$count-$(basename "$module" .xz)"
   done < <(awk '$1 == "insmod" && !seen[$2]++ { print $2 }' "$2/order")
 }

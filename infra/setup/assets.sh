@@ -127,12 +127,34 @@ pack_image() {
   chmod 444 "$out/rootfs.ext4"
 }
 
-# Prints the folder of the code-interpreter image, which is built on first use.
-provide_code_interpreter() {
+# extend_image IMAGE SCRATCH PACKAGES COMMAND: leaves the image's tree in SCRATCH/root, with the packages installed and the command run.
+extend_image() {
+  mkdir "$2/root" "$2/base"
+  # shellcheck disable=SC2016 # The inner shell expands its own script.
+  unshare --mount --propagation private bash -ec '
+    mount -o loop,ro "$0/rootfs.ext4" "$1/base"
+    cp -a "$1/base/." "$1/root"
+    cd "$1/root"
+    mount -t proc proc proc
+    cp -L /etc/resolv.conf etc/
+    # The way that this host reaches its mirror.
+    apt-config dump Acquire::http::Proxy >etc/apt/apt.conf.d/99host
+    # No package may start its service on this host.
+    printf "#!/bin/sh\nexit 101\n" | install /dev/stdin usr/sbin/policy-rc.d
+    chroot . env -i PATH=/usr/sbin:/usr/bin HOME=/root DEBIAN_FRONTEND=noninteractive ${http_proxy:+http_proxy="$http_proxy"} sh -ec "
+      apt-get update
+      apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io $2
+      apt-get clean
+      $3"
+    rm -r etc/resolv.conf etc/apt/apt.conf.d/99host usr/sbin/policy-rc.d var/lib/apt/lists/*' "$@"
+}
+
+# provide_image NAME: prints the folder of an image that is built on first use.
+provide_image() {
   local base
   recipe base-image "Building the base image"
   # shellcheck disable=SC2034 # The recipe reads it.
   base=$made
-  recipe code-interpreter "Building the code-interpreter image" "$top/infra/recipes/base-image.sh"
+  recipe "$1" "Building the $1 image" "$top/infra/recipes/base-image.sh"
   echo "$made"
 }

@@ -1,6 +1,9 @@
 package main
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"os"
+)
 
 type agent struct {
 	cgroups    *cgroupTree
@@ -9,7 +12,10 @@ type agent struct {
 	ownsKernel bool
 	identity   identity
 	freezer    freezer
-	calls      map[string]func(*stream, []byte) error
+	slots      volumeSlots
+	// Closed once set-up is done, if the image's init is waiting for that.
+	setUp *os.File
+	calls map[string]func(*stream, []byte) error
 }
 
 func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
@@ -18,6 +24,7 @@ func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
 		"setup":           call(a.setup),
 		"handshake":       call(a.handshake),
 		"freeze":          call(a.freeze),
+		"mount":           call(a.mountVolume),
 		"measure":         call(a.measure),
 		"exec":            call(a.exec),
 		"process.start":   call(a.startProcess),

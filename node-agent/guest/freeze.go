@@ -40,8 +40,18 @@ func (a *agent) setFrozen(frozen bool, abandoned func() error) error {
 	gate := &a.processes.spawner.gate
 	if frozen {
 		gate.Lock()
-		return a.cgroups.write("pids", "work/cgroup.freeze", "1")
+		return a.writeFreezers("1")
 	}
 	defer gate.Unlock()
-	return a.cgroups.write("pids", "work/cgroup.freeze", "0")
+	return a.writeFreezers("0")
+}
+
+func (a *agent) writeFreezers(value string) error {
+	if a.setUp != nil {
+		// Where systemd keeps what it starts. Another init has none of these.
+		for _, slice := range []string{"system", "user", "machine"} {
+			a.cgroups.write("pids", slice+".slice/cgroup.freeze", value)
+		}
+	}
+	return a.cgroups.write("pids", "work/cgroup.freeze", value)
 }

@@ -22,7 +22,11 @@ func main() {
 }
 
 func run() error {
-	if os.Getpid() != 1 {
+	mode := ""
+	if len(os.Args) > 1 {
+		mode = os.Args[1]
+	}
+	if os.Getpid() != 1 && (mode != besideInit || os.Getppid() != 1) {
 		return fmt.Errorf("this program runs only as PID 1 of a sandbox")
 	}
 	debug.SetMemoryLimit(reservedBytes)
@@ -34,8 +38,11 @@ func run() error {
 		return errno
 	}
 	syscall.Umask(0o022)
-	if len(os.Args) > 1 && os.Args[1] == "container" {
+	switch mode {
+	case "container":
 		return serveContainer(os.Args[2:])
+	case besideInit:
+		return serveBesideInit()
 	}
 	return serveMicroVM()
 }

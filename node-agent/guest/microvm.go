@@ -19,9 +19,20 @@ type mount struct {
 }
 
 func serveMicroVM() error {
-	if err := boot(); err != nil {
+	options, err := readBootOptions()
+	if err != nil {
 		return err
 	}
+	if err := boot(options); err != nil {
+		return err
+	}
+	if isProgram(options.Init) {
+		return yieldTo(options.Init)
+	}
+	return serveSerialPort(options, nil)
+}
+
+func serveSerialPort(options bootOptions, setUp *os.File) error {
 	device, err := findDevice("/sys/class/virtio-ports/*/name", "kilnbox")
 	if err != nil {
 		return err
@@ -31,16 +42,20 @@ func serveMicroVM() error {
 		return err
 	}
 	agent := newAgent(newCgroupTree(map[string]string{"unified": "/sys/fs/cgroup"}), true)
+	agent.setUp = setUp
+	if agent.slots, err = parkSlots(options.Slots); err != nil {
+		return err
+	}
 	return serveLink(port, agent.handle)
 }
 
 // boot turns the initramfs into the sandbox: the image under the writable disk, with the kernel's file systems on top.
-func boot() error {
+func boot(options bootOptions) error {
 	const inert = syscall.MS_NOSUID | syscall.MS_NODEV
 	if err := mountAll(mount{"dev", "/dev", "devtmpfs", syscall.MS_NOSUID, ""}, mount{"sys", "/sys", "sysfs", inert, ""}); err != nil {
 		return err
 	}
-	if err := loadModules(); err != nil {
+	if err := loadModules(options.Engines); err != nil {
 		return err
 	}
 	image, err := findDevice("/sys/block/*/serial", "image")
@@ -73,6 +88,18 @@ func boot() error {
 		mount{"cgroup", "/new/sys/fs/cgroup", "cgroup2", inert, ""},
 	)
 	if err != nil {
+		return err
+	}
+	for _, dir := range options.Plain {
+		if err := os.MkdirAll("/disk/plain"+dir, 0o755); err != nil {
+			return err
+		}
+		if err := mountAll(mount{"/disk/plain" + dir, "/new" + dir, "", syscall.MS_BIND, ""}); err != nil {
+			return err
+		}
+	}
+	// As udev would.
+	if err := os.Chmod("/new/dev/fuse", 0o666); err != nil {
 		return err
 	}
 	return switchRoot("/new")
@@ -109,8 +136,11 @@ func mountAll(mounts ...mount) error {
 }
 
 // loadModules relies on the files' names sorting in loading order.
-func loadModules() error {
+func loadModules(engines bool) error {
 	names, _ := filepath.Glob("/modules/*.ko")
+	if more, _ := filepath.Glob("/modules/engines/*.ko"); engines {
+		names = append(names, more...)
+	}
 	for _, name := range names {
 		file, err := os.Open(name)
 		if err != nil {

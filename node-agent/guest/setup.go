@@ -16,12 +16,20 @@ type setupRequest struct {
 	MaxTasks           int
 	MaxTasksPerCommand int
 	Nameserver         string
+	// The image's, which need not be in it.
+	Workdir string
 	// Given to a microVM only: the host configures a container's interface from outside.
 	Interface *interfaceConfig
 }
 
 // setup runs once for each boot, and so once for all the clones of a template.
 func (a *agent) setup(_ *stream, request setupRequest) error {
+	defer a.setUp.Close()
+	if err := os.MkdirAll("/etc", 0o755); err != nil {
+		return err
+	}
+	// If something is in its way, commands say so.
+	os.MkdirAll(request.Workdir, 0o755)
 	if a.ownsKernel {
 		available, err := availableMemory()
 		if err != nil {

@@ -3,16 +3,17 @@ import { ServiceError } from "@kilnbox/errors";
 import type { Acceleration, Isolation, SandboxSpec, Shape, Start } from "@kilnbox/model";
 import { type Guest, type Identity, newIdentity } from "./channel/guest.ts";
 import { controlsFor } from "./drivers/controls.ts";
-import type { Blueprint, Controls, Driver } from "./drivers/driver.ts";
+import type { Blueprint, Controls, Driver, Hardware, Layers } from "./drivers/driver.ts";
 import type { Authority } from "./egress/authority.ts";
 import type { Gates } from "./egress/gates.ts";
 import { type Image, loadImage } from "./host/assets.ts";
 import type { Host } from "./host/host.ts";
+import { startPrograms } from "./image-programs.ts";
 import type { Images } from "./images.ts";
 import type { Plot, Plots } from "./plots.ts";
 import type { StartQueue } from "./start-queue.ts";
 import { missingFromCache } from "./store/faults.ts";
-import type { Generation } from "./store/generations.ts";
+import { type Generation, pinnedIn } from "./store/generations.ts";
 
 /** The CPU weight of a guest that is being made for a pool, where a sandbox of one vCPU has 1. */
 const REFILL_SHARE = 0.05;
@@ -32,9 +33,13 @@ export interface Instance extends Live {
   awake: string[];
 }
 
-/** A guest that is ready for a user's code, and has run none. */
+type Launched = Pick<Instance, "guest" | "identity" | "awake">;
+
+/** A guest that is ready for a user's code, and has run none but its image's. */
 export interface FreshInstance extends Instance {
   image: Image;
+  /** It stands still until it is assigned, since its image has programs running. */
+  halted: boolean;
 }
 
 /** Who a restored guest is. It gets a new identity unless it is given one, and `env` only if it is a copy. */
@@ -85,43 +90,57 @@ export class InstanceMaker {
     this.#drivers = drivers;
   }
 
-  async make(shape: Shape, purpose: Purpose): Promise<FreshInstance> {
-    const driver = this.#driverFor(shape);
-    const image = await this.#images.get(shape.image);
-    const blueprint = await driver.prepare(shape, image);
-    const env = { ...blueprint.env, ...image.env };
-    const instance = await this.#build(shape, blueprint, purpose, async (plot) => {
+  async make(hardware: Hardware, purpose: Purpose, volumes?: Layers): Promise<FreshInstance> {
+    const { shape } = hardware;
+    const own = await this.#images.get(shape.image);
+    const blueprint = await this.#driverFor(shape).prepare(hardware, own, volumes);
+    const image = { ...own, env: { ...blueprint.env, ...own.env } };
+    const halted = blueprint.running || image.start !== undefined;
+    const offline = shape.isolation === "hardened";
+    const instance = await this.#build(hardware, blueprint, purpose, async (plot, controls) => {
+      if (halted)
+        return launchHalted(blueprint, plot, controls, async (guest, identity) => {
+          await guest.handshake({ ...identity, offline, restored: blueprint.running, rehearsal: true });
+          if (!blueprint.running) await startPrograms(guest, image, { init: false });
+        });
       const identity = newIdentity(plot.id);
       const guest = await blueprint.launch(plot, identity.hostname, plot.attachNetwork);
-      await guest.handshake({ ...identity, offline: shape.isolation === "hardened" });
+      await guest.handshake({ ...identity, offline });
       // A guest's first command is several times slower than its second, so a spare gets that over with.
       if (purpose === "pool") {
-        await guest.processes.warmUp(["bash", "-c", "/bin/true"], env);
-        await guest.code.warmUp({ ...image, env });
+        await guest.processes.warmUp(["bash", "-c", "/bin/true"], image.env);
+        await guest.code.warmUp(image);
       }
       return { guest, identity, awake: [] };
     });
-    return { ...instance, image: { ...image, env } };
+    return { ...instance, image, halted };
   }
 
-  /** Makes a fresh guest a sandbox's. Unless that has rules or secrets, no program is run and the guest isn't asked. */
+  /** Makes a fresh guest a sandbox's. In the usual case no program is run and the guest isn't asked. */
   async assign(instance: FreshInstance, spec: SandboxSpec): Promise<FreshInstance> {
+    const { plot, guest, controls, halted } = instance;
     try {
-      await Promise.all([
-        this.#egress.gates.govern(instance.plot, spec, { fresh: true }),
-        this.#trust(instance.guest, spec),
-      ]);
+      await this.#egress.gates.govern(plot, spec, { fresh: true });
+      if (halted) {
+        await controls.proceed();
+        await guest.handshake({});
+      }
+      await guest.mount(spec.volumes);
+      await this.#trust(guest, spec);
       return instance;
     } catch (error) {
-      await instance.plot.release();
+      await plot.release();
       throw error;
     }
   }
 
-  async restorer(shape: Shape, generation: Generation): Promise<Restorer> {
+  async restorer(hardware: Hardware, generation: Generation): Promise<Restorer> {
+    const { shape } = hardware;
     const imageDir = this.#host.cache.dirOf(generation.basis.image);
+    for (const name of pinnedIn(generation.basis)) await this.#host.pins.pin(name);
     if (!existsSync(imageDir)) throw missingFromCache("image", generation.basis.image);
-    const blueprint = await this.#driverFor(shape).restore(shape, await loadImage(imageDir), generation);
+    const image = await loadImage(imageDir);
+    const blueprint = await this.#driverFor(shape).restore(hardware, image, generation);
     const memory = generation.basis.vmm !== undefined;
     const facts = {
       offline: shape.isolation === "hardened",
@@ -131,7 +150,7 @@ export class InstanceMaker {
     return {
       memory,
       start: (arrival) =>
-        this.#build(shape, blueprint, arrival.spec, async (plot) => {
+        this.#build(hardware, blueprint, arrival.spec, async (plot) => {
           const identity = arrival.identity ?? newIdentity(plot.id);
           const guest = await blueprint.launch(plot, identity.hostname, async (pid, options) => {
             await this.#egress.gates.govern(plot, arrival.spec, { fresh: true, pid });
@@ -139,21 +158,20 @@ export class InstanceMaker {
           });
           const awake = await guest.handshake({ ...identity, ...facts, env: arrival.env });
           if (arrival.env) await this.#trust(guest, arrival.spec);
+          if (!memory) {
+            await guest.mount(hardware.volumes);
+            // Its user may have broken what the image starts, and must still be able to get at the disk.
+            await startPrograms(guest, image, { init: shape.isolation !== "shared" }).catch(() => {});
+          }
           return { guest, identity, awake };
         }),
       spare: () =>
-        this.#build(shape, blueprint, "pool", async (plot, controls) => {
-          let attach = async (): Promise<void> => {};
-          const identity = newIdentity(plot.id);
-          const guest = await blueprint.launch(plot, identity.hostname, async (...where) => {
-            attach = () => plot.attachNetwork(...where);
-          });
+        this.#build(hardware, blueprint, "pool", (plot, controls) =>
           // The first handshake is many times slower than the second, so a spare gets that over with.
-          await guest.handshake({ ...identity, ...facts, rehearsal: true });
-          await controls.halt();
-          await attach();
-          return { guest, identity, awake: [] };
-        }),
+          launchHalted(blueprint, plot, controls, (guest, identity) =>
+            guest.handshake({ ...identity, ...facts, rehearsal: true }),
+          ),
+        ),
       claim: async (spare, { spec, env }) => {
         try {
           await this.#egress.gates.govern(spare.plot, spec, { fresh: true });
@@ -180,16 +198,17 @@ export class InstanceMaker {
   }
 
   async #build(
-    shape: Shape,
+    hardware: Hardware,
     blueprint: Blueprint,
     purpose: Purpose,
-    launch: (plot: Plot, controls: Controls) => Promise<Pick<Instance, "guest" | "identity" | "awake">>,
+    launch: (plot: Plot, controls: Controls) => Promise<Launched>,
   ): Promise<Instance> {
+    const { shape } = hardware;
     using _place = purpose === "pool" ? undefined : await this.#queue.enter(purpose.orgId);
     const plot = await this.#plots.acquire({ limits: blueprint.limits, online: shape.isolation !== "hardened" });
     try {
       if (purpose === "pool") await plot.cgroup.weigh(REFILL_SHARE);
-      const controls = controlsFor(this.#host, plot, shape);
+      const controls = controlsFor(this.#host, plot, hardware);
       const launched = await launch(plot, controls);
       // Only now, so that a sandbox with a tenth of a CPU doesn't take ten times as long to start.
       await Promise.all([plot.cgroup.weigh(shape.cpu), plot.cgroup.throttle(shape.cpu)]);
@@ -200,4 +219,22 @@ export class InstanceMaker {
       throw error;
     }
   }
+}
+
+/** For a guest that holds a tenant's code before it has a policy. It joins the network only once it stands still. */
+async function launchHalted(
+  blueprint: Blueprint,
+  plot: Plot,
+  controls: Controls,
+  prepare: (guest: Guest, identity: Identity) => Promise<unknown>,
+): Promise<Launched> {
+  let attach = async (): Promise<void> => {};
+  const identity = newIdentity(plot.id);
+  const guest = await blueprint.launch(plot, identity.hostname, async (...where) => {
+    attach = () => plot.attachNetwork(...where);
+  });
+  await prepare(guest, identity);
+  await controls.halt();
+  await attach();
+  return { guest, identity, awake: [] };
 }

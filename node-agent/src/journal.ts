@@ -8,9 +8,9 @@ import { bootId } from "./host/cpu.ts";
 import { tryLock } from "./host/file-lock.ts";
 import { readJson, writeJson } from "./host/json-file.ts";
 import { ifTorn, RecordFolder } from "./store/record-folder.ts";
-import { FORMAT, ForkRecord, PlotRecord, SandboxRecord, SnapshotRecord } from "./store/records.ts";
+import { FORMAT, ForkRecord, PlotRecord, ReturnRecord, SandboxRecord, SnapshotRecord } from "./store/records.ts";
 
-const FOLDERS = ["plots", "sandboxes", "snapshots", "forks", "generations"];
+const FOLDERS = ["plots", "sandboxes", "snapshots", "forks", "returns", "generations"];
 
 /** Only what a node makes, since its folder may be a disk's root. What says whose the folder is goes last. */
 export async function eraseJournal(dir: string): Promise<void> {
@@ -36,6 +36,7 @@ const NodeRecord = z.object({
  *   sandboxes/ID.json    a sandbox, which names its plot or its generation
  *   snapshots/ID.json    a snapshot
  *   forks/ID.json        a fork that isn't complete
+ *   returns/NAME.json    volumes that are on their way back to the store
  *   usage.jsonl          the outbox: usage and events that the meter hasn't confirmed
  *   generations/NAME/    a saved guest; one that no record names is swept away
  *
@@ -50,6 +51,7 @@ export class Journal implements AsyncDisposable {
   readonly sandboxes: RecordFolder<SandboxRecord>;
   readonly snapshots: RecordFolder<SnapshotRecord>;
   readonly forks: RecordFolder<z.infer<typeof ForkRecord>>;
+  readonly returns: RecordFolder<ReturnRecord>;
   readonly #lock: AsyncDisposable;
 
   private constructor(dir: string, record: z.infer<typeof NodeRecord>, lock: AsyncDisposable) {
@@ -60,6 +62,7 @@ export class Journal implements AsyncDisposable {
     this.sandboxes = new RecordFolder(join(dir, "sandboxes"), SandboxRecord);
     this.snapshots = new RecordFolder(join(dir, "snapshots"), SnapshotRecord);
     this.forks = new RecordFolder(join(dir, "forks"), ForkRecord);
+    this.returns = new RecordFolder(join(dir, "returns"), ReturnRecord);
     this.#lock = lock;
   }
 
@@ -93,7 +96,7 @@ export class Journal implements AsyncDisposable {
 
   /** Forgets every sandbox and snapshot, and their usage. The next recovery removes what they leave. */
   async wipe(): Promise<void> {
-    for (const folder of [this.sandboxes, this.snapshots])
+    for (const folder of [this.sandboxes, this.snapshots, this.returns])
       for (const id of (await folder.load()).keys()) await folder.erase(id, { durable: true });
     await rm(join(this.dir, "usage.jsonl"), { force: true });
   }

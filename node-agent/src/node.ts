@@ -13,6 +13,7 @@ import { nodeHandlers } from "./handlers/index.ts";
 import { makeCgroupRoot } from "./host/cgroup-root.ts";
 import { hostCpu } from "./host/cpu.ts";
 import { Lease } from "./host/lease.ts";
+import { ImageMaker } from "./image-maker.ts";
 import { Images } from "./images.ts";
 import { type FreshInstance, InstanceMaker } from "./instances.ts";
 import { obtainMembership } from "./membership.ts";
@@ -30,6 +31,7 @@ import { StartQueue } from "./start-queue.ts";
 import { Shelf } from "./store/shelf.ts";
 import { UsageRecorder } from "./usage/recorder.ts";
 import { reportUsage } from "./usage/reporter.ts";
+import { Volumes } from "./volumes/volumes.ts";
 
 const HEARTBEAT_MS = 1000;
 const COLLECT_EVERY_MS = 3_600_000;
@@ -67,9 +69,19 @@ export async function startNode(
   const reporter = reportUsage(nodeId, usage, bus.ledger, log);
 
   const microvm = await chooseMicrovmDriver(host, plots, config.acceleration);
+  const machine = `${microvm.acceleration}/${hostCpu().model}`;
+  const shelf = new Shelf({
+    host,
+    generations,
+    machine,
+    store: openStore(membership.storeUrl),
+    blobFolder: blobFolder(membership.tls.ca),
+    askCatalogue: (request) => bus.ask(nodeId, "catalogue", request),
+  });
+  const mounts = new ImageMounts(journal.dir, host.launcher);
   // Two organizations never share a kernel, so a node that serves several has no way to start a container.
-  const shared = orgId ? new ContainerDriver(host, new ImageMounts(journal.dir, host.launcher)) : undefined;
-  const [images, queue] = [new Images(config.images), new StartQueue(config.queueTimeoutMs)];
+  const shared = orgId ? new ContainerDriver(host, mounts) : undefined;
+  const [images, queue] = [new Images(config.images, host, shelf.assets), new StartQueue(config.queueTimeoutMs)];
   const maker = new InstanceMaker(
     host,
     plots,
@@ -88,35 +100,34 @@ export async function startNode(
     if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
   };
   const admission = new Admission(journal.dir, assets.dirs.cacheDir, config.overcommit);
-  const machine = `${microvm.acceleration}/${hostCpu().model}`;
-  const shelf = new Shelf({
-    host,
-    generations,
-    machine,
-    store: openStore(membership.storeUrl),
-    blobFolder: blobFolder(membership.tls.ca),
-    askCatalogue: (request) => bus.ask(nodeId, "catalogue", request),
-  });
   const pools = new Pools({ maker, admission, log, onChange: () => beat() });
   const obtain = (spec: SandboxSpec): Promise<FreshInstance> => pools.obtain(spec);
-  const services = { journal, generations, admission, gates, maker, usage, shelf, log };
+  const volumes = new Volumes({ journal, generations, host, shelf, images });
+  const services = { journal, generations, admission, gates, maker, usage, shelf, volumes, log };
   const snapshots = new Snapshots(services);
   const sandboxes = new Sandboxes({ ...services, orgId, snapshots, obtain, announce });
   for (const { record, presence } of recovered.sandboxes) await sandboxes.adopt(record, presence);
   for (const record of recovered.snapshots) snapshots.adopt(record);
+  for (const record of recovered.returns) volumes.checkIn(record);
   for (const { spec, status } of recovered.lost) announce(spec, status, continueTrace());
 
   const collect = (): Promise<void> =>
     // In this order: a guest that is paused meanwhile is seen in one or the other, and one that resumes pins its template.
     plots
-      .templates()
-      .then(async (running) => host.pins.collect([...running, ...(await generations.templates())]))
-      .catch((err: unknown) => log.warn({ err }, "unused templates could not be collected"));
+      .pinned()
+      .then(async (running) => host.pins.collect([...running, ...(await generations.pinned())]))
+      .then(() => mounts.unmountRemoved())
+      .catch((err: unknown) => log.warn({ err }, "unused templates and images could not be collected"));
   await collect();
   const collector = setInterval(collect, COLLECT_EVERY_MS);
 
   const listen = { host: await config.listen.hostFor(membership.nats.urls[0] ?? ""), port: config.listen.port };
-  const server = await serveNode(nodeHandlers(sandboxes, snapshots, usage), listen, membership.tls, log);
+  const server = await serveNode(
+    nodeHandlers(sandboxes, snapshots, usage, new ImageMaker(host, plots, shelf.assets)),
+    listen,
+    membership.tls,
+    log,
+  );
   const report = {
     nodeId,
     incarnation: newId("i"),
@@ -148,7 +159,7 @@ export async function startNode(
     max: target,
   }));
   const possible = ({ shape }: PoolSetting): boolean =>
-    config.images.has(shape.image) && (shape.isolation !== "shared" || orgId !== undefined);
+    images.offers(shape.image) && (shape.isolation !== "shared" || orgId !== undefined);
   const review = (): void => pools.set([...own, ...orders.pools.filter(possible)]);
   const timer = setInterval(() => {
     admission.measure();
@@ -166,6 +177,7 @@ export async function startNode(
       clearInterval(timer);
       clearInterval(collector);
       await sandboxes.detach();
+      volumes.close();
       server.close();
       hostNetwork.close();
       await Promise.all([snapshots, pools].map((each) => each.close()));

@@ -10,7 +10,7 @@ import { readJson, writeJson } from "./host/json-file.ts";
 import type { Journal } from "./journal.ts";
 import type { Slot, Slots } from "./network/addresses.ts";
 import type { Network } from "./network/network.ts";
-import { Basis } from "./store/generations.ts";
+import { Basis, pinnedIn } from "./store/generations.ts";
 import { FORMAT, type PlotRecord } from "./store/records.ts";
 
 const ORIGIN = "origin.json";
@@ -117,9 +117,9 @@ export class Plots {
     await this.#journal.erasePlot(id);
   }
 
-  async templates(): Promise<string[]> {
+  async pinned(): Promise<string[]> {
     const origins = await Promise.all((await readdir(this.#journal.plotDir(""))).map((id) => this.#origin(id)));
-    return origins.flatMap((origin) => origin?.basis.template ?? []);
+    return origins.flatMap((origin) => (origin ? pinnedIn(origin.basis) : []));
   }
 
   #origin(id: string): Promise<Origin | undefined> {

@@ -47,7 +47,7 @@ export class Pools {
     held?.demand.note();
     const spare = held?.pool.take();
     if (held) poolClaims.inc({ image: shape.image, isolation: shape.isolation, result: spare ? "hit" : "miss" });
-    return spare ?? this.#options.maker.make(shape, spec);
+    return spare ?? this.#options.maker.make(spec, spec);
   }
 
   reports(): PoolReport[] {
@@ -68,7 +68,7 @@ export class Pools {
     };
     const make = async (): Promise<FreshInstance> => {
       admission.requireHeadroom();
-      return maker.make(setting.shape, "pool");
+      return maker.make({ shape: setting.shape, volumes: [] }, "pool");
     };
     this.#held.set(key, { setting, demand, pool: new WarmPool({ shape: setting.shape, target, make, onChange, log }) });
   }

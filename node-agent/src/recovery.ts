@@ -4,7 +4,8 @@ import type { Host } from "./host/host.ts";
 import type { Plot, Plots } from "./plots.ts";
 import type { Presence } from "./sandbox/presence.ts";
 import { forgetFrozen, reconnect, type Store } from "./sandbox/saving.ts";
-import { generationOf, type SandboxRecord, type SnapshotRecord } from "./store/records.ts";
+import { generationOf, type ReturnRecord, returnOf, type SandboxRecord, type SnapshotRecord } from "./store/records.ts";
+import { stageReturn } from "./volumes/returns.ts";
 
 export interface Site extends Store {
   host: Host;
@@ -16,6 +17,7 @@ export interface Site extends Store {
 export interface Recovered {
   sandboxes: { record: SandboxRecord; presence: Presence }[];
   snapshots: SnapshotRecord[];
+  returns: ReturnRecord[];
   lost: { spec: SandboxSpec; status: EndedStatus }[];
 }
 
@@ -27,13 +29,14 @@ export async function recover(site: Site): Promise<Recovered> {
     await journal.forks.erase(id, { durable: false });
   }
   const unclaimed = new Map<string, Plot>();
+  const strays: string[] = [];
   for (const { id, plot } of await journal.plots()) {
     // After the host has restarted, a slot of another block may be another node's.
     if (plot && plot.slot.block === block) unclaimed.set(id, plots.adopt(id, plot));
-    else await plots.sweep(id);
+    else strays.push(id);
   }
 
-  const found: Recovered = { sandboxes: [], snapshots: [], lost: [] };
+  const found: Recovered = { sandboxes: [], snapshots: [], returns: [], lost: [] };
   const [sandboxes, snapshots, stored] = [
     await journal.sandboxes.load(),
     await journal.snapshots.load(),
@@ -48,15 +51,19 @@ export async function recover(site: Site): Promise<Recovered> {
     return own.length > 0;
   };
 
+  const returns = await journal.returns.load();
   for (const [id, record] of sandboxes) {
-    const presence = record && (await presenceOf(host, record, unclaimed.get(record.home.plotId ?? "")));
+    const ended = record && returns.get(returnOf({ id, epoch: record.epoch })) !== undefined;
+    const presence = record && !ended && (await presenceOf(host, record, unclaimed.get(record.home.plotId ?? "")));
     if (record && presence) {
       const thawed = presence.phase === "stored" && record.home.plotId;
       found.sandboxes.push({ record: thawed ? await forgetFrozen(site, record) : record, presence });
       if (!thawed) unclaimed.delete(record.home.plotId ?? "");
       if (record.home.state === "paused") named.add(generationOf(record));
     } else if (record || !keepTorn(id)) {
-      await journal.sandboxes.erase(id, { durable: false });
+      const staged = record && !ended && (await stageReturn(site, record));
+      if (staged) returns.set(returnOf(staged), staged);
+      await journal.sandboxes.erase(id, { durable: Boolean(staged || ended) });
       const status = { state: "failed", reason: "Its machine stopped while its node agent was down." } as const;
       if (record) found.lost.push({ spec: record.spec, status });
     }
@@ -65,6 +72,11 @@ export async function recover(site: Site): Promise<Recovered> {
     if (record) found.snapshots.push(record);
     if (record || keepTorn(id)) named.add(id);
   }
+  for (const [name, record] of returns) {
+    if (record) found.returns.push(record);
+    named.add(name);
+  }
+  for (const id of strays) await plots.sweep(id);
   await Promise.all([...unclaimed.values()].map((plot) => plot.release()));
   for (const name of stored) if (!named.has(name)) await generations.remove(name);
   return found;
@@ -77,7 +89,7 @@ async function presenceOf(
 ): Promise<Presence | undefined> {
   const absent = home.state === "paused" ? ({ phase: "stored" } as const) : undefined;
   if (!plot) return absent;
-  const controls = controlsFor(host, plot, spec.shape);
+  const controls = controlsFor(host, plot, spec);
   try {
     if (home.state === "running") return { phase: "running", live: await reconnect(plot, controls) };
     await plot.origin();

@@ -29,7 +29,8 @@ export async function restorerOf(
       "invalid_request",
       `Snapshot ${id} is of a sandbox with another image or size, or with stronger isolation. Create a sandbox from it instead.`,
     );
-  return maker.restorer(shape, await generations.open(generation, { memory }));
+  // Only a fork's has volumes, and its children have the same.
+  return maker.restorer({ shape, volumes: source.volumes }, await generations.open(generation, { memory }));
 }
 
 export async function startFrom(

@@ -2,6 +2,7 @@ export * from "./gen/kilnbox/node/v1/code.ts";
 export * from "./gen/kilnbox/node/v1/events.ts";
 export * from "./gen/kilnbox/node/v1/files.ts";
 export * from "./gen/kilnbox/node/v1/fleet.ts";
+export type * from "./gen/kilnbox/node/v1/images.ts";
 export * from "./gen/kilnbox/node/v1/lifecycle.ts";
 export * from "./gen/kilnbox/node/v1/network.ts";
 export * from "./gen/kilnbox/node/v1/node.ts";

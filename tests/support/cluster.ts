@@ -3,7 +3,7 @@ import { openDatabase, Sealer } from "@kilnbox/database";
 import { natsAccess, Trust } from "@kilnbox/fleet";
 import { NodeClients } from "@kilnbox/transport";
 import { connect, jwtAuthenticator } from "@nats-io/transport-node";
-import { Account, Admin, Sandbox, Snapshots } from "../../packages/sdk/src/index.ts";
+import { Account, Admin, Images, Sandbox, Snapshots, Volumes } from "../../packages/sdk/src/index.ts";
 import { CACHE, KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
 
 /** One for the cluster that suites share, and one for a suite's own. */
@@ -86,6 +86,14 @@ export class Cluster {
 
   get snapshots() {
     return new Snapshots(this.connection);
+  }
+
+  get images() {
+    return new Images(this.connection);
+  }
+
+  get volumes() {
+    return new Volumes(this.connection);
   }
 
   create(settings = {}) {

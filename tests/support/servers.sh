@@ -3,7 +3,7 @@
 
 make_test_servers() {
   # shellcheck disable=SC2016 # mmdebstrap expands the hook.
-  debian_root "$1" --include=postgresql,prometheus,python3,rclone \
+  debian_root "$1" --include=postgresql,prometheus,python3,rclone,docker-registry,skopeo,umoci,busybox-static,bash-static,apache2-utils,libcap2-bin \
     --setup-hook='mkdir -p "$1/etc/postgresql-common" && echo "create_main_cluster = false" >"$1/etc/postgresql-common/createcluster.conf"' \
     --dpkgopt=force-confold
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hasCode } from "@kilnbox/errors";
-import { Id, LIMITS } from "@kilnbox/model";
+import { Id, LIMITS, type Mount } from "@kilnbox/model";
 import { z } from "zod";
 import { type GUEST, NAMESERVER } from "../network/addresses.ts";
 import type { CallLimits } from "./call.ts";
@@ -49,7 +49,7 @@ export class Guest {
   }
 
   /** Once for each boot. A microVM works out its commands' memory for itself. */
-  setup(options: { memoryMb: number; interface?: typeof GUEST }, limits?: CallLimits): Promise<void> {
+  setup(options: { memoryMb: number; interface?: typeof GUEST; workdir?: string }, limits?: CallLimits): Promise<void> {
     const { maxTasks, maxTasksPerCommand } = LIMITS;
     const request = {
       memoryBytes: options.memoryMb * 2 ** 20,
@@ -57,8 +57,16 @@ export class Guest {
       maxTasksPerCommand,
       nameserver: NAMESERVER,
       interface: options.interface,
+      workdir: options.workdir,
     };
     return this.#calls.tell("setup", request, limits);
+  }
+
+  /** Outer paths first, so that one can be inside another. */
+  async mount(volumes: Mount[]): Promise<void> {
+    const requests = volumes.map(({ path, readOnly }, slot) => ({ slot, path, readOnly }));
+    for (const request of requests.sort((a, b) => a.path.length - b.path.length))
+      await this.#calls.tell("mount", request, { timeoutMs: SYNC_TIMEOUT_MS });
   }
 
   trust(request: { certificate: string; own: string; bundle: string }): Promise<void> {

@@ -1,4 +1,5 @@
-import type { Acceleration, Shape, Start } from "@kilnbox/model";
+import { join } from "node:path";
+import type { Acceleration, SandboxSpec, Start } from "@kilnbox/model";
 import type { Guest } from "../channel/guest.ts";
 import type { Image } from "../host/assets.ts";
 import type { Plot } from "../plots.ts";
@@ -6,6 +7,14 @@ import type { Basis, Generation } from "../store/generations.ts";
 
 /** The socket in a plot's folder at which its guest agent answers, whichever driver started it. */
 export const CHANNEL_SOCKET = "channel";
+
+/** Where a running microVM's disks have their layers. */
+export const diskDirOf = (plotDir: string): string => join(plotDir, "own");
+
+/** What a guest is given to run on. Only a microVM can have volumes. */
+export type Hardware = Pick<SandboxSpec, "shape" | "volumes">;
+
+export type Layers = Pick<Generation, "dir" | "layers">;
 
 /** Links a guest's network namespace to the host. A `router` has the guest behind a tap. */
 export type Attach = (pid: number, options: { router: boolean }) => Promise<void>;
@@ -18,6 +27,8 @@ export interface Blueprint {
   limits: { memoryMb: number; tasks: number };
   /** Variables for every command, under the image's. */
   env: Record<string, string>;
+  /** Its template was saved with the image's own programs running, and frozen. */
+  running?: boolean;
   /** Starts a guest that is set up, and records its origin in the plot. A container can't change its hostname later. */
   launch(plot: Plot, hostname: string, attach: Attach): Promise<Guest>;
 }
@@ -28,9 +39,10 @@ export interface Blueprint {
  */
 export interface Driver {
   readonly acceleration: Acceleration;
-  prepare(shape: Shape, image: Image): Promise<Blueprint>;
+  /** `volumes` has the layers of the hardware's. */
+  prepare(hardware: Hardware, image: Image, volumes?: Layers): Promise<Blueprint>;
   /** With the generation's memory if it has any, and else by a boot from its disk. */
-  restore(shape: Shape, image: Image, generation: Generation): Promise<Blueprint>;
+  restore(hardware: Hardware, image: Image, generation: Generation): Promise<Blueprint>;
 }
 
 export interface SaveOptions {
@@ -44,6 +56,8 @@ export interface Controls {
   halt(): Promise<void>;
   /** Safe to repeat, and undoes a save that was cut short at any step. */
   proceed(): Promise<void>;
+  /** Halts it for good, with all that it has written on its disks. */
+  finish(guest: Guest): Promise<void>;
   /** Does what can be done while the guest runs. The function that it gives halts the guest and fills the folder. */
   prepareSave(guest: Guest, dir: string, options: SaveOptions): Promise<() => Promise<Basis>>;
 }

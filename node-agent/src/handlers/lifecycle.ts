@@ -1,5 +1,5 @@
 import { hasCode } from "@kilnbox/errors";
-import { Lifecycle, SandboxSpec, SavedState, type SettingsPatch } from "@kilnbox/model";
+import { Lifecycle, SandboxSpec, SavedFile, SavedState, type SettingsPatch } from "@kilnbox/model";
 import type { UpdateSandboxRequest } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
@@ -27,8 +27,12 @@ export function lifecycleHandlers(
   usage: UsageRecorder,
 ): Pick<NodeHandlers, Names> {
   return {
-    async createSandbox({ spec, env, diskOnly, saved }, { trace }) {
-      const from = { memory: !diskOnly, saved: saved && SavedState.parse(saved) };
+    async createSandbox({ spec, env, diskOnly, saved, volumes }, { trace }) {
+      const from = {
+        memory: !diskOnly,
+        saved: saved && SavedState.parse(saved),
+        volumes: volumes.map(({ files }) => SavedFile.array().parse(files)),
+      };
       return { status: await sandboxes.create({ spec: SandboxSpec.parse(spec), env }, from, trace) };
     },
     async deleteSandbox({ sandbox }, { trace }) {

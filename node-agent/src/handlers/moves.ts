@@ -7,7 +7,7 @@ import { required } from "./visit.ts";
 export function moveHandlers(
   sandboxes: Sandboxes,
   snapshots: Snapshots,
-): Pick<NodeHandlers, "adopt" | "release" | "evict"> {
+): Pick<NodeHandlers, "adopt" | "release" | "evict" | "holdsVolumes"> {
   return {
     async adopt(request) {
       const saved = SavedState.parse(request.saved);
@@ -17,6 +17,9 @@ export function moveHandlers(
     async release({ sandbox }, { trace }) {
       await (await sandboxes.get(required(sandbox))).release(trace);
       return {};
+    },
+    async holdsVolumes({ sandbox }) {
+      return { holds: sandboxes.holdsVolumes(required(sandbox).id) };
     },
     async evict({ id, belowEpoch }) {
       if (belowEpoch === Number.MAX_SAFE_INTEGER) snapshots.borrowed.drop(id);

@@ -1,19 +1,8 @@
 import { basename, join } from "node:path";
-import { z } from "zod";
+import { ImageConfig } from "@kilnbox/model";
 import { readJson } from "./json-file.ts";
 
-const ImageConfig = z.object({
-  format: z.literal(1),
-  user: z.string(),
-  workdir: z.string().optional(),
-  env: z.record(z.string(), z.string()),
-  /** A shell line that a template runs before it is saved, so that its clones share what that loads. */
-  warmUp: z.string().optional(),
-  /** If given, Python's default context is started ahead and runs this, which should leave no name behind. */
-  kernel: z.string().optional(),
-});
-
-export interface Image extends z.infer<typeof ImageConfig> {
+export interface Image extends ImageConfig {
   digest: string;
   dir: string;
   file: string;

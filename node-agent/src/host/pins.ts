@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { tryLock } from "./file-lock.ts";
 import { syncPath } from "./json-file.ts";
 
@@ -9,11 +9,17 @@ const GRACE_MS = 3_600_000;
 const UNUSED_FOR_MS = 7 * 24 * 3_600_000;
 const LOCK_WAIT_MS = 60_000;
 
+/** A template with this file holds an organization's image, and so goes as soon as that does. */
+export const TRANSIENT = "transient";
+
+const kindOf = (name: string): string => (basename(dirname(name)) === "image" ? "image" : "template");
+
 const namesIn = (dir: string): Promise<string[]> => (existsSync(dir) ? readdir(dir) : Promise.resolve([]));
 
 /**
- * Which templates a node rests on. Every cluster on the host shares the cache, so each says so there, as the empty files
- * pins/NODE/DIGEST, which stay while it is down. A template goes once no node has pinned it for a week.
+ * Which templates and organizations' images a node rests on. Every cluster on the host shares the cache, so each says so there, as
+ * the empty files pins/NODE/DIGEST, which stay while it is down. A template goes once no node has pinned it for a week, and an image,
+ * which the store has too, at once.
  */
 export class Pins {
   readonly #cacheDir: string;
@@ -27,21 +33,20 @@ export class Pins {
     this.#now = now;
   }
 
-  /** Call it before each use of a template. False means that it is gone. */
+  /** Call it before each use of one. False means that it isn't there, and that it will stay if it is put there. */
   async pin(template: string): Promise<boolean> {
     const digest = basename(template);
-    const exists = (): boolean => existsSync(join(this.#cacheDir, "template", digest));
+    const exists = (): boolean => existsSync(join(this.#cacheDir, kindOf(template), digest));
     if (this.#usedAtMs.has(digest)) {
       this.#usedAtMs.set(digest, this.#now());
       return exists();
     }
     await using _lock = await this.#lock();
-    if (!exists()) return false;
     await mkdir(this.#dir, { recursive: true });
     await writeFile(join(this.#dir, digest), "", { flush: true });
     await Promise.all([this.#dir, join(this.#dir, ".."), this.#cacheDir].map(syncPath));
     this.#usedAtMs.set(digest, this.#now());
-    return true;
+    return exists();
   }
 
   /** Lets go of all but these and those used lately, and removes the templates that no one has wanted for long. */
@@ -58,14 +63,18 @@ export class Pins {
     }
     const nodes = await namesIn(join(this.#dir, ".."));
     const pinned = new Set((await Promise.all(nodes.map((node) => namesIn(join(this.#dir, "..", node))))).flat());
-    const trash = join(templates, "removing");
-    await rm(trash, { recursive: true, force: true });
-    for (const digest of await namesIn(templates)) {
-      if (!/^[0-9a-f]{32}$/.test(digest) || pinned.has(digest)) continue;
-      if (this.#now() - (await stat(join(templates, digest))).mtimeMs < UNUSED_FOR_MS) continue;
-      // Renamed first, so that an interrupt leaves no half of one under its name.
-      await rename(join(templates, digest), trash);
-      await rm(trash, { recursive: true });
+    for (const home of [templates, join(this.#cacheDir, "image")]) {
+      const trash = join(home, "removing");
+      await rm(trash, { recursive: true, force: true });
+      for (const digest of await namesIn(home)) {
+        const dir = join(home, digest);
+        if (!/^[0-9a-f]{32}$/.test(digest) || pinned.has(digest)) continue;
+        const lasting = home === templates && !existsSync(join(dir, TRANSIENT));
+        if (lasting && this.#now() - (await stat(dir)).mtimeMs < UNUSED_FOR_MS) continue;
+        // Renamed first, so that an interrupt leaves no half of one under its name.
+        await rename(dir, trash);
+        await rm(trash, { recursive: true });
+      }
     }
   }
 

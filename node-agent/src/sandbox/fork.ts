@@ -29,7 +29,7 @@ export async function startChildren(
       for (let next = waiting.shift(); next; next = waiting.shift()) {
         const [index, { spec, env }] = next;
         const context = inheritedContext(record.context, spec, env);
-        const restoring = restorers.get(spec.shape.isolation) ?? maker.restorer(spec.shape, generation);
+        const restoring = restorers.get(spec.shape.isolation) ?? maker.restorer(spec, generation);
         restorers.set(spec.shape.isolation, restoring);
         const restorer = await restoring;
         born[index] = newborn(

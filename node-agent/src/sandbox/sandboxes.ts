@@ -1,5 +1,13 @@
 import { hasCode, ServiceError } from "@kilnbox/errors";
-import { hasEnded, newId, type SandboxSpec, type SandboxStatus, type SavedState } from "@kilnbox/model";
+import {
+  hasEnded,
+  newId,
+  type SandboxSpec,
+  type SandboxStatus,
+  type SavedFile,
+  type SavedState,
+  writesToVolumes,
+} from "@kilnbox/model";
 import { continueTrace, inSpan, type Trace } from "@kilnbox/telemetry";
 import type { FreshInstance } from "../instances.ts";
 import { startFailures, startSeconds } from "../metrics.ts";
@@ -48,15 +56,19 @@ export class Sandboxes {
   /** Safe to repeat. */
   async create(
     { spec, env }: Child,
-    from: { memory: boolean; saved: SavedState | undefined },
+    from: { memory: boolean; saved: SavedState | undefined; volumes: SavedFile[][] },
     trace: Trace,
   ): Promise<SandboxStatus> {
     if (this.#starting.has(spec.id) || this.#live.has(spec.id)) return (await this.get(spec)).status;
-    const { obtain, snapshots, maker } = this.#options;
+    const { obtain, snapshots, maker, volumes } = this.#options;
     await this.#start([spec], trace, async () => {
       const snapshotId = from.saved?.id ?? spec.snapshotId;
       if (snapshotId) return [await snapshots.start(snapshotId, spec, env, from)];
-      const instance = await maker.assign(await obtain(spec), spec);
+      const fresh =
+        spec.volumes.length === 0
+          ? obtain(spec)
+          : volumes.checkOut(spec, from.volumes, (layers) => maker.make(spec, spec, layers));
+      const instance = await maker.assign(await fresh, spec);
       return [newborn(spec, instance, freshContext(instance, spec, env))];
     });
     return (await this.get(spec)).status;
@@ -113,6 +125,12 @@ export class Sandboxes {
     if (sandbox && sandbox.record.epoch < belowEpoch) await sandbox.evict();
   }
 
+  holdsVolumes(id: string): boolean {
+    return (
+      this.#starting.has(id) || this.#arriving.has(id) || this.#live.has(id) || this.#options.volumes.isReturning(id)
+    );
+  }
+
   list(): Report[] {
     const starting = [...this.#starting.values()].map(({ spec }) => ({ spec, status: { state: "starting" as const } }));
     return [...starting, ...[...this.#live.values()].map(({ sandbox }) => sandbox.report)];
@@ -161,7 +179,8 @@ export class Sandboxes {
       });
       if (fork)
         await journal.forks.write(fork, { format: FORMAT, children: specs.map(({ id }) => id) }, { durable: false });
-      for (const { record } of born) await journal.sandboxes.write(record.spec.id, record, { durable: false });
+      for (const { record } of born)
+        await journal.sandboxes.write(record.spec.id, record, { durable: writesToVolumes(record.spec) });
       if (fork) await journal.forks.erase(fork, { durable: false });
       return born.map(({ record, instance }) => {
         const presence = { phase: "running", live: instance } as const;

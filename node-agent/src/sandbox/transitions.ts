@@ -1,4 +1,4 @@
-import type { EndedStatus, SandboxStatus } from "@kilnbox/model";
+import { type EndedStatus, type SandboxStatus, writesToVolumes } from "@kilnbox/model";
 import { inSpan, type Logger, type Trace } from "@kilnbox/telemetry";
 import type { Admission } from "../admission.ts";
 import type { Gates } from "../egress/gates.ts";
@@ -8,6 +8,7 @@ import { orDiskFull } from "../store/faults.ts";
 import { generationOf, type SandboxRecord } from "../store/records.ts";
 import type { Shelf } from "../store/shelf.ts";
 import type { UsageRecorder } from "../usage/recorder.ts";
+import type { Volumes } from "../volumes/volumes.ts";
 import { endedError, hangUp, interrupted, moved, type Presence, plotOf, restarting } from "./presence.ts";
 import { commit, forgetFrozen, reconnect, type Store, saveToPause } from "./saving.ts";
 
@@ -17,6 +18,7 @@ export interface SandboxServices extends Store {
   maker: InstanceMaker;
   usage: UsageRecorder;
   shelf: Shelf;
+  volumes: Volumes;
   log: Logger;
 }
 
@@ -114,7 +116,7 @@ export class Transitions {
     }
     return this.#moveTo(async () => {
       const generation = await generations.open(generationOf(this.record), { memory });
-      const restorer = await maker.restorer(this.record.spec.shape, generation);
+      const restorer = await maker.restorer(this.record.spec, generation);
       const instance = await restorer.start({ spec: this.record.spec, identity: this.record.identity });
       return { instance, sameProcesses: restorer.memory, changes: { memory: restorer.memory } };
     });
@@ -174,7 +176,10 @@ export class Transitions {
   async end(status: EndedStatus, departed?: true): Promise<void> {
     const [old, { id, shape }] = [this.presence, this.record.spec];
     if (old.phase === "ended") return;
-    await this.#services.journal.sandboxes.erase(id, { durable: this.record.pauses > 0 });
+    await this.#services.volumes.takeBack(this.record, old.phase === "running" ? old.live : undefined);
+    await this.#services.journal.sandboxes.erase(id, {
+      durable: this.record.pauses > 0 || writesToVolumes(this.record.spec),
+    });
     const ended = { phase: "ended", status, departed } as const;
     this.#become(ended);
     hangUp(old, endedError(id, ended));

@@ -30,6 +30,10 @@ export const Basis = z.object({
 });
 export type Basis = z.infer<typeof Basis>;
 
+/** What of it would be collected from the cache without a pin. */
+export const pinnedIn = ({ image, template }: Basis): string[] =>
+  [image.startsWith("image/") ? image : [], template ?? []].flat();
+
 const Manifest = z.object({
   format: z.literal(FORMAT),
   basis: Basis,
@@ -41,11 +45,15 @@ export interface Generation extends Omit<z.infer<typeof Manifest>, "format"> {
   dir: string;
 }
 
-/** The disk layers among a folder's names, lowest first. */
-export function layersIn(names: string[]): string[] {
+const LAYER = /^(v\d\.)?(\d+)\.(?:qcow2|raw)$/;
+
+export const layerNumber = (name: string): number => Number(LAYER.exec(name)?.[2] ?? 0);
+
+/** The disk layers among a folder's names, lowest first. With a prefix, those of one disk: "" is the sandbox's own. */
+export function layersIn(names: string[], prefix?: string): string[] {
   return names
-    .filter((name) => /^\d+\.(qcow2|raw)$/.test(name))
-    .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10));
+    .filter((name) => LAYER.test(name) && (prefix === undefined || (LAYER.exec(name)?.[1] ?? "") === prefix))
+    .sort((a, b) => layerNumber(a) - layerNumber(b));
 }
 
 const storedBytes = async (path: string): Promise<number> => 512 * (await stat(path)).blocks;
@@ -67,6 +75,10 @@ export class Generations {
 
   names(): Promise<string[]> {
     return readdir(this.#dir);
+  }
+
+  dirOf(name: string): string {
+    return join(this.#dir, name);
   }
 
   /** Gives an empty folder. */
@@ -157,11 +169,10 @@ export class Generations {
   }
 
   /** Throws if a manifest can't be read, since what that generation rests on is then unknown. */
-  async templates(): Promise<string[]> {
+  async pinned(): Promise<string[]> {
     const found = [];
-    for (const name of await this.names())
-      found.push((await readJson(join(this.#dir, name, MANIFEST), Manifest))?.basis.template);
-    return found.filter((template) => template !== undefined);
+    for (const name of await this.names()) found.push(await readJson(join(this.#dir, name, MANIFEST), Manifest));
+    return found.flatMap((manifest) => (manifest ? pinnedIn(manifest.basis) : []));
   }
 
   async #checksum(dir: string, file: string): Promise<string> {

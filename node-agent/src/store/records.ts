@@ -64,5 +64,17 @@ export type SnapshotRecord = z.infer<typeof SnapshotRecord>;
 /** While this exists, its children's records don't count. */
 export const ForkRecord = z.object({ format: Format, children: z.array(Id) });
 
+/** A sandbox that has ended, and whose volumes the catalogue doesn't have yet. Their layers are in the generation of the same name. */
+export const ReturnRecord = z.object({
+  format: Format,
+  id: Id,
+  orgId: Id,
+  epoch: z.int(),
+  volumes: z.array(z.object({ id: Id, slot: z.int() })),
+});
+export type ReturnRecord = z.infer<typeof ReturnRecord>;
+
+export const returnOf = ({ id, epoch }: { id: string; epoch: number }): string => `${id}.return${epoch}`;
+
 /** A generation's name starts with its owner's id. A snapshot's is that id alone. */
 export const generationOf = ({ spec, pauses }: SandboxRecord): string => `${spec.id}.${pauses}`;

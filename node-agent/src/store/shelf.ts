@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ServiceError } from "@kilnbox/errors";
 import { SavedFile, type SavedState } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
-import type { CatalogueAnswer, CatalogueRequest, Claim } from "@kilnbox/proto";
+import type { CatalogueAnswer, CatalogueRequest, CheckIn, Claim } from "@kilnbox/proto";
 import { z } from "zod";
 import { FairQueue } from "../fair-queue.ts";
 import type { Host } from "../host/host.ts";
@@ -46,7 +46,7 @@ async function identityOf(path: string): Promise<string> {
 export class Shelf {
   readonly #options: ShelfOptions;
   readonly #bundles: Bundles;
-  readonly #assets: StoredAssets;
+  readonly assets: StoredAssets;
   readonly #uploads = new FairQueue(UPLOADS_AT_ONCE);
   readonly #digests = new Map<string, string>();
   /** Where a file was last seen here, by organization and digest. */
@@ -55,7 +55,7 @@ export class Shelf {
   constructor(options: ShelfOptions) {
     this.#options = options;
     this.#bundles = new Bundles(options.store, options.host.assets);
-    this.#assets = new StoredAssets(options.host, options.store, this.#bundles);
+    this.assets = new StoredAssets(options.host, options.store, this.#bundles);
   }
 
   /** A frozen container's disk will be written to again, so nothing is remembered of it. */
@@ -64,12 +64,37 @@ export class Shelf {
     name: string,
     { frozen, signal }: { frozen?: boolean; signal: AbortSignal },
   ): Promise<Upload> {
-    const { generations, host, blobFolder } = this.#options;
     using _place = await this.#uploads.enter(orgId, signal);
-    const { dir, layers, checksums, basis } = await generations.open(name, { memory: true });
-    await this.#assets.store(basis);
+    const { dir, layers, checksums, basis } = await this.#options.generations.open(name, { memory: true });
+    await this.assets.store(basis);
+    return {
+      basis,
+      files: await this.#uploadFiles(orgId, dir, [...layers, ...Object.keys(checksums)], { frozen, signal }),
+    };
+  }
+
+  /** Gives back the volumes of a sandbox that has ended, as the layers in a folder. The catalogue ignores a copy that is void. */
+  async checkIn(
+    sandbox: Omit<CheckIn, "files">,
+    dir: string,
+    layers: string[],
+    signal: AbortSignal,
+  ): Promise<SavedFile[]> {
+    using _place = await this.#uploads.enter(sandbox.orgId, signal);
+    const files = await this.#uploadFiles(sandbox.orgId, dir, layers, { signal });
+    await this.#ask({ checkIn: { ...sandbox, files } });
+    return files;
+  }
+
+  async #uploadFiles(
+    orgId: string,
+    dir: string,
+    names: string[],
+    { frozen, signal }: { frozen?: boolean; signal: AbortSignal },
+  ): Promise<SavedFile[]> {
+    const { host, blobFolder } = this.#options;
     const wanted: SavedFile[] = [];
-    for (const file of [...layers, ...Object.keys(checksums)]) {
+    for (const file of names) {
       signal.throwIfAborted();
       const path = join(dir, file);
       const identity = await identityOf(path);
@@ -87,7 +112,7 @@ export class Shelf {
     } finally {
       clearInterval(renewing);
     }
-    return { basis, files };
+    return files;
   }
 
   /** False if this node's copy is void. */
@@ -112,23 +137,39 @@ export class Shelf {
   }
 
   /** Makes a generation of a saved state. */
-  async fetch({ id, orgId, body, files }: SavedState, name: string, { durable }: { durable: boolean }): Promise<void> {
-    const { generations, blobFolder, host } = this.#options;
+  fetch({ id, orgId, body, files }: SavedState, name: string, { durable }: { durable: boolean }): Promise<void> {
     const { basis } = Body.parse(JSON.parse(body));
-    try {
-      await this.#assets.fetch(basis);
-      const dir = await generations.begin(name);
-      const fetched: string[] = [];
-      for (const file of files) {
-        const path = join(dir, file.name);
-        if (!(await this.#linkKnown(orgId, file.digest, path))) {
-          await this.#bundles.unpack(`${blobFolder}/${file.blobId}`, file.parts, dir, file.name);
-          fetched.push(file.name);
-        }
-        this.#remember(orgId, file.digest, path, await identityOf(path));
+    return this.#fetching(id, name, async () => {
+      await this.assets.fetch(basis);
+      await this.#fill({ id, orgId, files }, name);
+      await this.#options.generations.seal(name, basis, { durable });
+    });
+  }
+
+  /** Makes a folder of a volume's layers. */
+  fetchVolume(volume: Pick<SavedState, "id" | "orgId" | "files">, name: string): Promise<void> {
+    return this.#fetching(volume.id, name, () => this.#fill(volume, name));
+  }
+
+  async #fill({ id, orgId, files }: Pick<SavedState, "id" | "orgId" | "files">, name: string): Promise<void> {
+    const { generations, blobFolder, host } = this.#options;
+    const dir = await generations.begin(name);
+    const fetched: string[] = [];
+    for (const file of files) {
+      const path = join(dir, file.name);
+      if (!(await this.#linkKnown(orgId, file.digest, path))) {
+        await this.#bundles.unpack(`${blobFolder}/${file.blobId}`, file.parts, dir, file.name);
+        fetched.push(file.name);
       }
-      await generations.seal(name, basis, { durable });
-      host.log.info({ id, fetched, files: files.length }, "saved state fetched");
+      this.#remember(orgId, file.digest, path, await identityOf(path));
+    }
+    host.log.info({ id, fetched, files: files.length }, "saved state fetched");
+  }
+
+  async #fetching(id: string, name: string, work: () => Promise<void>): Promise<void> {
+    const { generations, host } = this.#options;
+    try {
+      await work();
     } catch (err) {
       await generations.remove(name);
       const error = orDiskFull(err);

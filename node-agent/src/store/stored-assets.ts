@@ -8,7 +8,7 @@ import { tryLock } from "../host/file-lock.ts";
 import type { Host } from "../host/host.ts";
 import type { Bundles } from "./bundles.ts";
 import { missingFromCache } from "./faults.ts";
-import type { Basis } from "./generations.ts";
+import { type Basis, pinnedIn } from "./generations.ts";
 
 const Index = z.object({ format: z.literal(1), parts: Parts });
 const AssetName = z.string().regex(/^[a-z-]+\/[0-9a-f]{32}$/);
@@ -17,7 +17,7 @@ const FETCH_WAIT_MS = 30 * 60_000;
 const namesIn = ({ image, template, vmm }: Basis): string[] =>
   [image, template ?? [], vmm?.runtime ?? []].flat().map((name) => AssetName.parse(name));
 
-/** The images, templates and runtime roots that saved states rest on. Each is stored once, under its digest, and stays. */
+/** The images, templates and runtime roots that saved states rest on. Each is stored once, under its digest. */
 export class StoredAssets {
   readonly #host: Host;
   readonly #store: ObjectStore;
@@ -49,12 +49,13 @@ export class StoredAssets {
       this.#fetching.set(name, fetching);
       return fetching;
     };
+    // First, so that no collection takes them as they arrive.
+    for (const name of pinnedIn(basis)) await this.#host.pins.pin(name);
     await Promise.all(
       namesIn(basis)
         .filter((name) => !existsSync(this.#host.cache.dirOf(name)))
         .map(fetch),
     );
-    if (basis.template) await this.#host.pins.pin(basis.template);
   }
 
   async #upload(name: string): Promise<void> {

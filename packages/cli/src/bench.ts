@@ -7,7 +7,7 @@ import { UpFlags } from "./cluster/settings.ts";
 import { up } from "./cluster/up.ts";
 import type { Pools } from "./flags.ts";
 import { interruption, isolate } from "./isolate.ts";
-import { provideAssets, provideCodeInterpreter } from "./setup.ts";
+import { provideAssets, provideImage } from "./setup.ts";
 import { print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags {
@@ -55,7 +55,7 @@ async function startCluster(wanted: Pools, variables: Record<string, string> = {
 export async function bench({ samples, only, json, isolated }: BenchFlags): Promise<void> {
   const assets = await provideAssets();
   // While there is still a way to fetch it.
-  if ((only ?? "work") === "work") await provideCodeInterpreter();
+  if ((only ?? "work") === "work") await provideImage("code-interpreter");
   if (!isolated) return isolate();
 
   const report = await runBench({ assets, samples, startCluster, say, signal: interruption() }, only);

@@ -1,7 +1,7 @@
 import { isIP, isIPv4 } from "node:net";
 import { resolve } from "node:path";
 import { domainToASCII } from "node:url";
-import type { Isolation } from "@kilnbox/sdk";
+import type { Isolation, SandboxSettings } from "@kilnbox/sdk";
 import { InvalidArgumentError, Option } from "commander";
 
 export const TIERS = ["shared", "dedicated", "hardened"] as const satisfies Isolation[];
@@ -55,7 +55,15 @@ export function commaSeparated<T>(parse: (text: string, earlier?: T) => T): (tex
   };
 }
 
-export const IMAGES = ["base", "code-interpreter"];
+export type Mounts = NonNullable<SandboxSettings["volumes"]>;
+
+export function mount(text: string, earlier: Mounts = []): Mounts {
+  const [, name, path, mode] = /^([^:]+):(\/.*?)(?::(ro|rw))?$/.exec(text) ?? [];
+  if (!name || !path) throw new InvalidArgumentError("Give it as NAME:/PATH, or NAME:/PATH:ro.");
+  return [...earlier, { name, path, readOnly: mode === "ro" }];
+}
+
+export const IMAGES = ["base", "code-interpreter", "docker", "builder"];
 
 /** By TIER for the base image, and by IMAGE/TIER for another. */
 export type Pools = Record<string, number>;

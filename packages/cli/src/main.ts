@@ -8,6 +8,7 @@ import { addEventCommands } from "./commands/events.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addFirewallCommands } from "./commands/firewall.ts";
 import { addGitCommands } from "./commands/git.ts";
+import { addImageCommands } from "./commands/image.ts";
 import { addKeyCommands } from "./commands/key.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addLimitCommands } from "./commands/limit.ts";
@@ -25,6 +26,7 @@ import { addShellCommand } from "./commands/shell.ts";
 import { addSnapshotCommands } from "./commands/snapshot.ts";
 import { addUrlCommands } from "./commands/url.ts";
 import { addUsageCommands } from "./commands/usage.ts";
+import { addVolumeCommands } from "./commands/volume.ts";
 import { AlreadyReported, KILNBOX_FAILED, say } from "./terminal.ts";
 
 const program = new Command("kilnbox")
@@ -38,6 +40,8 @@ for (const add of [
   addSandboxCommands,
   addLifecycleCommands,
   addSnapshotCommands,
+  addImageCommands,
+  addVolumeCommands,
   addProcessCommands,
   addShellCommand,
   addCopyCommand,

@@ -19,7 +19,7 @@ export async function provideAssets(): Promise<Assets> {
 }
 
 /** Built only when it is first wanted, so that it costs nothing to those who never use it. */
-export async function provideCodeInterpreter(): Promise<string> {
-  const [dir = ""] = await provide("code-interpreter");
+export async function provideImage(name: string): Promise<string> {
+  const [dir = ""] = await provide(name);
   return dir;
 }

@@ -1,6 +1,6 @@
 import type { Generated } from "kysely";
 
-// What is called limits, labels, scopes, rates, types, targets, body, setting, report, inventory, files or parts is JSON.
+// What is called limits, labels, scopes, rates, types, targets, body, setting, report, inventory, config, files or parts is JSON.
 export interface Tables {
   organizations: {
     id: string;
@@ -68,7 +68,44 @@ export interface Tables {
   /** Copies that a node may still have, and must not use. Each stays until the node is seen without it. */
   fences: { node_id: string; id: string; below_epoch: number };
   blobs: { id: string; org_id: string; digest: string; parts: string | null; touched_ms: number };
+  /** `saved_id` may also be a volume's. */
   blob_uses: { saved_id: string; blob_id: string };
+
+  /** One that has no name can be collected after `keep_until_ms`, if nothing rests on it. */
+  images: { id: string; org_id: string; config: string; digest: string; size_bytes: number; keep_until_ms: number };
+  /** With an empty `org_id`, the name is published to all. */
+  image_names: { org_id: string; name: string; image_id: string; created_ms: number };
+  builds: {
+    id: string;
+    org_id: string;
+    name: string;
+    state: "waiting" | "building" | "succeeded" | "failed";
+    fingerprint: string;
+    /** Its request, which may have credentials, while it waits for an upload. */
+    sealed: string | null;
+    image_id: string | null;
+    error: string | null;
+    line: number | null;
+    upload_bytes: number;
+    created_ms: number;
+    /** The gateway that runs it keeps raising this. */
+    touched_ms: number;
+  };
+  /** Pieces of a log, numbered from 0. */
+  build_logs: { build_id: string; position: number; at_ms: number; text: string };
+  /** `node_id` last wrote to it, and may still have a copy. */
+  volumes: {
+    id: string;
+    org_id: string;
+    name: string;
+    size_gb: number;
+    files: string;
+    node_id: string | null;
+    saved_ms: number | null;
+    created_ms: number;
+  };
+  /** Only the copy of the sandbox that is on this node, in this epoch, may change the volume. */
+  volume_uses: { volume_id: string; sandbox_id: string; slot: number; writes: number; node_id: string; epoch: number };
 
   /** One row. Whatever changes the ledger raises `counter` first, so the numbers that it takes are in the order of commits. */
   ledger: { counter: number; complete_through_ms: number };

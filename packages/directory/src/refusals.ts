@@ -43,10 +43,7 @@ export function refusal(
       "placement_unmet",
       "Every node is reserved for another organization. The operator can serve several with `kilnbox up --multi-tenant`.",
     ],
-    image_not_found: [
-      "image_not_found",
-      `No node has an image named "${image}". Leave image out to get "base", or name "code-interpreter".`,
-    ],
+    image_not_found: ["image_not_found", `No node has an image named "${image}". Upgrade the nodes, or name another.`],
     placement_unmet: [
       "placement_unmet",
       `No node meets the placement ${JSON.stringify(specs[0].placement ?? {})}${source?.machine ? " and has the CPU that the saved memory needs" : ""}. Demand less, or add such a node.`,

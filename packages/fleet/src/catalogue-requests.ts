@@ -5,12 +5,12 @@ import { z } from "zod";
 import type { Fleet } from "./fleet.ts";
 import { snapshotIn } from "./showing.ts";
 
-const Wanted = z.array(SavedFile.omit({ parts: true }).extend({ blobId: z.union([Id, z.literal("")]) })).max(64);
+const Wanted = z.array(SavedFile.omit({ parts: true }).extend({ blobId: z.union([Id, z.literal("")]) })).max(1024);
 
 async function serve(
-  { catalogue, blobs, directory }: Fleet,
+  { catalogue, blobs, directory, volumes }: Fleet,
   nodeId: string,
-  { reserve, offer, claim }: CatalogueRequest,
+  { reserve, offer, claim, checkIn }: CatalogueRequest,
 ): Promise<CatalogueAnswer> {
   if (reserve)
     return { outcome: "ok", files: await blobs.reserve(Id.parse(reserve.orgId), Wanted.parse(reserve.files)) };
@@ -19,6 +19,14 @@ async function serve(
       outcome: await catalogue.claim(nodeId, { ...claim, id: Id.parse(claim.id), orgId: Id.parse(claim.orgId) }),
       files: [],
     };
+  if (checkIn) {
+    await volumes.checkIn(
+      nodeId,
+      { ...checkIn, id: Id.parse(checkIn.id), orgId: Id.parse(checkIn.orgId) },
+      SavedFile.array().parse(checkIn.files),
+    );
+    return { outcome: "ok", files: [] };
+  }
   const saved = SavedState.parse(offer);
   const outcome = await catalogue.offer(nodeId, saved);
   const snapshot = outcome === "ok" && saved.kind === "snapshot" ? snapshotIn(saved) : undefined;

@@ -1,6 +1,7 @@
 import type { Database, Sealer, Tables } from "@kilnbox/database";
 import { DAY_MS, SavedState } from "@kilnbox/model";
 import { useBlobs } from "./blobs.ts";
+import { saveVolumes } from "./volume-table.ts";
 
 type Row = Tables["saved"];
 type Ref = Pick<SavedState, "id" | "orgId" | "epoch">;
@@ -92,7 +93,8 @@ export class Catalogue {
   offer(nodeId: string, saved: SavedState): Promise<"ok" | Refused["outcome"]> {
     return this.#asHolder(nodeId, saved, async (db, row) => {
       if (saved.version <= row.version) return;
-      if (!(await useBlobs(db, saved, saved.files))) throw new Refused("expired");
+      if (!(await useBlobs(db, saved, saved.files)) || !(await saveVolumes(db, nodeId, saved, saved.files)))
+        throw new Refused("expired");
       const { id, kind, version, machine = null, report, body, files } = saved;
       const content = {
         kind,
@@ -129,8 +131,14 @@ export class Catalogue {
         .set({ node_id: toNodeId, epoch: epoch + 1, arrived: 0, changed_ms: Date.now() })
         .where((is) => is.and({ id, epoch, state: "asleep" }))
         .executeTakeFirstOrThrow();
-      if (numUpdatedRows > 0n) await fence(db, nodeId, id, epoch + 1);
-      return numUpdatedRows > 0n;
+      if (numUpdatedRows === 0n) return false;
+      await fence(db, nodeId, id, epoch + 1);
+      await db
+        .updateTable("volume_uses")
+        .set({ node_id: toNodeId, epoch: epoch + 1 })
+        .where("sandbox_id", "=", id)
+        .execute();
+      return true;
     });
   }
 

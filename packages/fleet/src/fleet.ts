@@ -4,10 +4,13 @@ import { type Ledger, ledgerIn } from "@kilnbox/ledger";
 import type { Logger } from "@kilnbox/telemetry";
 import { Bus, NodeClients } from "@kilnbox/transport";
 import { Blobs } from "./blobs.ts";
+import { BuildTable } from "./build-table.ts";
 import { Catalogue } from "./catalogue.ts";
+import { ImageTable } from "./image-table.ts";
 import { natsAccess } from "./nats-access.ts";
 import { Roster } from "./roster.ts";
 import { Trust } from "./trust.ts";
+import { VolumeTable } from "./volume-table.ts";
 
 export interface FleetConfig {
   databaseUrl: string;
@@ -25,6 +28,9 @@ export interface Fleet {
   catalogue: Catalogue;
   blobs: Blobs;
   roster: Roster;
+  images: ImageTable;
+  builds: BuildTable;
+  volumes: VolumeTable;
   trust: Trust;
   nodes: NodeClients;
   log: Logger;
@@ -48,6 +54,9 @@ export async function openFleet(
     catalogue: new Catalogue(db, sealer),
     blobs: new Blobs(db),
     roster: new Roster(db),
+    images: new ImageTable(db),
+    builds: new BuildTable(db, sealer),
+    volumes: new VolumeTable(db),
     trust,
     nodes,
     log,

@@ -1,11 +1,15 @@
+export { type Build, isOver, type Outcome } from "./build-table.ts";
 export type { Catalogue, SavedHead } from "./catalogue.ts";
 export { answerCatalogue } from "./catalogue-requests.ts";
 export { tellOfDeletion, tellOfEnd } from "./endings.ts";
 export { type Fleet, type FleetConfig, openFleet } from "./fleet.ts";
 export { declareDead } from "./forget.ts";
+export { ImageTable, PUBLISHED, referenceTo, type StoredImage } from "./image-table.ts";
 export { checkJoinToken, newJoinToken } from "./join-tokens.ts";
 export { deliver, relocate } from "./moves.ts";
 export { natsAccess, natsConfig } from "./nats-access.ts";
 export type { Member } from "./roster.ts";
 export { showInDirectory } from "./showing.ts";
 export { Trust } from "./trust.ts";
+export { noSuchVolume, type Volume } from "./volume-table.ts";
+export { usersOf, type VolumeUser } from "./volume-users.ts";

@@ -1,6 +1,7 @@
 export * from "./checksum.ts";
 export * from "./egress-rule.ts";
 export * from "./ids.ts";
+export * from "./image.ts";
 export * from "./limits.ts";
 export * from "./money.ts";
 export * from "./node.ts";
@@ -10,3 +11,4 @@ export * from "./settings.ts";
 export * from "./snapshot.ts";
 export * from "./tenancy.ts";
 export * from "./usage.ts";
+export * from "./volume.ts";

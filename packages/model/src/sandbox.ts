@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { Id } from "./ids.ts";
+import { imageKey } from "./image.ts";
 import { LIMITS } from "./limits.ts";
+import { Mount } from "./volume.ts";
 
 export const Isolation = z.enum(["shared", "dedicated", "hardened"]);
 export type Isolation = z.infer<typeof Isolation>;
@@ -28,7 +30,7 @@ export type Shape = z.infer<typeof Shape>;
 
 /** Names a pool. The tier comes first, since placement may put another in its place. */
 export function shapeKey({ isolation, image, cpu, memoryMb, diskGb }: Shape): string {
-  return `${isolation}/${image}/${cpu}/${memoryMb}/${diskGb}`;
+  return `${isolation}/${imageKey(image)}/${cpu}/${memoryMb}/${diskGb}`;
 }
 
 export const TimerMs = z.int().min(1000).max(LIMITS.maxTimerMs);
@@ -69,6 +71,7 @@ export const SandboxSpec = z.object({
   secrets: z.array(z.string()).default([]),
   publicPorts: z.array(z.int()).default([]),
   placement: Placement.optional(),
+  volumes: z.array(Mount).default([]),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 

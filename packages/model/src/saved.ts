@@ -10,6 +10,9 @@ export const Parts = z.array(Sha256);
 /** The 1 is the store's format. A cluster has a folder of its own, so that one with a new database collects nothing of another's. */
 export const blobFolder = (fleetCa: string): string => `blobs-1/${fingerprint(fleetCa)}`;
 
+/** With a folder for each build that hasn't ended. */
+export const uploadFolder = (fleetCa: string): string => `uploads-1/${fingerprint(fleetCa)}`;
+
 export const SavedFile = z.object({
   name: z.string().regex(/^[a-z0-9][a-z0-9.]{0,31}$/),
   digest: Sha256,

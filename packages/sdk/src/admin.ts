@@ -20,6 +20,7 @@ import {
   queryOf,
   segment,
 } from "./http.ts";
+import type { ImageInfo } from "./image-types.ts";
 import type { NodeInfo, PoolInfo, PoolShape } from "./types.ts";
 
 const orgPath = (id: string): string => `/admin/orgs/${segment(id)}`;
@@ -142,6 +143,20 @@ export class Admin {
    */
   setDraining(id: string, draining: boolean, { signal }: CallOptions = {}): Promise<void> {
     return this.#http.empty({ method: "PATCH", path: `/admin/nodes/${segment(id)}`, json: { draining }, signal });
+  }
+
+  /**
+   * Lets every organization use one organization's image, as it is now.
+   *
+   * @example await admin.publishImage("tools", { orgId: acme.id, image: "tools:1.2" });
+   */
+  publishImage(name: string, { signal, ...json }: CallOptions & { orgId: string; image: string }): Promise<ImageInfo> {
+    return this.#http.json({ method: "PUT", path: `/admin/images/${segment(name)}`, json, signal });
+  }
+
+  /** @example await admin.unpublishImage("tools"); */
+  unpublishImage(name: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `/admin/images/${segment(name)}`, signal });
   }
 
   /** @example await admin.setPool({ image: "code-interpreter", memoryMb: 4096, min: 2, max: 20 }); */

@@ -74,6 +74,8 @@ export interface SandboxSettings extends ChildSettings, Partial<Resources> {
   fromSnapshot?: string;
   /** With `fromSnapshot`, false boots from its disk alone. */
   memory?: boolean;
+  /** A sandbox with a volume is a microVM, even if it asks for `shared`. */
+  volumes?: { name: string; path: string; readOnly?: boolean }[];
   placement?: { region?: string; labels?: Record<string, string>; requireKvm?: boolean };
 }
 
@@ -89,11 +91,14 @@ export interface SandboxInfo extends Resources {
   state: SandboxState;
   reason?: string;
   image: string;
+  /** Which build of its image it has. Null for a built-in one. */
+  imageId: string | null;
   isolation: Isolation;
   metadata: Record<string, string>;
   egress: Egress;
   secrets: { name: string }[];
   publicPorts: number[];
+  volumes: { name: string; path: string; readOnly: boolean }[];
   lifecycle: Lifecycle;
   /** Whether its last pause, or the fork or snapshot that it came from, kept memory. */
   memory: boolean | null;
@@ -121,6 +126,7 @@ export interface SnapshotInfo extends Resources {
   kind: Open<"manual" | "checkpoint">;
   sandboxId: string;
   image: string;
+  imageId: string | null;
   isolation: Isolation;
   metadata: Record<string, string>;
   /** False if it has the disk alone, as a container's does. */
@@ -172,6 +178,8 @@ export interface NodeInfo {
   state: Open<"ready" | "draining" | "silent" | "dead">;
   sandboxes: number;
   snapshots: number;
+  /** Those that are written to here, or are still to be stored from here. */
+  volumes: number;
   /** From 0 to 1. */
   memoryPressure: number;
   address: string;

@@ -1,5 +1,5 @@
-import type { Fleet } from "@kilnbox/fleet";
-import { blobFolder } from "@kilnbox/model";
+import { type Fleet, isOver } from "@kilnbox/fleet";
+import { blobFolder, imageIdIn, uploadFolder } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
 
 /** Removes from the store what no paused sandbox or snapshot has used for so long, and what an upload that was cut short left. */
@@ -12,4 +12,38 @@ export async function collectBlobs(
   while ((await blobs.takeUnused(Date.now() - keepMs)) > 0);
   const folder = blobFolder(trust.ca);
   for await (const id of store.folders(folder)) if (!(await blobs.has(id))) await store.removeFolder(`${folder}/${id}`);
+}
+
+/** Removes the images that have had no name for so long and that nothing rests on, and what builds that have ended left. */
+export async function collectImages(
+  { images, builds, directory, trust }: Fleet,
+  store: ObjectStore,
+  keepMs: number,
+): Promise<void> {
+  await builds.expire(Date.now());
+  const uploads = uploadFolder(trust.ca);
+  for await (const id of store.folders(uploads)) {
+    const build = await builds.get(id);
+    if (!build || isOver(build)) await store.removeFolder(`${uploads}/${id}`);
+  }
+
+  const nameless = await images.nameless(Date.now() - keepMs);
+  if (nameless.length === 0 || !(await directory.isBuilt())) return;
+  const used = new Set<string | undefined>();
+  for (const { report, silent } of await directory.nodes.list()) {
+    // What a silent node has may not all be known.
+    if (silent) return;
+    const [sandboxes, snapshots] = [
+      await directory.sandboxes.onNode(report.nodeId),
+      await directory.snapshots.onNode(report.nodeId),
+    ];
+    for (const spec of [...sandboxes.map((each) => each.spec), ...snapshots.map((each) => each.snapshot?.source)])
+      for (const image of [spec?.shape.image, ...(spec?.volumes ?? []).map((mount) => mount.image)])
+        used.add(image && imageIdIn(image));
+  }
+  for (const id of nameless) {
+    if (used.has(id) || (await images.isSavedIn(id))) continue;
+    await store.removeFolder(`assets-1/image/${id}`);
+    await images.remove(id);
+  }
 }

@@ -2,7 +2,7 @@ import { answerCatalogue, type FleetConfig, openFleet } from "@kilnbox/fleet";
 import { hasEnded, isLive, NodeReport, newId, SandboxSpec, SandboxStatus } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
 import { inSpan, type Logger, repeat } from "@kilnbox/telemetry";
-import { collectBlobs } from "./collector.ts";
+import { collectBlobs, collectImages } from "./collector.ts";
 import { Evacuation } from "./evacuation.ts";
 import { watchFleet } from "./metrics.ts";
 import { giveOrders } from "./orders.ts";
@@ -64,9 +64,10 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
       await watch.round(await directory.lead(id, LEAD_FOR_MS));
       if (watch.leading) await evacuation.round(watch.members);
     }),
-    repeat("collect", config.keepDeletedMs / 4, running, async () =>
-      watch.leading ? collectBlobs(fleet, store, config.keepDeletedMs) : undefined,
-    ),
+    repeat("collect", config.keepDeletedMs / 4, running, async () => {
+      for (const collect of watch.leading ? [collectBlobs, collectImages] : [])
+        await collect(fleet, store, config.keepDeletedMs);
+    }),
   ];
   log.info({ controllerId: id }, "controller started");
 

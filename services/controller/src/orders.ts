@@ -1,22 +1,28 @@
 import type { Fleet } from "@kilnbox/fleet";
-import { Id } from "@kilnbox/model";
+import { Id, type PoolSetting } from "@kilnbox/model";
 import type { Bus } from "@kilnbox/transport";
 
 /** The rest is for a node's watchdog to notice, and for clocks that don't run alike. */
 const LEASED_PART = 0.7;
 
 /** Answers each node with its pools, its lease, or that it is dead. This needs SQL and not Redis. */
-export function giveOrders({ roster }: Fleet, bus: Bus, forgetAfterMs: number | undefined): void {
+export function giveOrders({ roster, images }: Fleet, bus: Bus, forgetAfterMs: number | undefined): void {
   bus.answer("orders", async (nodeId, { wiped }) => {
     if (wiped) await roster.readmit(nodeId);
     const member = await roster.get(nodeId);
     // It may have joined after the backup that SQL was restored from.
     if (!member) await roster.add(Id.parse(nodeId));
     const dead = forgetAfterMs ? !(await roster.renew(nodeId)) : member?.state === "dead";
+    const pools: PoolSetting[] = [];
+    // A pool follows its image's name from one build to the next.
+    for (const pool of await roster.pools()) {
+      const image = await images.forOperator(pool.shape.image);
+      if (image) pools.push({ ...pool, shape: { ...pool.shape, image } });
+    }
     return {
       dead,
       leaseMs: forgetAfterMs && !dead ? Math.floor(LEASED_PART * forgetAfterMs) : undefined,
-      pools: await roster.pools(),
+      pools,
     };
   });
 }

@@ -6,12 +6,14 @@ import { problemResponse } from "./http/problem.ts";
 import type { App } from "./http/route.ts";
 import { Routes } from "./http/routes.ts";
 import { auditRoutes } from "./routes/audit.ts";
+import { buildRoutes } from "./routes/builds.ts";
 import { codeRoutes } from "./routes/code.ts";
 import { egressRoutes } from "./routes/egress.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { fileTreeRoutes } from "./routes/file-tree.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { gitRoutes } from "./routes/git.ts";
+import { imageRoutes } from "./routes/images.ts";
 import { infoRoutes } from "./routes/info.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { lifecycleRoutes } from "./routes/lifecycle.ts";
@@ -28,6 +30,7 @@ import { snapshotRoutes } from "./routes/snapshots.ts";
 import { terminalRoutes } from "./routes/terminal.ts";
 import { urlRoutes } from "./routes/urls.ts";
 import { usageRoutes } from "./routes/usage.ts";
+import { volumeRoutes } from "./routes/volumes.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 import type { Services } from "./services.ts";
 
@@ -61,6 +64,9 @@ export function createApp(services: Services): App {
     sandboxRoutes,
     lifecycleRoutes,
     snapshotRoutes,
+    imageRoutes,
+    buildRoutes,
+    volumeRoutes,
     urlRoutes,
     processRoutes,
     terminalRoutes,

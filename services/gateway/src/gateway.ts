@@ -3,6 +3,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Keys, SecretStore, UrlRecords } from "@kilnbox/database";
 import { answerCatalogue, type FleetConfig, openFleet } from "@kilnbox/fleet";
 import { type AuditBatch, derivedId } from "@kilnbox/model";
+import { openStore } from "@kilnbox/object-store";
 import type { Logger } from "@kilnbox/telemetry";
 import type { Bus } from "@kilnbox/transport";
 import { createApp } from "./app.ts";
@@ -52,6 +53,7 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
     audit: new AuditTrail(ledger.audit, toMeter, log),
     origins: new Origins(config),
     secrets: new SecretStore(db, config.secretKey),
+    store: openStore(config.storeUrl),
     recent: new RecentEntries(),
     signedUrls: await SignedUrls.open(new UrlRecords(db), log),
   };

@@ -1,5 +1,6 @@
 import type { Account, ApiKey, Keys, Organization, SecretStore } from "@kilnbox/database";
 import type { Fleet, FleetConfig } from "@kilnbox/fleet";
+import type { ObjectStore } from "@kilnbox/object-store";
 import type { Trace } from "@kilnbox/telemetry";
 import type { Origins } from "./http/origins.ts";
 import type { SignedUrls } from "./signed-urls.ts";
@@ -25,6 +26,7 @@ export interface Services extends Fleet {
   signedUrls: SignedUrls;
   origins: Origins;
   secrets: SecretStore;
+  store: ObjectStore;
 }
 
 /** Who asks, and in which request. Use cases take this and know nothing of HTTP. */

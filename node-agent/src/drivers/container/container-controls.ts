@@ -27,6 +27,10 @@ export class ContainerControls implements Controls {
     return this.#plot.cgroup.thaw();
   }
 
+  finish(): Promise<void> {
+    return this.halt();
+  }
+
   async prepareSave(_guest: Guest, dir: string, { carryOn }: SaveOptions): Promise<() => Promise<Basis>> {
     const { assets, launcher } = this.#host;
     const { pid, basis } = await this.#plot.origin();

@@ -9,7 +9,7 @@ import type { Host } from "../../host/host.ts";
 import { firstUid } from "../../network/addresses.ts";
 import type { Plot } from "../../plots.ts";
 import type { Generation } from "../../store/generations.ts";
-import { type Blueprint, CHANNEL_SOCKET, type Driver } from "../driver.ts";
+import { type Blueprint, CHANNEL_SOCKET, type Driver, type Hardware } from "../driver.ts";
 import { DISK } from "./container-controls.ts";
 import type { ImageMounts } from "./image-mounts.ts";
 import { AGENT_IN_JAIL, ociConfig } from "./oci-config.ts";
@@ -37,11 +37,11 @@ export class ContainerDriver implements Driver {
     this.#seccomp = loadSeccompProfile(host.assets.dirs.runtimeDir);
   }
 
-  async prepare(shape: Shape, image: Image): Promise<Blueprint> {
+  async prepare({ shape }: Hardware, image: Image): Promise<Blueprint> {
     return this.#blueprint(shape, image, await blankDisk(this.#host, shape.diskGb));
   }
 
-  restore(shape: Shape, image: Image, generation: Generation): Promise<Blueprint> {
+  restore({ shape }: Hardware, image: Image, generation: Generation): Promise<Blueprint> {
     return this.#blueprint(shape, image, join(generation.dir, DISK));
   }
 
@@ -59,7 +59,7 @@ export class ContainerDriver implements Driver {
         const guest = new Guest(new Channel(await plot.connect(CHANNEL_SOCKET), { resume: false }));
         await plot.recordOrigin({ pid, basis });
         await attach(pid, { router: false });
-        await guest.setup({ memoryMb: shape.memoryMb });
+        await guest.setup({ memoryMb: shape.memoryMb, workdir: image.workdir });
         return guest;
       },
     };

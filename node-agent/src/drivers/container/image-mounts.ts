@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Image } from "../../host/assets.ts";
 import type { Launcher } from "../../host/launcher.ts";
 import { mounts } from "../../host/mounts.ts";
@@ -10,6 +11,8 @@ export class ImageMounts {
   readonly #launcher: Launcher;
   readonly #mounted = new Map<string, Promise<string>>();
 
+  readonly #files = new Map<string, string>();
+
   constructor(nodeDir: string, launcher: Launcher) {
     this.#dir = join(nodeDir, "images");
     this.#launcher = launcher;
@@ -18,6 +21,7 @@ export class ImageMounts {
   mount(image: Image): Promise<string> {
     const mounted = this.#mounted.get(image.digest) ?? this.#mount(image);
     this.#mounted.set(image.digest, mounted);
+    this.#files.set(image.digest, image.file);
     return mounted;
   }
 
@@ -35,9 +39,16 @@ export class ImageMounts {
     }
   }
 
-  async unmountAll(): Promise<void> {
+  /** Lets go of those that have been collected from the cache, which frees their space. */
+  unmountRemoved(): Promise<void> {
+    return this.unmountAll((digest) => existsSync(this.#files.get(digest) ?? this.#dir));
+  }
+
+  async unmountAll(except = (_digest: string): boolean => false): Promise<void> {
     for (const { point } of mounts()) {
-      if (dirname(point) === this.#dir) await this.#launcher.run(["umount", "--no-mtab", "--lazy", point]);
+      if (dirname(point) !== this.#dir || except(basename(point))) continue;
+      this.#mounted.delete(basename(point));
+      await this.#launcher.run(["umount", "--no-mtab", "--lazy", point]);
     }
   }
 }

@@ -21,7 +21,7 @@ async function probeKvm(host: Host, plots: Plots, timeoutMs: number): Promise<Kv
   host.log.info("booting a guest to see whether KVM works");
   const dir = join(host.assets.dirs.cacheDir, "kvm-probe");
   await mkdir(dir, { recursive: true });
-  const machine = { vcpus: 1, memoryMb: 256, diskGb: 1, imageFile: host.assets.baseImage };
+  const machine = { vcpus: 1, memoryMb: 256, diskGb: 1, imageFile: host.assets.baseImage, volumeGbs: [], boot: {} };
   const verdict = await new MicrovmDriver(host, plots, new Qemu(host, "kvm"))
     .withBooted(machine, dir, timeoutMs, async () => ({ works: true, detail: "a guest booted under it" }))
     .catch((err: unknown) => {

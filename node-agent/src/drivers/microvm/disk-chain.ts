@@ -1,19 +1,21 @@
 import { chmod, chown, copyFile, link, mkdir, readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { blankLayer } from "../../host/blank-disk.ts";
 import type { Host } from "../../host/host.ts";
+import { syncPath } from "../../host/json-file.ts";
 import { firstUid } from "../../network/addresses.ts";
 import type { Plot } from "../../plots.ts";
-import { layersIn } from "../../store/generations.ts";
+import { layerNumber, layersIn } from "../../store/generations.ts";
+import { diskDirOf, type Layers } from "../driver.ts";
 import { layersToKeep, MAX_LAYERS } from "./merge-plan.ts";
-import { DISK_DEVICE, JAILED, layerNode, nodeOf } from "./qemu-arguments.ts";
+import { type Disk, JAILED, layerNode, nodeOf, OWN_DISK, volumeDisk } from "./qemu-arguments.ts";
 import { Qmp } from "./qmp.ts";
 
-const JOB = "merge";
 const MERGE_TIMEOUT_MS = 30 * 60_000;
 
+const Jobs = z.array(z.object({ device: z.string() }));
 const Stats = z.object({
   "node-name": z.string().optional(),
   qdev: z.string().optional(),
@@ -33,23 +35,34 @@ export class DiskChain {
   readonly #host: Host;
   readonly #plot: Plot;
   readonly #diskGb: number;
+  readonly #disk: Disk;
+  readonly #job: string;
 
-  constructor(host: Host, plot: Plot, diskGb: number) {
-    this.dir = join(plot.dir, "own");
+  /** The sandbox's own, and then its volumes. */
+  static allOf(host: Host, plot: Plot, diskGb: number, volumeGbs: number[]): DiskChain[] {
+    const volumes = volumeGbs.map((sizeGb, slot) => new DiskChain(host, plot, sizeGb, volumeDisk(slot)));
+    return [new DiskChain(host, plot, diskGb, OWN_DISK), ...volumes];
+  }
+
+  private constructor(host: Host, plot: Plot, diskGb: number, disk: Disk) {
+    this.dir = diskDirOf(plot.dir);
+    this.#disk = disk;
+    this.#job = `merge${disk.prefix}`;
     this.#host = host;
     this.#plot = plot;
     this.#diskGb = diskGb;
   }
 
   /** Gives the chain's layers, the new head last. */
-  async lay(from: { dir: string; layers: string[] } | undefined): Promise<string[]> {
-    await mkdir(this.dir);
+  async lay(from: Layers | undefined): Promise<string[]> {
+    await mkdir(this.dir, { recursive: true });
     await chmod(this.dir, 0o755);
-    for (const layer of from?.layers ?? []) {
+    const layers = layersIn(from?.layers ?? [], this.#disk.prefix);
+    for (const layer of layers) {
       await link(join(from?.dir ?? "", layer), join(this.dir, layer));
       await chmod(join(this.dir, layer), 0o444);
     }
-    return [...(from?.layers ?? []), await this.#makeHead()];
+    return [...layers, await this.#makeHead()];
   }
 
   /** Ends any merge, and gives the chain, which then stays as it is. */
@@ -58,10 +71,10 @@ export class DiskChain {
     let retried = false;
     for (let waitMs = 2; performance.now() < deadline; waitMs = Math.min(2 * waitMs, 200)) {
       using qmp = await Qmp.open(this.#plot);
-      const crowded = layersIn(await readdir(this.dir)).length > MAX_LAYERS;
-      if (z.array(z.unknown()).parse(await qmp.execute("query-block-jobs")).length > 0) {
+      const crowded = (await this.#layers()).length > MAX_LAYERS;
+      if (Jobs.parse(await qmp.execute("query-block-jobs")).some(({ device }) => device === this.#job)) {
         // It may end by itself meanwhile.
-        if (!crowded) await qmp.execute("block-job-cancel", { device: JOB }).catch(() => {});
+        if (!crowded) await qmp.execute("block-job-cancel", { device: this.#job }).catch(() => {});
         await sleep(waitMs);
         continue;
       }
@@ -95,21 +108,23 @@ export class DiskChain {
     const sizes = await Promise.all(
       layers.slice(0, -1).map(async (layer) => 512 * (await stat(join(this.dir, layer))).blocks),
     );
-    const kept = layersToKeep(sizes, this.#diskGb * 2 ** 30);
+    // A volume keeps its first. After a crash its chain is taken to be all the layers that are there, which reads the same only if the
+    // head never stood alone: one that does forgets its zeroes.
+    const kept = Math.max(layersToKeep(sizes, this.#diskGb * 2 ** 30), this.#disk.prefix ? 1 : 0);
     if (kept === sizes.length) return;
     // What the head's header says of its backing file is never read.
     const base = layers[kept - 1] ?? ((await this.#plot.origin()).basis.template && JAILED.base);
     const bottom = base && { "base-node": nodeOf(base), "backing-file": "below" };
-    await qmp.execute("block-stream", { "job-id": JOB, device: nodeOf(layers.at(-1) ?? ""), ...bottom });
+    await qmp.execute("block-stream", { "job-id": this.#job, device: nodeOf(layers.at(-1) ?? ""), ...bottom });
   }
 
   /** Removes what a merge, or a save that was cut short, has left out of the chain. */
   async #prune(qmp: Qmp): Promise<string[]> {
     const devices = z.array(Stats).parse(await qmp.execute("query-blockstats"));
     const used = new Set<string | undefined>();
-    const disk = devices.find(({ qdev }) => qdev?.split("/").includes(DISK_DEVICE));
+    const disk = devices.find(({ qdev }) => qdev?.split("/").includes(this.#disk.device));
     for (let node = disk; node; node = node.backing) used.add(node["node-name"]);
-    const all = layersIn(await readdir(this.dir));
+    const all = await this.#layers();
     const layers = all.filter((layer) => used.has(nodeOf(layer)));
     if (layers.length === 0) throw new Error("QEMU didn't name its disk's layers");
     for (const layer of all.filter((each) => !layers.includes(each)).reverse()) {
@@ -120,11 +135,24 @@ export class DiskChain {
     return layers;
   }
 
+  async #layers(): Promise<string[]> {
+    return layersIn(await readdir(this.dir), this.#disk.prefix);
+  }
+
   async #makeHead(): Promise<string> {
-    const head = `${Number.parseInt(layersIn(await readdir(this.dir)).at(-1) ?? "0", 10) + 1}.qcow2`;
+    const below = await this.#layers();
+    const head = `${this.#disk.prefix}${layerNumber(below.at(-1) ?? "") + 1}.qcow2`;
     const uid = firstUid(this.#plot.slot);
     await copyFile(await blankLayer(this.#host, this.#diskGb), join(this.dir, head));
     await Promise.all([chown(join(this.dir, head), uid, uid), chmod(join(this.dir, head), 0o600)]);
+    // What a guest has synced to a volume must outlast a crash of the host.
+    const paths = [
+      ...[...below, head].map((layer) => join(this.dir, layer)),
+      this.dir,
+      this.#plot.dir,
+      dirname(this.#plot.dir),
+    ];
+    if (this.#disk.prefix) await Promise.all(paths.map(syncPath));
     return head;
   }
 }

@@ -1,7 +1,9 @@
 import type { Duplex } from "node:stream";
+import type { ImageConfig } from "@kilnbox/model";
 import type { Exit } from "../../host/launcher.ts";
 import type { Plot } from "../../plots.ts";
 import type { Generation, Vmm } from "../../store/generations.ts";
+import type { Layers } from "../driver.ts";
 
 export interface Machine {
   vcpus: number;
@@ -9,6 +11,9 @@ export interface Machine {
   diskGb: number;
   /** The read-only file system that the guest sees as its `image` disk. */
   imageFile: string;
+  /** The size of each of its volumes. A machine with any has a slot for the most that there can be. */
+  volumeGbs: number[];
+  boot: Pick<ImageConfig, "engines" | "plain" | "init">;
 }
 
 export interface Vm {
@@ -29,6 +34,8 @@ export interface Source {
   /** Absent for a disk that began as a container's. */
   templateDir: string | undefined;
   generation: Generation | undefined;
+  /** For a clone. A generation has its own. */
+  volumes?: Layers;
 }
 
 /** A VMM. What is in a template's or a generation's folder, the disk's format included, is its business alone. */

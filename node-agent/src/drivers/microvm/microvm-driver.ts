@@ -1,17 +1,20 @@
-import { basename } from "node:path";
-import { messageOf, ServiceError } from "@kilnbox/errors";
-import { fingerprint, LIMITS, type Shape } from "@kilnbox/model";
+import { writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { hasCode, messageOf, ServiceError } from "@kilnbox/errors";
+import { fingerprint, imageIdIn, LIMITS } from "@kilnbox/model";
 import { Channel } from "../../channel/channel.ts";
 import { Guest, newIdentity } from "../../channel/guest.ts";
 import type { Image } from "../../host/assets.ts";
 import type { Host } from "../../host/host.ts";
+import { TRANSIENT } from "../../host/pins.ts";
+import { startPrograms } from "../../image-programs.ts";
 import { INTERPRETERS } from "../../interpreters/interpreters.ts";
 import { GUEST, NAMESERVER } from "../../network/addresses.ts";
 import type { Plot, Plots } from "../../plots.ts";
 import { DISK_REMEDY, missingFromCache } from "../../store/faults.ts";
 import type { Basis, Generation } from "../../store/generations.ts";
-import type { Blueprint, Driver } from "../driver.ts";
-import type { BootedVm, Hypervisor, Machine, Vm } from "./hypervisor.ts";
+import type { Blueprint, Driver, Hardware, Layers } from "../driver.ts";
+import type { BootedVm, Hypervisor, Machine, Source, Vm } from "./hypervisor.ts";
 
 const TEMPLATE_FORMAT = 1;
 /** An emulated boot now and then hangs, and a second try costs less than waiting. A busy host needs the longer one. */
@@ -23,12 +26,19 @@ const limitsFor = ({ memoryMb, vcpus }: Machine): Blueprint["limits"] => ({
   tasks: 128 + vcpus,
 });
 
-const machineFor = ({ cpu, memoryMb, diskGb }: Shape, image: Image): Machine => ({
+const machineFor = (
+  { shape: { cpu, memoryMb, diskGb }, volumes }: Hardware,
+  { file, engines, plain, init }: Image,
+): Machine => ({
   vcpus: Math.ceil(cpu),
   memoryMb,
   diskGb,
-  imageFile: image.file,
+  imageFile: file,
+  volumeGbs: volumes.map(({ sizeGb }) => sizeGb),
+  boot: { engines, plain, init },
 });
+
+const hasOwnPrograms = ({ start, init }: Image): boolean => start !== undefined || init !== undefined;
 
 /** The `dedicated` and `hardened` tiers: each image and size is booted once, and every sandbox is a clone of that. */
 export class MicrovmDriver implements Driver {
@@ -44,8 +54,8 @@ export class MicrovmDriver implements Driver {
     this.acceleration = hypervisor.acceleration;
   }
 
-  async prepare(shape: Shape, image: Image): Promise<Blueprint> {
-    const machine = machineFor(shape, image);
+  async prepare(hardware: Hardware, image: Image, volumes?: Layers): Promise<Blueprint> {
+    const machine = machineFor(hardware, image);
     const { kernelDir, programsDir } = this.#host.assets.dirs;
     const guestSettings = [GUEST, NAMESERVER, LIMITS.maxTasks, LIMITS.maxTasksPerCommand];
     const software = [image.digest, basename(kernelDir), basename(programsDir), image.kernel && INTERPRETERS.python];
@@ -57,14 +67,21 @@ export class MicrovmDriver implements Driver {
       this.#hypervisor.compatibility(machine),
     ]);
     const { cache, pins } = this.#host;
-    const { dir, made } = await cache.obtain("template", key, (work) => this.#makeTemplate(machine, image, work));
+    const { dir, made } = await cache.obtain("template", key, async (work) => {
+      if (imageIdIn(hardware.shape.image)) await writeFile(join(work, TRANSIENT), "");
+      return this.#makeTemplate(machine, image, work);
+    });
     // It was collected just now, so the next look won't find it, and will make another.
-    if (!(await pins.pin(dir))) return this.prepare(shape, image);
+    if (!(await pins.pin(dir))) return this.prepare(hardware, image, volumes);
     const basis = { image: cache.nameOf(image.dir), template: cache.nameOf(dir), vmm: this.#hypervisor.vmm };
-    return { ...this.#blueprint(machine, basis, undefined), start: made ? "boot" : "snapshot" };
+    return {
+      ...this.#blueprint(machine, basis, { generation: undefined, volumes }),
+      start: made ? "boot" : "snapshot",
+      running: hasOwnPrograms(image),
+    };
   }
 
-  async restore(shape: Shape, image: Image, generation: Generation): Promise<Blueprint> {
+  async restore(hardware: Hardware, image: Image, generation: Generation): Promise<Blueprint> {
     const { template, vmm } = generation.basis;
     if (template && !(await this.#host.pins.pin(template))) throw missingFromCache("template", template);
     const objection = vmm && this.#hypervisor.objection(vmm);
@@ -74,17 +91,17 @@ export class MicrovmDriver implements Driver {
         `The saved memory can't be restored here: ${objection}. ${DISK_REMEDY}`,
       );
     return this.#blueprint(
-      machineFor(shape, image),
+      machineFor(hardware, image),
       { ...generation.basis, vmm: vmm ?? this.#hypervisor.vmm },
-      generation,
+      { generation },
     );
   }
 
-  #blueprint(machine: Machine, basis: Basis, generation: Generation | undefined): Blueprint {
-    const boots = generation !== undefined && !generation.basis.vmm;
+  #blueprint(machine: Machine, basis: Basis, source: Omit<Source, "templateDir">): Blueprint {
+    const boots = source.generation !== undefined && !source.generation.basis.vmm;
     const templateDir = basis.template && this.#host.cache.dirOf(basis.template);
     const launch: Blueprint["launch"] = async (plot, _hostname, attach) => {
-      const vm = await this.#hypervisor.start(plot, machine, { templateDir, generation });
+      const vm = await this.#hypervisor.start(plot, machine, { templateDir, ...source });
       const linked = Promise.allSettled([attach(vm.pid, { router: true }), plot.recordOrigin({ pid: vm.pid, basis })]);
       try {
         const socket = await vm.ready;
@@ -108,13 +125,14 @@ export class MicrovmDriver implements Driver {
     dir: string,
     timeoutMs: number,
     work: (guest: Guest, vm: BootedVm) => Promise<T>,
+    workdir?: string,
   ): Promise<T> {
     const plot = await this.#plots.acquire({ limits: limitsFor(machine), online: false });
     let vm: BootedVm | undefined;
     try {
       vm = await this.#hypervisor.boot(plot, machine, dir);
       const guest = new Guest(new Channel(await vm.ready, { resume: false }));
-      await guest.setup({ memoryMb: machine.memoryMb, interface: GUEST }, { timeoutMs });
+      await guest.setup({ memoryMb: machine.memoryMb, interface: GUEST, workdir }, { timeoutMs });
       return await work(guest, vm);
     } catch (cause) {
       throw vm ? await explain(cause, plot, vm) : cause;
@@ -127,14 +145,23 @@ export class MicrovmDriver implements Driver {
     const { log } = this.#host;
     log.info({ vcpus: machine.vcpus, memoryMb: machine.memoryMb, diskGb: machine.diskGb }, "booting a template");
     try {
-      return await this.withBooted(machine, dir, BOOT_TIMEOUTS_MS[attempt] ?? 0, async (guest, vm) => {
-        // Whatever is loaded or written now, no clone has to load or write for itself.
-        await guest.handshake(newIdentity("template"));
-        await guest.code.warmUp(image);
-        await guest.processes.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
-        return vm.save();
-      });
+      return await this.withBooted(
+        machine,
+        dir,
+        BOOT_TIMEOUTS_MS[attempt] ?? 0,
+        async (guest, vm) => {
+          // Whatever is loaded or written now, no clone has to load or write for itself.
+          await guest.handshake(newIdentity("template"));
+          await startPrograms(guest, image, { init: true });
+          await guest.code.warmUp(image);
+          await guest.processes.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
+          if (hasOwnPrograms(image)) await guest.freeze({ sync: true });
+          return vm.save();
+        },
+        image.workdir,
+      );
     } catch (err) {
+      if (err instanceof GuestFailure && hasCode(err.cause, "image_start_failed")) throw err.cause;
       if (attempt + 1 === BOOT_TIMEOUTS_MS.length) throw err;
       log.warn({ err }, "a template failed to boot; trying again");
       return this.#makeTemplate(machine, image, dir, attempt + 1);

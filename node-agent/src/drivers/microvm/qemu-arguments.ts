@@ -1,5 +1,7 @@
 import { basename } from "node:path";
+import { LIMITS, slotPrefix } from "@kilnbox/model";
 import { GUEST_MAC } from "../../network/addresses.ts";
+import { layersIn } from "../../store/generations.ts";
 import type { Hypervisor, Machine } from "./hypervisor.ts";
 
 type Acceleration = Hypervisor["acceleration"];
@@ -24,7 +26,15 @@ const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
  */
 const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on,arat=on";
 
-export const DISK_DEVICE = "disk";
+/** One of a machine's writable disks: its serial number, and what its layers' names begin with. */
+export interface Disk {
+  device: string;
+  prefix: string;
+}
+export const OWN_DISK: Disk = { device: "disk", prefix: "" };
+export const volumeDisk = (slot: number): Disk => ({ device: `volume${slot}`, prefix: slotPrefix(slot) });
+
+const slotsOf = ({ volumeGbs }: Machine): number => (volumeGbs.length > 0 ? LIMITS.maxSandboxVolumes : 0);
 
 const file = (filename: string): object => ({ driver: "file", filename, locking: "off" });
 
@@ -36,12 +46,25 @@ export function layerNode(path: string, below: object | null): object {
   return { "node-name": nodeOf(path), discard: "unmap", file: file(path), ...format };
 }
 
+/** A disk that has no layers is an empty slot. */
+function diskArguments({ device, prefix }: Disk, all: string[]): string[] {
+  const own = (path: string): boolean =>
+    path === JAILED.base ? !prefix : layersIn([basename(path)], prefix).length > 0;
+  const layers = all.filter(own);
+  const drive = nodeOf(layers.at(-1) ?? device);
+  const empty = { "node-name": drive, driver: "null-co", size: 2 ** 20, "read-zeroes": true };
+  const node = layers.reduce<object | null>((below, path) => layerNode(path, below), null) ?? empty;
+  // By default a full host disk would freeze the guest. An error leaves it answering.
+  const options = `id=${device},drive=${drive},serial=${device},num-queues=1,werror=report`;
+  return ["-blockdev", JSON.stringify(node), "-device", `virtio-blk-device,${options}`];
+}
+
 /**
  * The hardware. A template and its clones must agree on all of it, and so must every paused sandbox and the release that
  * resumes it: a change here needs a new format of generations.
  */
-function machineArguments({ vcpus, memoryMb }: Machine, acceleration: Acceleration, layers: string[]): string[] {
-  const disk = layers.reduce<object | null>((below, path) => layerNode(path, below), null);
+function machineArguments(machine: Machine, acceleration: Acceleration, layers: string[]): string[] {
+  const { vcpus, memoryMb } = machine;
   const options = [
     // Without the legacy timers an emulated boot sometimes hangs. A second IOAPIC would cost each clone megabytes.
     ["-machine", "microvm,rtc=on,pit=on,pic=on,ioapic2=off,suppress-vmdesc=on,mem-merge=off,memory-backend=ram"],
@@ -59,17 +82,13 @@ function machineArguments({ vcpus, memoryMb }: Machine, acceleration: Accelerati
     ["-global", "migration.send-configuration=off"],
     ["-blockdev", JSON.stringify({ "node-name": "image", "read-only": true, driver: "raw", file: file(JAILED.image) })],
     ["-device", "virtio-blk-device,drive=image,serial=image,num-queues=1"],
-    ["-blockdev", JSON.stringify(disk)],
-    // By default a full host disk would freeze the guest. An error leaves it answering.
-    [
-      "-device",
-      `virtio-blk-device,id=${DISK_DEVICE},drive=${nodeOf(layers.at(-1) ?? "")},serial=disk,num-queues=1,werror=report`,
-    ],
+    diskArguments(OWN_DISK, layers),
     ["-netdev", `tap,id=net,fd=${TAP_FD}`],
     ["-device", `virtio-net-device,netdev=net,mac=${GUEST_MAC},guest_announce=off`],
     ["-chardev", `socket,id=channel,fd=${CHANNEL_FD},server=on,wait=off`],
     ["-device", "virtio-serial-device,max_ports=2"],
     ["-device", "virtserialport,chardev=channel,name=kilnbox"],
+    ...Array.from({ length: slotsOf(machine) }, (_, slot) => diskArguments(volumeDisk(slot), layers)),
     ["-chardev", `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`],
     ["-mon", "chardev=qmp,mode=control"],
   ];
@@ -95,6 +114,9 @@ export function bootArguments(
   kernel.push("transparent_hugepage=never");
   // Book-keeping that no one reads, and that wakes an idle guest.
   kernel.push("audit=0", "psi=0", "nowatchdog");
+  kernel.push(
+    `kilnbox=${Buffer.from(JSON.stringify({ ...machine.boot, slots: slotsOf(machine) })).toString("base64url")}`,
+  );
   // An emulated guest can hang while it calibrates its clock, and runs on no speculative hardware of its own.
   if (acceleration === "emulated") kernel.push(`tsc_early_khz=${tscKhz}`, "tsc=reliable", "mitigations=off");
   return [

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { chown, copyFile, link, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { writesToVolumes } from "@kilnbox/model";
 import type { Channel } from "../../channel/channel.ts";
 import type { Guest } from "../../channel/guest.ts";
 import type { Host } from "../../host/host.ts";
@@ -8,7 +9,7 @@ import { syncPath } from "../../host/json-file.ts";
 import { firstUid } from "../../network/addresses.ts";
 import type { Plot } from "../../plots.ts";
 import { type Basis, FILES } from "../../store/generations.ts";
-import type { Controls, SaveOptions } from "../driver.ts";
+import { type Controls, diskDirOf, type Hardware, type SaveOptions } from "../driver.ts";
 import { DiskChain } from "./disk-chain.ts";
 import { JAILED, nodeOf } from "./qemu-arguments.ts";
 import { Qmp } from "./qmp.ts";
@@ -19,12 +20,19 @@ const MAX_DRAIN_ROUNDS = 1000;
 export class QemuControls implements Controls {
   readonly #host: Host;
   readonly #plot: Plot;
-  readonly #disk: DiskChain;
+  readonly #disks: DiskChain[];
+  readonly #writesToVolumes: boolean;
 
-  constructor(host: Host, plot: Plot, diskGb: number) {
+  constructor(host: Host, plot: Plot, { shape, volumes }: Hardware) {
     this.#host = host;
     this.#plot = plot;
-    this.#disk = new DiskChain(host, plot, diskGb);
+    this.#disks = DiskChain.allOf(
+      host,
+      plot,
+      shape.diskGb,
+      volumes.map(({ sizeGb }) => sizeGb),
+    );
+    this.#writesToVolumes = writesToVolumes({ volumes });
   }
 
   async halt(): Promise<void> {
@@ -37,26 +45,37 @@ export class QemuControls implements Controls {
     await qmp.execute("cont");
   }
 
+  async finish(guest: Guest): Promise<void> {
+    await guest.freeze({ sync: true });
+    for (const disk of this.#disks) await disk.settle();
+    await this.halt();
+  }
+
   async prepareSave(guest: Guest, dir: string, { memory, carryOn }: SaveOptions): Promise<() => Promise<Basis>> {
-    const [{ pid, basis }, layers] = await Promise.all([this.#plot.origin(), this.#disk.settle()]);
-    const top = layers.at(-1) ?? "";
-    let head: string | undefined;
-    if (carryOn) {
+    const { pid, basis } = await this.#plot.origin();
+    const chains: { disk: DiskChain; layers: string[]; top: string; head?: string }[] = [];
+    for (const disk of this.#disks) {
+      const layers = await disk.settle();
+      chains.push({ disk, layers, top: layers.at(-1) ?? "" });
+    }
+    for (const chain of carryOn ? chains : []) {
       // Stopping flushes the head, so most of that is done first.
-      await syncPath(join(this.#disk.dir, top));
+      await syncPath(join(chain.disk.dir, chain.top));
       using qmp = await Qmp.open(this.#plot);
-      head = await this.#disk.addHead(qmp);
+      chain.head = await chain.disk.addHead(qmp);
     }
     return async () => {
-      const { answered } = await guest.freeze({ sync: !memory });
+      // A volume may have to go on without this memory.
+      const { answered } = await guest.freeze({ sync: !memory || this.#writesToVolumes });
       {
         using qmp = await Qmp.open(this.#plot);
         await qmp.execute("stop");
-        if (head) await qmp.execute("blockdev-snapshot", { node: nodeOf(top), overlay: nodeOf(head) });
+        for (const { top, head } of chains)
+          if (head) await qmp.execute("blockdev-snapshot", { node: nodeOf(top), overlay: nodeOf(head) });
         if (memory) await this.#saveDevices(qmp, guest.channel, dir);
-        if (head) await this.#disk.merge(qmp, [...layers, head]);
+        for (const { disk, layers, head } of chains) if (head) await disk.merge(qmp, [...layers, head]);
       }
-      await this.#disk.sealInto(dir, layers);
+      await Promise.all(chains.map(({ disk, layers }) => disk.sealInto(dir, layers)));
       if (!memory) return { image: basis.image, template: basis.template };
       const [connections] = await Promise.all([this.#plot.hasConnections(pid), this.#savePages(pid, dir)]);
       return { ...basis, unfinished: { connections, frame: !answered } };
@@ -70,7 +89,7 @@ export class QemuControls implements Controls {
       await qmp.execute("query-status");
       await qmp.execute("query-status");
     }
-    const written = join(this.#disk.dir, FILES.devices);
+    const written = join(diskDirOf(this.#plot.dir), FILES.devices);
     const uid = firstUid(this.#plot.slot);
     await writeFile(written, "", { mode: 0o600 });
     await chown(written, uid, uid);

@@ -9,7 +9,7 @@ import type { Jailed, JailSpec } from "../../host/launcher.ts";
 import { firstUid, TAP } from "../../network/addresses.ts";
 import type { Plot } from "../../plots.ts";
 import { FILES, type Vmm } from "../../store/generations.ts";
-import { CHANNEL_SOCKET } from "../driver.ts";
+import { CHANNEL_SOCKET, diskDirOf } from "../driver.ts";
 import { DiskChain } from "./disk-chain.ts";
 import type { BootedVm, Hypervisor, Machine, Source, Vm } from "./hypervisor.ts";
 import { bootArguments, cloneArguments, JAILED } from "./qemu-arguments.ts";
@@ -80,12 +80,17 @@ export class Qemu implements Hypervisor {
     return { ...vmm, ready: plot.connect(CHANNEL_SOCKET), save };
   }
 
-  async start(plot: Plot, machine: Machine, { templateDir = "", generation }: Source): Promise<Vm> {
+  async start(plot: Plot, machine: Machine, { templateDir = "", generation, volumes }: Source): Promise<Vm> {
     const { assets, launcher } = this.#host;
-    const disk = new DiskChain(this.#host, plot, machine.diskGb);
-    const layers = await disk.lay(generation);
+    const laid = await Promise.all(
+      DiskChain.allOf(this.#host, plot, machine.diskGb, machine.volumeGbs).map(async (disk) => ({
+        disk,
+        layers: await disk.lay(generation ?? volumes),
+      })),
+    );
+    const layers = laid.flatMap((each) => each.layers);
     const chain = [...(templateDir ? [JAILED.base] : []), ...layers.map((layer) => join(JAILED.own, layer))];
-    const binds: JailSpec["binds"] = [{ source: disk.dir, target: JAILED.own, writable: true }];
+    const binds: JailSpec["binds"] = [{ source: diskDirOf(plot.dir), target: JAILED.own, writable: true }];
     if (templateDir) binds.push({ source: join(templateDir, basename(JAILED.base)), target: JAILED.base });
     const has = (name: string): boolean => generation?.checksums[name] !== undefined;
     const ownMemory = join(plot.dir, FILES.memory);
@@ -120,7 +125,7 @@ export class Qemu implements Hypervisor {
       using qmp = await Qmp.open(plot);
       await qmp.execute("migrate-incoming", { uri: `file:${JAILED.devices}` });
       await qmp.event("RESUME");
-      await disk.merge(qmp, layers);
+      for (const each of laid) await each.disk.merge(qmp, each.layers);
       return channel;
     };
     return { ...vmm, ready: restore() };

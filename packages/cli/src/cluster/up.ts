@@ -6,7 +6,7 @@ import { messageOf } from "@kilnbox/errors";
 import { z } from "zod";
 import { poolList } from "../flags.ts";
 import { SELF } from "../installation.ts";
-import { provideAssets, provideCodeInterpreter } from "../setup.ts";
+import { provideAssets, provideImage } from "../setup.ts";
 import { say } from "../terminal.ts";
 import { LocalCluster, type Supervisor } from "./local-cluster.ts";
 import { settle, UpFlags } from "./settings.ts";
@@ -28,7 +28,7 @@ export async function up(dataDir: string, given: UpFlags, detach: boolean): Prom
   const cluster = new LocalCluster(dataDir);
   const assets = await provideAssets();
   // Here and not in the node, where its progress would go to a log.
-  if (poolList(flags.pool).some(({ image }) => image === "code-interpreter")) await provideCodeInterpreter();
+  for (const { image } of poolList(flags.pool)) if (image !== "base") await provideImage(image);
   await using lock = await cluster.lock();
   const announce = (url: string, stop: string): void =>
     say(`The cluster is up at ${url}. Use it with eval "$(${cluster.command("env")})", and stop it with ${stop}.`);

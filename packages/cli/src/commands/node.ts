@@ -77,8 +77,8 @@ export function addNodeCommands(program: Command): void {
 async function untilEmpty(admin: Admin, id: string): Promise<void> {
   for (let [last, sinceMs] = ["", 0]; ; await sleep(500)) {
     const found = (await admin.nodes()).find((each) => each.id === id);
-    if (found && found.sandboxes + found.snapshots === 0) return say(`Node ${id} is empty.`);
-    const left = `${found?.sandboxes ?? "Its"} sandboxes and ${found?.snapshots ?? "its"} snapshots are left`;
+    if (found && found.sandboxes + found.snapshots + found.volumes === 0) return say(`Node ${id} is empty.`);
+    const left = `${found?.sandboxes ?? "Its"} sandboxes, ${found?.snapshots ?? "its"} snapshots and ${found?.volumes ?? "its"} volumes are left`;
     if (left !== last) {
       [last, sinceMs] = [left, performance.now()];
       say(`${left}.`);

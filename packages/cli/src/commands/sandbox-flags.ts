@@ -1,7 +1,7 @@
 import type { Isolation, SandboxSettings } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { readEnvFile } from "../env-file.ts";
-import { commaSeparated, keyValue, listed, positive, TIERS, variable } from "../flags.ts";
+import { commaSeparated, keyValue, listed, type Mounts, mount, positive, TIERS, variable } from "../flags.ts";
 
 export interface SandboxFlags {
   name?: string;
@@ -17,6 +17,7 @@ export interface SandboxFlags {
   requireKvm?: boolean;
   allow?: string[];
   secret?: string[];
+  volume?: Mounts;
 }
 
 export const envOption = (): Option =>
@@ -31,7 +32,7 @@ export const metadataOption = (description: string): Option =>
 export function withSandboxFlags(command: Command): Command {
   return command
     .option("--name <name>", "a name for the sandbox")
-    .option("--image <image>", "base (the default) or code-interpreter")
+    .option("--image <image>", "base (the default), code-interpreter, docker, or one of `kilnbox image ls`")
     .option("--from-snapshot <snapshot>", "start from this snapshot, and with its settings")
     .addOption(new Option("--isolation <tier>", "its tier (default: dedicated)").choices(TIERS))
     .option("--cpu <n>", "vCPUs, which may be a fraction (default: 1)", positive)
@@ -42,6 +43,7 @@ export function withSandboxFlags(command: Command): Command {
     .addOption(metadataOption("a label, by which to find it"))
     .option("--allow <rule>", "a host or range that it may reach, and then nothing else", commaSeparated(listed))
     .option("--secret <name>", "a secret to add to its HTTPS requests", commaSeparated(listed))
+    .option("-v, --volume <name:path[:ro]>", "mount a volume", mount)
     .option("--require-kvm", "fail rather than be emulated");
 }
 
@@ -59,6 +61,7 @@ export function settingsFrom({
   requireKvm,
   allow,
   secret,
+  volume,
 }: SandboxFlags): SandboxSettings {
   return {
     name,
@@ -72,6 +75,7 @@ export function settingsFrom({
     metadata,
     egress: allow && { allow },
     secrets: secret?.map((each) => ({ name: each })),
+    volumes: volume,
     placement: { requireKvm },
   };
 }

@@ -1,7 +1,7 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { dataDirOption, httpOrigin, poolList, wantsContainers } from "../flags.ts";
+import { dataDirOption, httpOrigin, IMAGES, poolList, wantsContainers } from "../flags.ts";
 import { DEFAULT_OVERCOMMIT, DEFAULT_QUEUE_TIMEOUT_MS, type NodeFlags, nodeOptions, setting } from "../node-flags.ts";
 import { outbound, portOption, runsService } from "./service.ts";
 
@@ -54,7 +54,7 @@ export function runsNode(command: Command): void {
     if (wantsContainers(flags.pool) && !flags.org)
       throw new Error("A node that serves every organization runs no containers. Drop the shared pool, or give --org.");
     if (token && !url) throw new Error("A join token needs the gateway's URL. Give --join-url.");
-    const [{ startNode }, { provideAssets, provideCodeInterpreter }] = await Promise.all([
+    const [{ startNode }, { provideAssets, provideImage }] = await Promise.all([
       import("@kilnbox/node-agent"),
       import("../setup.ts"),
     ]);
@@ -63,10 +63,9 @@ export function runsNode(command: Command): void {
     const config = {
       dataDir: flags.dataDir,
       assets,
-      images: new Map([
-        ["base", async () => assets.dirs.baseImageDir],
-        ["code-interpreter", provideCodeInterpreter],
-      ]),
+      images: new Map(
+        IMAGES.map((name) => [name, async () => (name === "base" ? assets.dirs.baseImageDir : provideImage(name))]),
+      ),
       invitation: url && token ? { url, token } : undefined,
       listen: { port: flags.port, hostFor: async (towards: string) => flags.listen ?? addressTowards(towards) },
       orgId: flags.org,

@@ -13,7 +13,7 @@ import { unpack } from "./unpack.ts";
 // As with `cp -r`: a target that is a folder gets the source inside it, and a source that ends in /. stands for its content.
 
 /** One chunk at a time, so that a slow network holds the reading back. */
-const webStream = (chunks: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array> =>
+export const webStream = (chunks: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array> =>
   Readable.toWeb(Readable.from(chunks, { highWaterMark: 1 }), { strategy: { highWaterMark: 1 } });
 
 /** The final slash makes a symlink to a folder count as one. */

@@ -2,6 +2,7 @@ import { type Migration, sql } from "kysely";
 import { ACCOUNTS } from "./0001-accounts.ts";
 import { LEDGER } from "./0002-ledger.ts";
 import { FLEET } from "./0003-fleet.ts";
+import { IMAGES } from "./0004-images.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -14,4 +15,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0001_accounts": running(ACCOUNTS),
   "0002_ledger": running(LEDGER),
   "0003_fleet": running(FLEET),
+  "0004_images": running(IMAGES),
 };

@@ -21,6 +21,8 @@ end
 local function placeAmong(ids, specs)
   local spec, source = specs[1], args.source or {}
   local shape, demands = spec.shape, spec.placement or {}
+  -- Any node can fetch an organization's image.
+  local fetched = string.match(shape.image, '@.*')
   local size = args.weightless and {0, 0, 0} or {shape.cpu, shape.memoryMb, shape.diskGb}
 
   -- The refusal names the furthest test that any node passed.
@@ -32,7 +34,7 @@ local function placeAmong(ids, specs)
     local home, reached = id == source.nodeId, 6
     if not report then reached = 1
     elseif report.orgId and report.orgId ~= spec.orgId then reached = 2
-    elseif not args.source and not contains(report.images, shape.image) then reached = 3
+    elseif not args.source and not fetched and not contains(report.images, shape.image) then reached = 3
     elseif not meets(demands, report) or (source.machine and source.machine ~= report.machine) then reached = 4
     else
       local capacity = {report.capacity.cpu, report.capacity.memoryMb, report.capacity.diskGb}
@@ -60,7 +62,7 @@ local function placeAmong(ids, specs)
   -- Costs are in parts of a full node. Memory counts once most of it is in use, and then outweighs a warm pool.
   for _, node in ipairs(candidates) do
     node.warm = not args.source and (tonumber(redis.call('HGET', key('node', node.id), pool)) or 0) > 0 and pool
-    local cached = contains(node.report.cached, source.id or shape.image)
+    local cached = contains(node.report.cached, source.id or fetched or shape.image)
     node.bias = 5 * math.max(0, node.report.memoryPressure - 0.7) - (node.warm and 1 or 0)
       - (node.home and source.pull or cached and 0.25 or 0)
   end
@@ -97,7 +99,7 @@ local function place(specs)
   if redis.call('SCARD', key('nodes')) > 2 * SAMPLE then
     local hasOwn = sample('org:' .. spec.orgId)
     local tier = spec.shape.isolation == 'shared' and not hasOwn and 'dedicated' or spec.shape.isolation
-    if not (not args.source and sample(poolOf(tier, spec.shape))) then sample('cached:' .. (source.id or spec.shape.image)) end
+    if not (not args.source and sample(poolOf(tier, spec.shape))) then sample('cached:' .. (source.id or string.match(spec.shape.image, '@.*') or spec.shape.image)) end
     if demands.region then sample('region:' .. demands.region) end
     for name, value in pairs(demands.labels or {}) do sample('label:' .. name .. '=' .. value) end
     sample('open')

@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
-import { checkJoinToken, declareDead, natsAccess, newJoinToken } from "@kilnbox/fleet";
+import { checkJoinToken, declareDead, natsAccess, newJoinToken, usersOf } from "@kilnbox/fleet";
 import { HOUR_MS, LIMITS, Membership, NodeReport, nodeIdOf, Resources } from "@kilnbox/model";
 import type { Routes } from "../http/routes.ts";
 import { page, Time } from "../schemas/common.ts";
@@ -13,6 +13,7 @@ const Node = NodeReport.omit({ nodeId: true, incarnation: true })
     reserved: Resources,
     sandboxes: z.int(),
     snapshots: z.int(),
+    volumes: z.int().meta({ description: "Those that are written to here, or are still to be stored from here." }),
   })
   .meta({ id: "Node" });
 
@@ -32,14 +33,17 @@ export function nodeRoutes(routes: Routes, services: Services): void {
       status: 200,
       answer: page(Node),
     },
-    async () => {
+    async (_, trace) => {
       const members = new Map((await roster.list()).map(({ id, state }) => [id, state]));
       const items = (await directory.nodes.list()).map(
         async ({ report: { nodeId: id, incarnation: _, ...report }, silent, reserved }) => {
           const said = members.get(id) ?? "active";
           const state =
             said === "dead" ? said : silent ? ("silent" as const) : said === "active" ? ("ready" as const) : said;
-          return { id, state, ...report, reserved, ...(await directory.nodes.countsOn(id)) };
+          const written = await services.volumes.writtenOn(id);
+          const users = await Promise.all(written.map((volume) => usersOf(services, volume, trace)));
+          const volumes = users.filter((each) => each.some(({ nodeId }) => nodeId === id)).length;
+          return { id, state, ...report, reserved, volumes, ...(await directory.nodes.countsOn(id)) };
         },
       );
       return { items: await Promise.all(items), nextCursor: null };

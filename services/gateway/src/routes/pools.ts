@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
-import { DEFAULTS, LIMITS, PoolSetting, Shape, shapeKey } from "@kilnbox/model";
+import { DEFAULTS, imageIdIn, LIMITS, PoolSetting, Shape, shapeKey } from "@kilnbox/model";
 import type { Routes } from "../http/routes.ts";
 import { page } from "../schemas/common.ts";
 import type { Services } from "../services.ts";
@@ -21,19 +21,20 @@ const Pool = z
   .object({ ...Shape.shape, min: z.int(), max: z.int(), target: z.int(), ready: z.int() })
   .meta({ id: "Pool", description: "The bounds are for each node, and the other two are sums over all." });
 
-export function poolRoutes(routes: Routes, { roster, directory }: Services): void {
+export function poolRoutes(routes: Routes, { roster, directory, images }: Services): void {
   const path = "/v1/admin/pools";
 
   routes.admin(
     { id: "listPools", method: "get", path, summary: "List the fleet's warm pools", status: 200, answer: page(Pool) },
     async () => {
       const reports = (await directory.nodes.list()).flatMap(({ report, silent }) => (silent ? [] : report.pools));
-      const items = (await roster.pools()).map(({ shape, ...bounds }) => {
+      const items = (await roster.pools()).map(async ({ shape, ...bounds }) => {
+        const key = shapeKey({ ...shape, image: (await images.forOperator(shape.image)) ?? shape.image });
         const sum = (name: "target" | "ready"): number =>
-          reports.reduce((all, each) => all + (shapeKey(each.shape) === shapeKey(shape) ? each[name] : 0), 0);
+          reports.reduce((all, each) => all + (shapeKey(each.shape) === key ? each[name] : 0), 0);
         return { ...shape, ...bounds, target: sum("target"), ready: sum("ready") };
       });
-      return { items, nextCursor: null };
+      return { items: await Promise.all(items), nextCursor: null };
     },
   );
 
@@ -50,14 +51,17 @@ export function poolRoutes(routes: Routes, { roster, directory }: Services): voi
     async ({ query: shape, body: { min, max = min }, http }) => {
       http.set("target", shapeKey(shape));
       if (max < min) throw new ServiceError("invalid_request", "A pool's max is below its min. Swap them.");
+      const image = await images.forOperator(shape.image);
       if (
+        !image ||
         !(await directory.nodes.list()).some(
-          ({ report }) => report.images.includes(shape.image) && (shape.isolation !== "shared" || report.orgId),
+          ({ report }) =>
+            (imageIdIn(image) || report.images.includes(image)) && (shape.isolation !== "shared" || report.orgId),
         )
       )
         throw new ServiceError(
           "placement_unmet",
-          "No node has that image and runs that tier. Name another, or add such a node.",
+          "No node has that image and runs that tier. Name a built-in or published image, or ORGANIZATION/NAME, or add such a node.",
         );
       if ((await roster.pools()).filter((pool) => shapeKey(pool.shape) !== shapeKey(shape)).length >= LIMITS.maxPools)
         throw new ServiceError(

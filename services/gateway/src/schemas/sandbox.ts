@@ -3,6 +3,8 @@ import type { Entry } from "@kilnbox/directory";
 import {
   Acceleration,
   type Isolation,
+  imageIdIn,
+  imageNameIn,
   isLive,
   Lifecycle,
   Placement,
@@ -45,17 +47,28 @@ export function authorityOf(
   };
 }
 
+export const ShapeView = Shape.extend({
+  imageId: z.string().nullable().meta({ description: "Which build of its image it has. Null for a built-in one." }),
+});
+
+export const shapeView = (shape: Shape): z.infer<typeof ShapeView> => ({
+  ...shape,
+  image: imageNameIn(shape.image),
+  imageId: imageIdIn(shape.image) ?? null,
+});
+
 export const Sandbox = z
   .object({
     id: z.string(),
     name: z.string().nullable(),
     state: State,
     reason: z.string().optional().meta({ description: "Why it was killed, or failed." }),
-    ...Shape.shape,
+    ...ShapeView.shape,
     metadata: z.record(z.string(), z.string()),
     egress: z.object({ allow: z.array(z.string()).nullable() }),
     secrets: z.array(z.object({ name: z.string() })),
     publicPorts: z.array(z.int()),
+    volumes: z.array(z.object({ name: z.string(), path: z.string(), readOnly: z.boolean() })),
     lifecycle: z.object({
       idleTimeoutMs: z.int().nullable(),
       onTimeout: Lifecycle.shape.onTimeout,
@@ -111,11 +124,12 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     name: spec.name ?? null,
     state: stateOf(entry),
     reason: "reason" in status ? status.reason : undefined,
-    ...spec.shape,
+    ...shapeView(spec.shape),
     metadata: spec.metadata,
     egress: egressView(spec),
     secrets: spec.secrets.map((name) => ({ name })),
     publicPorts: spec.publicPorts,
+    volumes: spec.volumes.map(({ name, path, readOnly }) => ({ name, path, readOnly })),
     lifecycle: {
       ...spec.lifecycle,
       idleTimeoutMs: spec.lifecycle.idleTimeoutMs ?? null,

@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { DEFAULTS, Isolation, LIMITS, Lifecycle, Shape, TimerMs } from "@kilnbox/model";
 import { Env, Metadata, MetadataPatch, Name, text } from "./common.ts";
+import { Mounts } from "./volume.ts";
 
 const LifecyclePatch = z
   .strictObject({
@@ -60,6 +61,7 @@ export const SnapshotRef = Name.meta({ description: "A snapshot's id or name." }
 export const CreateRequest = SandboxSettings.extend({
   fromSnapshot: SnapshotRef.optional(),
   memory: z.boolean().optional().meta({ description: "With `fromSnapshot`, false boots from its disk alone." }),
+  volumes: Mounts.optional(),
   placement: z
     .strictObject({ region: Name.optional(), labels: Metadata.optional(), requireKvm: z.boolean().optional() })
     .optional(),
@@ -67,6 +69,10 @@ export const CreateRequest = SandboxSettings.extend({
   .refine(
     ({ fromSnapshot, memory }) => fromSnapshot || memory === undefined,
     "memory applies only with fromSnapshot. Leave it out",
+  )
+  .refine(
+    ({ fromSnapshot, volumes }) => !fromSnapshot || !volumes?.length,
+    "A sandbox that starts from a snapshot can't have volumes. Build an image instead",
   )
   .meta({ id: "CreateSandbox" });
 export type CreateRequest = z.infer<typeof CreateRequest>;

@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import type { SnapshotEntry } from "@kilnbox/directory";
-import { LIMITS, Shape, Snapshot as Stored } from "@kilnbox/model";
+import { LIMITS, Snapshot as Stored } from "@kilnbox/model";
 import { Name, Time } from "./common.ts";
+import { ShapeView, shapeView } from "./sandbox.ts";
 
 export const PoolSize = z
   .int()
@@ -20,7 +21,7 @@ export const Snapshot = z
     name: z.string().nullable(),
     kind: Stored.shape.kind,
     sandboxId: z.string(),
-    ...Shape.shape,
+    ...ShapeView.shape,
     metadata: z.record(z.string(), z.string()),
     memory: z.boolean(),
     sizeBytes: z.int().meta({ description: "All that it refers to, some of which others may share." }),
@@ -40,7 +41,7 @@ export function snapshotView({
     ...rest,
     name: name ?? null,
     sandboxId,
-    ...shape,
+    ...shapeView(shape),
     metadata,
     node: node.id,
     createdAt: new Date(createdAtMs).toISOString(),

@@ -1,20 +1,40 @@
 import type { Entry } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
-import { hasEnded, isWeaker } from "@kilnbox/model";
+import type { Volume } from "@kilnbox/fleet";
+import { hasEnded, isWeaker, type Mount } from "@kilnbox/model";
 import type { CreateRequest } from "../schemas/settings.ts";
 import type { Services, Tenant } from "../services.ts";
+import { resolveImage } from "./images.ts";
 import { launch } from "./launch.ts";
 import { answered } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
 import { findSnapshot, savedFor, sourceOf } from "./snapshots.ts";
 import { specFor } from "./specs.ts";
+import { attachVolumes, mountsFor } from "./volumes.ts";
+
+/** What a request's names stand for. */
+export interface Resolved {
+  image: string | undefined;
+  mounts: Mount[];
+  near?: Volume;
+}
+
+async function resolve(services: Services, caller: Tenant, request: CreateRequest): Promise<Resolved> {
+  const { image, fromSnapshot, volumes = [] } = request;
+  return {
+    image: image && !fromSnapshot ? await resolveImage(services, caller.org.id, image) : image,
+    ...(await mountsFor(services, caller, volumes)),
+  };
+}
 
 async function create(
   services: Services,
   caller: Tenant,
   request: CreateRequest,
-  joinName: boolean,
+  { joinName, resolved }: { joinName?: true; resolved?: Resolved },
 ): Promise<{ entry: Entry; created: boolean }> {
+  const { near, ...named } = resolved ?? (await resolve(services, caller, request));
+  const nearVolume = near?.nodeId ? { id: near.id, nodeId: near.nodeId, pinned: false, pull: 0.5 } : undefined;
   const from =
     request.fromSnapshot === undefined ? undefined : await findSnapshot(services, caller, request.fromSnapshot);
   await requireSecrets(services, caller.org.id, [request]);
@@ -28,19 +48,28 @@ async function create(
   const { entries, joined } = await launch(services, caller, {
     request,
     joinName,
-    source: from && (await sourceOf(services, from, request.memory !== false)),
-    specs: () => [{ ...specFor(caller.org.id, request, from?.snapshot.source), snapshotId: from?.snapshot.id }],
+    source: from ? await sourceOf(services, from, request.memory !== false) : nearVolume,
+    specs: () => [
+      { ...specFor(caller.org.id, { ...request, ...named }, from?.snapshot.source), snapshotId: from?.snapshot.id },
+    ],
     start: (seated, options) =>
       seated.map(async ({ spec, nodeId, node }) => {
         const saved = from && (await savedFor(services, from, nodeId));
-        return (await node.createSandbox({ spec, env, diskOnly: request.memory === false, saved }, options)).status;
+        const volumes = await attachVolumes(services, caller, spec, nodeId);
+        return (await node.createSandbox({ spec, env, diskOnly: request.memory === false, saved, volumes }, options))
+          .status;
       }),
   });
   return { entry: answered(entries[0]), created: !joined };
 }
 
-export async function createSandbox(services: Services, caller: Tenant, request: CreateRequest): Promise<Entry> {
-  return (await create(services, caller, request, false)).entry;
+export async function createSandbox(
+  services: Services,
+  caller: Tenant,
+  request: CreateRequest,
+  resolved?: Resolved,
+): Promise<Entry> {
+  return (await create(services, caller, request, { resolved })).entry;
 }
 
 /** The name is checked in the script that reserves, so of many at once, one creates and the rest wait for it. */
@@ -54,7 +83,7 @@ export async function getOrCreateSandbox(
   const known = await services.directory.sandboxes.named(caller.org.id, request.name);
   const found = known?.start
     ? { entry: known, created: false }
-    : await create(services, { ...caller, idempotencyKey: undefined }, request, true);
+    : await create(services, { ...caller, idempotencyKey: undefined }, request, { joinName: true });
   const { spec, status } = found.entry;
   if (hasEnded(status))
     throw new ServiceError("not_ready", `The sandbox named "${request.name}" was deleted just now. Retry.`);

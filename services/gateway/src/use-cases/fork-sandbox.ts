@@ -1,5 +1,6 @@
 import type { Entry } from "@kilnbox/directory";
-import { newId, type SandboxSpec } from "@kilnbox/model";
+import { ServiceError } from "@kilnbox/errors";
+import { newId, type SandboxSpec, writesToVolumes } from "@kilnbox/model";
 import type { callOptions } from "@kilnbox/transport";
 import type { ForkRequest, SandboxSettings } from "../schemas/settings.ts";
 import type { Services, Tenant } from "../services.ts";
@@ -7,6 +8,7 @@ import { launch, type Seated } from "./launch.ts";
 import { answered, findAtHand, nodeOf } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
 import { specFor } from "./specs.ts";
+import { attachVolumes } from "./volumes.ts";
 
 /** Children on the parent's node start at once and share its pages, so it may be half a node fuller than another. */
 const PULL = 0.5;
@@ -21,6 +23,11 @@ export async function forkSandbox(
   request: ForkRequest,
 ): Promise<{ entries: Entry[]; stoppedMs: number }> {
   const parent = await findAtHand(services, caller, id);
+  if (writesToVolumes(parent.spec))
+    throw new ServiceError(
+      "volume_busy",
+      "A volume has one writer, so a sandbox that writes to one can't be forked. Mount it with readOnly, or clone the volume.",
+    );
   const children = request.children ?? Array.from({ length: request.count ?? 1 }, (): SandboxSettings => ({ env: {} }));
   const specOf = (child: SandboxSettings): SandboxSpec => ({
     ...specFor(caller.org.id, child, parent.spec),
@@ -69,8 +76,13 @@ export async function forkSandbox(
     request: { id, ...request },
     source: { id, nodeId: parent.node.id, pinned: false, pull: PULL, machine },
     specs: () => [specOf(answered(children[0])), ...children.slice(1).map(specOf)],
-    start: (seated, options) =>
-      (seated.every(({ nodeId }) => nodeId === parent.node.id) ? together : spread)(seated, options),
+    start(seated, options) {
+      const way = seated.every(({ nodeId }) => nodeId === parent.node.id) ? together : spread;
+      const starts = Promise.all(seated.map(({ spec, nodeId }) => attachVolumes(services, caller, spec, nodeId))).then(
+        () => way(seated, options),
+      );
+      return seated.map(async (_, index) => (await starts)[index]);
+    },
   });
   return { entries, stoppedMs };
 }

@@ -6,7 +6,7 @@ import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Caller, Services, Tenant } from "../services.ts";
 import { entryOf, findAffordable, findAtHand, findSandbox, nodeOf, type Target } from "./locate.ts";
 import { findSnapshot, savedFor } from "./snapshots.ts";
-import { egressFor } from "./specs.ts";
+import { egressFor, refuseWithVolumes } from "./specs.ts";
 
 const DESCRIBE_TIMEOUT_MS = 2000;
 
@@ -63,6 +63,7 @@ export function revertSandbox(
     caller,
     id,
     async (node, sandbox, options, entry) => {
+      refuseWithVolumes(entry.spec, "be reverted");
       const from = await findSnapshot(services, caller, request.snapshot);
       const saved = await savedFor(services, from, entry.node.id);
       const requestId = caller.idempotencyKey ? fingerprint([caller.idempotencyKey, request]) : newId("r");
@@ -93,6 +94,7 @@ export function patchSandbox(
   };
   const { quotas } = services.directory;
   return change(services, caller, id, async (node, sandbox, options, { spec }) => {
+    if (lifecycle.checkpointIntervalMs) refuseWithVolumes(spec, "have checkpoints");
     const relabelled = { ...spec, ...applySettings(spec, { metadata }) };
     await quotas.relabel(relabelled, caller.account.quotasFor(relabelled.metadata), caller.trace);
     return node.updateSandbox({ sandbox, ...request }, options).catch(async (error: unknown) => {

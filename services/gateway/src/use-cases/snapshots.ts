@@ -7,6 +7,7 @@ import type { SnapshotRequest } from "../schemas/snapshot.ts";
 import type { Caller, Services, Tenant } from "../services.ts";
 import { requireBudget } from "../tenants/accounts.ts";
 import { findAtHand, nodeOf, refuseIfInTransit } from "./locate.ts";
+import { refuseWithVolumes } from "./specs.ts";
 
 export async function findSnapshot(services: Services, { org }: Caller, idOrName: string): Promise<SnapshotEntry> {
   const entry = await services.directory.snapshots.get(org.id, idOrName);
@@ -60,6 +61,7 @@ export async function takeSnapshot(
   const { account, idempotencyKey, trace } = caller;
   const entry = await findAtHand(services, caller, sandboxId);
   requireBudget(account, entry.spec.metadata);
+  refuseWithVolumes(entry.spec, "have snapshots");
   const [node, nodeId] = [nodeOf(services, entry), entry.node.id];
   const id = idempotencyKey ? derivedId("t", sandboxId, idempotencyKey) : newId("t");
   const { name, poolSize } = request;

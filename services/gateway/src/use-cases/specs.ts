@@ -5,7 +5,9 @@ import {
   DEFAULT_SETTINGS,
   DEFAULTS,
   type Isolation,
+  imageNameIn,
   isWeaker,
+  type Mount,
   newId,
   type Placement,
   type SandboxSpec,
@@ -44,17 +46,15 @@ function networkFor(
 /** A new sandbox's spec, with a new id. What isn't asked for comes from `source`, a parent or a snapshot, or by default. */
 export function specFor(
   orgId: string,
-  asked: SandboxSettings & { placement?: Partial<Placement> },
+  asked: SandboxSettings & { placement?: Partial<Placement>; mounts?: Mount[] },
   source?: SandboxSpec,
 ): SandboxSpec {
   const base = source?.shape ?? DEFAULTS;
-  const {
-    image = base.image,
-    isolation = base.isolation,
-    cpu = base.cpu,
-    memoryMb = base.memoryMb,
-    diskGb = base.diskGb,
-  } = asked;
+  const { cpu = base.cpu, memoryMb = base.memoryMb, diskGb = base.diskGb, mounts = source?.volumes ?? [] } = asked;
+  const image = !asked.image || (source && asked.image === imageNameIn(base.image)) ? base.image : asked.image;
+  const wanted = asked.isolation ?? base.isolation;
+  // The host's kernel must never mount a file system that a sandbox has had its hands on.
+  const isolation = wanted === "shared" && mounts.length > 0 ? "dedicated" : wanted;
   const shape = { image, isolation, cpu, memoryMb, diskGb };
   const changed = source && FIXED.find((name) => shape[name] !== base[name]);
   if (changed)
@@ -67,7 +67,7 @@ export function specFor(
       "invalid_request",
       `A copy's isolation can't be weaker than its source's, which is ${base.isolation}. Leave isolation out.`,
     );
-  return {
+  const spec = {
     id: newId("s"),
     orgId,
     name: asked.name,
@@ -76,6 +76,17 @@ export function specFor(
     ...networkFor(isolation, asked, source),
     publicPorts: [],
     placement: asked.placement ? { labels: {}, ...asked.placement } : source?.placement,
+    volumes: mounts,
     createdAtMs: Date.now(),
   };
+  if (spec.lifecycle.checkpointIntervalMs) refuseWithVolumes(spec, "have checkpoints");
+  return spec;
+}
+
+export function refuseWithVolumes({ volumes }: SandboxSpec, what: string): void {
+  if (volumes.length === 0) return;
+  throw new ServiceError(
+    "invalid_request",
+    `A sandbox with a volume can't ${what}, since its memory and the volume would part ways. Pause it, or clone the volume.`,
+  );
 }

@@ -47,7 +47,18 @@ export interface CatalogueRequest {
     | SavedState
     | undefined;
   /** The node is about to wake a sandbox that it has offered, so no other may be given it. */
-  claim?: Claim | undefined;
+  claim?:
+    | Claim
+    | undefined;
+  /** A sandbox has ended, and these are the layers of the volumes that it wrote to. */
+  checkIn?: CheckIn | undefined;
+}
+
+export interface CheckIn {
+  id: string;
+  orgId: string;
+  epoch: number;
+  files: SavedFile[];
 }
 
 export interface BlobQuery {
@@ -398,7 +409,7 @@ export const SavedFile: MessageFns<SavedFile> = {
 };
 
 function createBaseCatalogueRequest(): CatalogueRequest {
-  return { reserve: undefined, offer: undefined, claim: undefined };
+  return { reserve: undefined, offer: undefined, claim: undefined, checkIn: undefined };
 }
 
 export const CatalogueRequest: MessageFns<CatalogueRequest> = {
@@ -411,6 +422,9 @@ export const CatalogueRequest: MessageFns<CatalogueRequest> = {
     }
     if (message.claim !== undefined) {
       Claim.encode(message.claim, writer.uint32(26).fork()).join();
+    }
+    if (message.checkIn !== undefined) {
+      CheckIn.encode(message.checkIn, writer.uint32(34).fork()).join();
     }
     return writer;
   },
@@ -452,6 +466,14 @@ export const CatalogueRequest: MessageFns<CatalogueRequest> = {
             message.claim = Claim.decode(reader, reader.uint32());
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.checkIn = CheckIn.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -476,6 +498,100 @@ export const CatalogueRequest: MessageFns<CatalogueRequest> = {
       ? SavedState.fromPartial(object.offer)
       : undefined;
     message.claim = (object.claim !== undefined && object.claim !== null) ? Claim.fromPartial(object.claim) : undefined;
+    message.checkIn = (object.checkIn !== undefined && object.checkIn !== null)
+      ? CheckIn.fromPartial(object.checkIn)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseCheckIn(): CheckIn {
+  return { id: "", orgId: "", epoch: 0, files: [] };
+}
+
+export const CheckIn: MessageFns<CheckIn> = {
+  encode(message: CheckIn, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.orgId !== "") {
+      writer.uint32(18).string(message.orgId);
+    }
+    if (message.epoch !== 0) {
+      writer.uint32(24).uint64(message.epoch);
+    }
+    for (const v of message.files) {
+      SavedFile.encode(v!, writer.uint32(34).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): CheckIn {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseCheckIn();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.orgId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.epoch = longToNumber(reader.uint64());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.files.push(SavedFile.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<CheckIn>): CheckIn {
+    return CheckIn.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<CheckIn>): CheckIn {
+    const message = createBaseCheckIn();
+    message.id = object.id ?? "";
+    message.orgId = object.orgId ?? "";
+    message.epoch = object.epoch ?? 0;
+    message.files = object.files?.map((e) => SavedFile.fromPartial(e)) || [];
     return message;
   },
 };

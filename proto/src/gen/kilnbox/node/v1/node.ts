@@ -34,8 +34,10 @@ import {
   EvictResponse,
   ReleaseRequest,
   ReleaseResponse,
+  SavedFile,
   SavedState,
 } from "./fleet.ts";
+import { SaveImageRequest, SaveImageResponse } from "./images.ts";
 import {
   ForkSandboxRequest,
   ForkSandboxResponse,
@@ -102,12 +104,29 @@ export interface CreateSandboxRequest {
   /** Boot from the snapshot's disk, whatever else it has. */
   diskOnly: boolean;
   /** The snapshot to start from, if it is another node's or a fork's. */
-  saved?: SavedState | undefined;
+  saved?:
+    | SavedState
+    | undefined;
+  /** For each of the spec's volumes. */
+  volumes: VolumeContent[];
 }
 
 export interface CreateSandboxRequest_EnvEntry {
   key: string;
   value: string;
+}
+
+export interface VolumeContent {
+  /** Its layers. One that was never written to has none. */
+  files: SavedFile[];
+}
+
+export interface HoldsVolumesRequest {
+  sandbox: SandboxRef | undefined;
+}
+
+export interface HoldsVolumesResponse {
+  holds: boolean;
 }
 
 export interface CreateSandboxResponse {
@@ -132,7 +151,7 @@ export interface ListSandboxesResponse {
 }
 
 function createBaseCreateSandboxRequest(): CreateSandboxRequest {
-  return { spec: undefined, env: {}, diskOnly: false, saved: undefined };
+  return { spec: undefined, env: {}, diskOnly: false, saved: undefined, volumes: [] };
 }
 
 export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
@@ -148,6 +167,9 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
     }
     if (message.saved !== undefined) {
       SavedState.encode(message.saved, writer.uint32(34).fork()).join();
+    }
+    for (const v of message.volumes) {
+      VolumeContent.encode(v!, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -200,6 +222,14 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
             message.saved = SavedState.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.volumes.push(VolumeContent.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -233,6 +263,7 @@ export const CreateSandboxRequest: MessageFns<CreateSandboxRequest> = {
     message.saved = (object.saved !== undefined && object.saved !== null)
       ? SavedState.fromPartial(object.saved)
       : undefined;
+    message.volumes = object.volumes?.map((e) => VolumeContent.fromPartial(e)) || [];
     return message;
   },
 };
@@ -300,6 +331,173 @@ export const CreateSandboxRequest_EnvEntry: MessageFns<CreateSandboxRequest_EnvE
     const message = createBaseCreateSandboxRequest_EnvEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseVolumeContent(): VolumeContent {
+  return { files: [] };
+}
+
+export const VolumeContent: MessageFns<VolumeContent> = {
+  encode(message: VolumeContent, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.files) {
+      SavedFile.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): VolumeContent {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseVolumeContent();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.files.push(SavedFile.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<VolumeContent>): VolumeContent {
+    return VolumeContent.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<VolumeContent>): VolumeContent {
+    const message = createBaseVolumeContent();
+    message.files = object.files?.map((e) => SavedFile.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseHoldsVolumesRequest(): HoldsVolumesRequest {
+  return { sandbox: undefined };
+}
+
+export const HoldsVolumesRequest: MessageFns<HoldsVolumesRequest> = {
+  encode(message: HoldsVolumesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.sandbox !== undefined) {
+      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HoldsVolumesRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHoldsVolumesRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.sandbox = SandboxRef.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<HoldsVolumesRequest>): HoldsVolumesRequest {
+    return HoldsVolumesRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<HoldsVolumesRequest>): HoldsVolumesRequest {
+    const message = createBaseHoldsVolumesRequest();
+    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
+      ? SandboxRef.fromPartial(object.sandbox)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseHoldsVolumesResponse(): HoldsVolumesResponse {
+  return { holds: false };
+}
+
+export const HoldsVolumesResponse: MessageFns<HoldsVolumesResponse> = {
+  encode(message: HoldsVolumesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.holds !== false) {
+      writer.uint32(8).bool(message.holds);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HoldsVolumesResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHoldsVolumesResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.holds = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<HoldsVolumesResponse>): HoldsVolumesResponse {
+    return HoldsVolumesResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<HoldsVolumesResponse>): HoldsVolumesResponse {
+    const message = createBaseHoldsVolumesResponse();
+    message.holds = object.holds ?? false;
     return message;
   },
 };
@@ -744,6 +942,24 @@ export const NodeServiceDefinition = {
       requestType: EvictRequest as typeof EvictRequest,
       requestStream: false,
       responseType: EvictResponse as typeof EvictResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Makes an image, and stores it. */
+    saveImage: {
+      name: "SaveImage",
+      requestType: SaveImageRequest as typeof SaveImageRequest,
+      requestStream: false,
+      responseType: SaveImageResponse as typeof SaveImageResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Whether the volumes that a sandbox wrote to are yet to be checked in by this node. */
+    holdsVolumes: {
+      name: "HoldsVolumes",
+      requestType: HoldsVolumesRequest as typeof HoldsVolumesRequest,
+      requestStream: false,
+      responseType: HoldsVolumesResponse as typeof HoldsVolumesResponse,
       responseStream: false,
       options: {},
     },

@@ -6,6 +6,7 @@ import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 
 /** What decides which template and which pool can serve a sandbox. */
 export interface Shape {
+  /** A built-in image's name, or NAME@ID. */
   image: string;
   isolation: string;
   cpu: number;
@@ -44,12 +45,26 @@ export interface SandboxSpec {
   publicPorts: number[];
   /** The key that made it. */
   keyId?: string | undefined;
-  placement?: Placement | undefined;
+  placement?:
+    | Placement
+    | undefined;
+  /** Each one's place here is its slot. */
+  volumes: Mount[];
 }
 
 export interface SandboxSpec_MetadataEntry {
   key: string;
   value: string;
+}
+
+export interface Mount {
+  id: string;
+  name: string;
+  path: string;
+  readOnly: boolean;
+  sizeGb: number;
+  /** It is this image's file system, and no volume. */
+  image?: string | undefined;
 }
 
 export interface Placement {
@@ -353,6 +368,7 @@ function createBaseSandboxSpec(): SandboxSpec {
     publicPorts: [],
     keyId: undefined,
     placement: undefined,
+    volumes: [],
   };
 }
 
@@ -403,6 +419,9 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     if (message.placement !== undefined) {
       Placement.encode(message.placement, writer.uint32(114).fork()).join();
+    }
+    for (const v of message.volumes) {
+      Mount.encode(v!, writer.uint32(122).fork()).join();
     }
     return writer;
   },
@@ -545,6 +564,14 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.placement = Placement.decode(reader, reader.uint32());
             continue;
           }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.volumes.push(Mount.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -590,6 +617,7 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     message.placement = (object.placement !== undefined && object.placement !== null)
       ? Placement.fromPartial(object.placement)
       : undefined;
+    message.volumes = object.volumes?.map((e) => Mount.fromPartial(e)) || [];
     return message;
   },
 };
@@ -657,6 +685,121 @@ export const SandboxSpec_MetadataEntry: MessageFns<SandboxSpec_MetadataEntry> = 
     const message = createBaseSandboxSpec_MetadataEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseMount(): Mount {
+  return { id: "", name: "", path: "", readOnly: false, sizeGb: 0, image: undefined };
+}
+
+export const Mount: MessageFns<Mount> = {
+  encode(message: Mount, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.name !== "") {
+      writer.uint32(18).string(message.name);
+    }
+    if (message.path !== "") {
+      writer.uint32(26).string(message.path);
+    }
+    if (message.readOnly !== false) {
+      writer.uint32(32).bool(message.readOnly);
+    }
+    if (message.sizeGb !== 0) {
+      writer.uint32(40).uint32(message.sizeGb);
+    }
+    if (message.image !== undefined) {
+      writer.uint32(50).string(message.image);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Mount {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMount();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.path = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.readOnly = reader.bool();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.sizeGb = reader.uint32();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.image = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Mount>): Mount {
+    return Mount.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Mount>): Mount {
+    const message = createBaseMount();
+    message.id = object.id ?? "";
+    message.name = object.name ?? "";
+    message.path = object.path ?? "";
+    message.readOnly = object.readOnly ?? false;
+    message.sizeGb = object.sizeGb ?? 0;
+    message.image = object.image ?? undefined;
     return message;
   },
 };

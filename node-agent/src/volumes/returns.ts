@@ -1,0 +1,40 @@
+import { chmod, chown, link, readdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { slotPrefix } from "@kilnbox/model";
+import { diskDirOf } from "../drivers/driver.ts";
+import { Cgroup } from "../host/cgroup.ts";
+import { syncPath } from "../host/json-file.ts";
+import type { Store } from "../sandbox/saving.ts";
+import { layersIn } from "../store/generations.ts";
+import { FORMAT, generationOf, type ReturnRecord, returnOf, type SandboxRecord } from "../store/records.ts";
+
+/**
+ * Takes the volumes that a sandbox wrote to out of its plot or its generation, before that is removed. Its guest is killed. Once
+ * this has been recorded the sandbox has ended, even if its own record is still there.
+ */
+export async function stageReturn(
+  { journal, generations }: Store,
+  sandbox: SandboxRecord,
+): Promise<ReturnRecord | undefined> {
+  const { spec, home, epoch } = sandbox;
+  const volumes = spec.volumes.flatMap(({ id, readOnly }, slot) => (readOnly ? [] : { id, slot }));
+  // The catalogue took them from the pause that it has.
+  if (volumes.length === 0 || (home.state === "paused" && home.stored)) return undefined;
+  if (home.state === "running") await new Cgroup(journal.cgroupRoot, home.plotId).remove();
+  const from =
+    home.state === "running" ? diskDirOf(journal.plotDir(home.plotId)) : generations.dirOf(generationOf(sandbox));
+  const names = await readdir(from).catch(() => []);
+  const layers = volumes.flatMap(({ slot }) => layersIn(names, slotPrefix(slot)));
+  if (layers.length === 0) return undefined;
+
+  const record: ReturnRecord = { format: FORMAT, id: spec.id, orgId: spec.orgId, epoch, volumes };
+  const dir = await generations.begin(returnOf(record));
+  for (const layer of layers) {
+    await link(join(from, layer), join(dir, layer));
+    await chown(join(dir, layer), 0, 0);
+    await chmod(join(dir, layer), 0o444);
+  }
+  await Promise.all([...layers.map((layer) => join(dir, layer)), dir, dirname(dir)].map(syncPath));
+  await journal.returns.write(returnOf(record), record, { durable: true });
+  return record;
+}

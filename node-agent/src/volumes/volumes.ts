@@ -1,0 +1,145 @@
+import { link, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { filesOfSlot, type Mount, type SandboxSpec, type SavedFile, slotPrefix, writesToVolumes } from "@kilnbox/model";
+import type { Layers } from "../drivers/driver.ts";
+import { blankDisk } from "../host/blank-disk.ts";
+import type { Host } from "../host/host.ts";
+import type { Images } from "../images.ts";
+import type { Live } from "../instances.ts";
+import type { Store } from "../sandbox/saving.ts";
+import { Turns } from "../sandbox/turns.ts";
+import { orDiskFull } from "../store/faults.ts";
+import { layersIn } from "../store/generations.ts";
+import { type ReturnRecord, returnOf, type SandboxRecord } from "../store/records.ts";
+import { keepTrying } from "../store/retry.ts";
+import type { Shelf } from "../store/shelf.ts";
+import { stageReturn } from "./returns.ts";
+
+const KEEP_MS = 3_600_000;
+/** A guest that takes longer over writing out its cache is ended as a power cut would end it. */
+const FINISH_TIMEOUT_MS = 120_000;
+
+interface Options extends Store {
+  host: Host;
+  shelf: Shelf;
+  images: Images;
+}
+
+/** A volume's layers as they were last seen, so that its next sandbox here needn't fetch them. No record names them. */
+interface Copy {
+  turns: Turns;
+  generation?: string;
+  timer?: NodeJS.Timeout;
+}
+
+/**
+ * At rest a volume is in the store, and on no node. While a sandbox has it, its layers are among that sandbox's own, so pauses
+ * and moves need know nothing of it. When a writer ends, they are checked in again.
+ */
+export class Volumes {
+  readonly #options: Options;
+  readonly #copies = new Map<string, Copy>();
+  readonly #returning = new Set<ReturnRecord>();
+  readonly #closing = new AbortController();
+  #made = 0;
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  /** Puts the layers of a new sandbox's volumes in one folder, for as long as its start takes. */
+  async checkOut<T>(
+    { id, orgId, volumes }: SandboxSpec,
+    contents: SavedFile[][],
+    start: (layers: Layers) => Promise<T>,
+  ): Promise<T> {
+    const { generations } = this.#options;
+    const name = `${id}.volumes`;
+    const dir = await generations.begin(name);
+    try {
+      for (const [slot, mount] of volumes.entries()) {
+        const [files = [], to] = [contents[slot], (layer: string): string => join(dir, slotPrefix(slot) + layer)];
+        if (files.length === 0) await this.#layFirst(mount, to("1.raw"));
+        else
+          await this.#withCopy({ id: mount.id, orgId, files }, async (from) => {
+            for (const file of files) await link(join(from, file.name), to(file.name));
+          });
+      }
+      return await start({ dir, layers: layersIn(await readdir(dir)) });
+    } finally {
+      await generations.remove(name);
+    }
+  }
+
+  /** For a sandbox that is ending. If this throws, its volumes are still where they were. */
+  async takeBack(sandbox: SandboxRecord, live: Live | undefined): Promise<void> {
+    if (!writesToVolumes(sandbox.spec)) return;
+    if (live) {
+      const finished = live.controls.finish(live.guest).catch(() => {});
+      await Promise.race([finished, live.guest.channel.closed, sleep(FINISH_TIMEOUT_MS, undefined, { ref: false })]);
+    }
+    const record = await stageReturn(this.#options, sandbox).catch((error: unknown) =>
+      Promise.reject(orDiskFull(error)),
+    );
+    if (record) this.checkIn(record);
+  }
+
+  /** In the background, until it succeeds. */
+  checkIn(record: ReturnRecord): void {
+    const { generations, journal, shelf, host } = this.#options;
+    const [name, { signal }] = [returnOf(record), this.#closing];
+    this.#returning.add(record);
+    void keepTrying({ log: host.log, id: record.id, signal }, async () => {
+      const dir = generations.dirOf(name);
+      const files = await shelf.checkIn(record, dir, layersIn(await readdir(dir)), signal);
+      for (const { id, slot } of record.volumes)
+        await this.#withCopy({ id, orgId: record.orgId, files: filesOfSlot(files, slot) }, async () => {});
+      await journal.returns.erase(name, { durable: true });
+      this.#returning.delete(record);
+      await generations.remove(name);
+    });
+  }
+
+  isReturning(sandboxId: string): boolean {
+    return [...this.#returning].some(({ id }) => id === sandboxId);
+  }
+
+  close(): void {
+    this.#closing.abort();
+  }
+
+  async #layFirst({ image, sizeGb }: Mount, path: string): Promise<void> {
+    const { host, images } = this.#options;
+    const source = image ? (await images.get(image)).file : await blankDisk(host, sizeGb);
+    await link(source, path).catch(() => host.launcher.run([host.assets.jail, "copy", source, path]));
+  }
+
+  #withCopy(
+    volume: { id: string; orgId: string; files: SavedFile[] },
+    use: (dir: string) => Promise<void>,
+  ): Promise<void> {
+    const { generations, shelf, host } = this.#options;
+    const copy: Copy = this.#copies.get(volume.id) ?? { turns: new Turns() };
+    this.#copies.set(volume.id, copy);
+    const replaceWith = async (generation: string | undefined): Promise<void> => {
+      const old = copy.generation;
+      copy.generation = generation;
+      if (old) await generations.remove(old);
+    };
+    const drop = (): void => {
+      this.#copies.delete(volume.id);
+      copy.turns
+        .take(() => replaceWith(undefined))
+        .catch((err: unknown) => host.log.error({ err }, "a volume's copy could not be removed"));
+    };
+    clearTimeout(copy.timer);
+    copy.timer = setTimeout(drop, KEEP_MS).unref();
+    return copy.turns.take(async () => {
+      const generation = `${volume.id}.copy${++this.#made}`;
+      await shelf.fetchVolume(volume, generation);
+      await replaceWith(generation);
+      await use(generations.dirOf(generation));
+    });
+  }
+}

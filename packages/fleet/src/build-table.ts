@@ -1,0 +1,155 @@
+import type { Database, Sealer, Tables } from "@kilnbox/database";
+import { HOUR_MS, LIMITS } from "@kilnbox/model";
+
+type Row = Tables["builds"];
+
+/** A build that its gateway hasn't touched for this long has lost it. */
+const SILENT_MS = 60_000;
+
+export interface Build {
+  id: string;
+  orgId: string;
+  name: string;
+  state: Row["state"];
+  fingerprint: string;
+  imageId: string | undefined;
+  error: string | undefined;
+  /** Of the Dockerfile, if a step failed. */
+  line: number | undefined;
+  createdAtMs: number;
+}
+
+export type Outcome = { imageId: string } | { error: string; line?: number };
+
+export const isOver = ({ state }: Build): boolean => state === "succeeded" || state === "failed";
+
+const buildOf = (row: Row): Build => ({
+  id: row.id,
+  orgId: row.org_id,
+  name: row.name,
+  state: row.state,
+  fingerprint: row.fingerprint,
+  imageId: row.image_id ?? undefined,
+  error: row.error ?? undefined,
+  line: row.line ?? undefined,
+  createdAtMs: row.created_ms,
+});
+
+/** Builds and their logs. One gateway runs a build, and any can show or cancel it. */
+export class BuildTable {
+  readonly #db: Database;
+  readonly #sealer: Sealer;
+
+  constructor(db: Database, sealer: Sealer) {
+    this.#db = db;
+    this.#sealer = sealer;
+  }
+
+  /** It waits. False if it is there already. */
+  async add(
+    { id, orgId, name, fingerprint }: Pick<Build, "id" | "orgId" | "name" | "fingerprint">,
+    request: object,
+  ): Promise<boolean> {
+    const times = { created_ms: Date.now(), touched_ms: Date.now() };
+    const sealed = this.#sealer.seal(JSON.stringify(request), [id]);
+    const added = await this.#db
+      .insertInto("builds")
+      .values({ id, org_id: orgId, name, state: "waiting", fingerprint, sealed, upload_bytes: 0, ...times })
+      .onConflict((known) => known.doNothing())
+      .executeTakeFirstOrThrow();
+    return Boolean(added.numInsertedOrUpdatedRows);
+  }
+
+  async get(id: string): Promise<Build | undefined> {
+    return (await this.#read({ id }))[0];
+  }
+
+  /** The newest, as many as a page holds. */
+  list(orgId: string): Promise<Build[]> {
+    return this.#read({ org_id: orgId });
+  }
+
+  /** Gives how much has been uploaded for it in all, or nothing if it no longer waits. */
+  async countUpload(id: string, bytes: number): Promise<number | undefined> {
+    const row = await this.#db
+      .updateTable("builds")
+      .set((is) => ({ upload_bytes: is("upload_bytes", "+", bytes), touched_ms: Date.now() }))
+      .where((is) => is.and({ id, state: "waiting" }))
+      .returning("upload_bytes")
+      .executeTakeFirst();
+    return row?.upload_bytes;
+  }
+
+  /** Gives its request to the one caller that is to run it. */
+  async begin(id: string): Promise<unknown> {
+    const row = await this.#db
+      .updateTable("builds")
+      .set({ state: "building", touched_ms: Date.now() })
+      .where((is) => is.and({ id, state: "waiting" }))
+      .returning("sealed")
+      .executeTakeFirst();
+    return row?.sealed ? JSON.parse(this.#sealer.open(row.sealed, [id], `The request of build ${id}`)) : undefined;
+  }
+
+  /** False if it has been cancelled. */
+  async touch(id: string): Promise<boolean> {
+    const query = this.#db.updateTable("builds").set({ touched_ms: Date.now() });
+    return (await query.where((is) => is.and({ id, state: "building" })).executeTakeFirstOrThrow()).numUpdatedRows > 0n;
+  }
+
+  /** The first outcome stands. `alongside` happens with it, or not at all. */
+  end(id: string, outcome: Outcome, alongside?: (db: Database) => Promise<void>): Promise<void> {
+    const changes =
+      "error" in outcome
+        ? { state: "failed" as const, ...outcome }
+        : { state: "succeeded" as const, image_id: outcome.imageId };
+    return this.#db.transaction().execute(async (db) => {
+      const query = db.updateTable("builds").set({ ...changes, sealed: null });
+      const { numUpdatedRows } = await query
+        .where("id", "=", id)
+        .where("state", "in", ["waiting", "building"])
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows > 0n) await alongside?.(db);
+    });
+  }
+
+  async append(id: string, position: number, text: string): Promise<void> {
+    await this.#db
+      .insertInto("build_logs")
+      .values({ build_id: id, position, at_ms: Date.now(), text })
+      .onConflict((known) => known.doNothing())
+      .execute();
+  }
+
+  async log(id: string, from: number): Promise<{ position: number; atMs: number; text: string }[]> {
+    const query = this.#db.selectFrom("build_logs").select(["position", "at_ms as atMs", "text"]);
+    return query.where("build_id", "=", id).where("position", ">=", from).orderBy("position").execute();
+  }
+
+  async expire(nowMs: number): Promise<void> {
+    const old = this.#db
+      .selectFrom("builds")
+      .select("id")
+      .where("created_ms", "<", nowMs - LIMITS.buildRetentionMs);
+    await this.#db.deleteFrom("build_logs").where("build_id", "in", old).execute();
+    await this.#db.deleteFrom("builds").where("id", "in", old).execute();
+  }
+
+  async #read(filter: { id?: string; org_id?: string }): Promise<Build[]> {
+    const query = this.#db
+      .selectFrom("builds")
+      .selectAll()
+      .where((is) => is.and(filter));
+    const rows = await query.orderBy("created_ms", "desc").limit(LIMITS.maxPageSize).execute();
+    const lapsed = rows.filter(
+      ({ state, touched_ms }) =>
+        Date.now() - touched_ms >
+        (state === "building" ? SILENT_MS : state === "waiting" ? HOUR_MS : Number.POSITIVE_INFINITY),
+    );
+    for (const { id, state } of lapsed)
+      await this.end(id, {
+        error: `${state === "waiting" ? "Its upload didn't come within an hour" : "The gateway that ran it has stopped"}. Build it again.`,
+      });
+    return lapsed.length > 0 ? this.#read(filter) : rows.map(buildOf);
+  }
+}

@@ -1,0 +1,131 @@
+import type { Database } from "@kilnbox/database";
+import { BUILT_IN_IMAGES, ImageConfig, imageIdIn, imageNameIn } from "@kilnbox/model";
+
+/** In place of an organization's id, for the names that all may use. */
+export const PUBLISHED = "";
+
+export interface StoredImage {
+  id: string;
+  name: string;
+  published: boolean;
+  /** Of the OCI manifest that it was made from. */
+  digest: string;
+  config: ImageConfig;
+  sizeBytes: number;
+  createdAtMs: number;
+}
+
+export const referenceTo = ({ name, id }: StoredImage): string => `${name}@${id}`;
+
+/** Organizations' images, and their names. */
+export class ImageTable {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  /** Before its files are stored, so that they are collected if it never gets a name. */
+  async add(
+    orgId: string,
+    { id, digest, config }: Pick<StoredImage, "id" | "digest" | "config">,
+    keepUntilMs: number,
+  ): Promise<void> {
+    await this.#db
+      .insertInto("images")
+      .values({ id, org_id: orgId, digest, config: JSON.stringify(config), size_bytes: 0, keep_until_ms: keepUntilMs })
+      .execute();
+  }
+
+  async recordSize(id: string, sizeBytes: number): Promise<void> {
+    await this.#db.updateTable("images").set({ size_bytes: sizeBytes }).where("id", "=", id).execute();
+  }
+
+  /** Takes the name from any image that has it. */
+  async name(orgId: string, name: string, id: string): Promise<void> {
+    await this.#touch(orgId, name);
+    const row = { org_id: orgId, name, image_id: id, created_ms: Date.now() };
+    await this.#db
+      .insertInto("image_names")
+      .values(row)
+      .onConflict((known) => known.columns(["org_id", "name"]).doUpdateSet(row))
+      .execute();
+  }
+
+  async unname(orgId: string, name: string): Promise<void> {
+    await this.#touch(orgId, name);
+    await this.#db
+      .deleteFrom("image_names")
+      .where((is) => is.and({ org_id: orgId, name }))
+      .execute();
+  }
+
+  /** By NAME or NAME@ID. An organization's own comes before a published one. */
+  async find(orgId: string, reference: string): Promise<StoredImage | undefined> {
+    const id = imageIdIn(reference);
+    const found = await this.#read(orgId, id ? { id } : { name: reference });
+    return found.find(({ name }) => name === imageNameIn(reference)) ?? found[0];
+  }
+
+  list(orgId: string): Promise<StoredImage[]> {
+    return this.#read(orgId, {});
+  }
+
+  /** What nodes call the image that the operator names: a built-in one, a published one, or ORGANIZATION/NAME. */
+  async forOperator(text: string): Promise<string | undefined> {
+    if (BUILT_IN_IMAGES.includes(text)) return text;
+    const [name = "", orgId = PUBLISHED] = text.split("/").reverse();
+    const image = await this.find(orgId, name);
+    return image && referenceTo(image);
+  }
+
+  /** Those that have had no name since then. */
+  async nameless(sinceMs: number): Promise<string[]> {
+    const rows = await this.#db
+      .selectFrom("images")
+      .select("id")
+      .where("keep_until_ms", "<", sinceMs)
+      .where("id", "not in", this.#db.selectFrom("image_names").select("image_id"))
+      .execute();
+    return rows.map(({ id }) => id);
+  }
+
+  async isSavedIn(id: string): Promise<boolean> {
+    const query = this.#db.selectFrom("saved").select("id").where("report", "like", `%@${id}%`);
+    return (await query.limit(1).executeTakeFirst()) !== undefined;
+  }
+
+  async remove(id: string): Promise<void> {
+    await this.#db.deleteFrom("images").where("id", "=", id).execute();
+  }
+
+  /** A create may just have read the name. */
+  async #touch(orgId: string, name: string): Promise<void> {
+    const named = this.#db
+      .selectFrom("image_names")
+      .select("image_id")
+      .where((is) => is.and({ org_id: orgId, name }));
+    await this.#db.updateTable("images").set({ keep_until_ms: Date.now() }).where("id", "in", named).execute();
+  }
+
+  async #read(orgId: string, filter: { id?: string; name?: string }): Promise<StoredImage[]> {
+    const rows = await this.#db
+      .selectFrom("image_names")
+      .innerJoin("images", "images.id", "image_id")
+      .select(["id", "name", "image_names.org_id as owner", "digest", "config", "size_bytes", "created_ms"])
+      .where("image_names.org_id", "in", [orgId, PUBLISHED])
+      .where((is) => is.and(filter))
+      .orderBy("name")
+      .orderBy("owner", "desc")
+      .execute();
+    return rows.map(({ id, name, owner, digest, config, size_bytes, created_ms }) => ({
+      id,
+      name,
+      published: owner === PUBLISHED,
+      digest,
+      config: ImageConfig.parse(JSON.parse(config)),
+      sizeBytes: size_bytes,
+      createdAtMs: created_ms,
+    }));
+  }
+}

@@ -1,0 +1,39 @@
+import { z } from "zod";
+
+/** Every node can build these for itself. */
+export const BUILT_IN_IMAGES = ["base", "code-interpreter", "docker", "builder"];
+
+/** An organization's image is known to nodes as NAME@ID. The id is of one build, and never names another. */
+export const imageIdIn = (image: string): string | undefined => /@([0-9a-f]{32})$/.exec(image)?.[1];
+
+export const imageNameIn = (image: string): string => image.replace(/@.*/, "");
+
+/** The same for all the names of one image. */
+export const imageKey = (image: string): string => image.replace(/^.*@/, "@");
+
+export const StartCommand = z.object({
+  cmd: z.string().optional(),
+  argv: z.array(z.string()).optional(),
+  readyCmd: z.string().optional(),
+  readyPort: z.int().optional(),
+  timeoutMs: z.int(),
+});
+export type StartCommand = z.infer<typeof StartCommand>;
+
+/** An image's image.json. */
+export const ImageConfig = z.object({
+  format: z.literal(1),
+  user: z.string(),
+  workdir: z.string().optional(),
+  env: z.record(z.string(), z.string()),
+  /** A shell line that a template runs before it is saved, so that its clones share what that loads. */
+  warmUp: z.string().optional(),
+  /** If given, Python's default context is started ahead and runs this, which should leave no name behind. */
+  kernel: z.string().optional(),
+  start: StartCommand.optional(),
+  /** These three are for a microVM, and are explained in guest/boot_options.go. */
+  engines: z.boolean().optional(),
+  plain: z.array(z.string()).optional(),
+  init: z.string().optional(),
+});
+export type ImageConfig = z.infer<typeof ImageConfig>;

@@ -1,0 +1,100 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { Sandbox } from "@kilnbox/sdk";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { SCRATCH } from "./support/host.ts";
+import { busybox, ociArchive, startRegistry } from "./support/oci.ts";
+import { cluster, sh } from "./support/shared-cluster.ts";
+
+const { images } = cluster;
+const dir = mkdtempSync(`${SCRATCH}/kilnbox-context-`);
+let registry;
+
+beforeAll(async () => {
+  registry = await startRegistry(5001);
+  await registry.push("tiny:1", ociArchive([busybox()], { Env: ["PATH=/bin"] }));
+});
+afterAll(async () => {
+  rmSync(dir, { recursive: true });
+  await registry.stop();
+  for (const { name } of await images.list()) await images.delete(name);
+  await images.clearCache();
+});
+
+const lines = () => [
+  `FROM ${registry.access.host}/tiny:1`,
+  "ARG WORD",
+  "COPY . /app",
+  "RUN echo $WORD \\",
+  "  $(cat /proc/sys/kernel/random/uuid) >/app/made && wget -qO /app/fetched http://a.test/",
+  "USER app",
+];
+let made;
+
+test("a Dockerfile is built with its context, its arguments and the network; with CRLF and a BOM it is the same, from the cache", async () => {
+  mkdirSync(`${dir}/node_modules`);
+  for (const name of ["kept", "secret.env", "node_modules/big"]) writeFileSync(`${dir}/${name}`, name);
+  const { host, username, password } = registry.access;
+  const build = async (name, save) => {
+    writeFileSync(`${dir}/Dockerfile`, save(lines()));
+    writeFileSync(`${dir}/.dockerignore`, save(["*.env", "node_modules", "Dockerfile", ".dockerignore"]));
+    const log = await Object.assign(Object.create(cluster), { env: `KILNBOX_REGISTRY_PASSWORD='${password}'` }).kilnbox(
+      `image build ${name} ${dir} --build-arg WORD='a $b' --registry ${host} --username ${username} --insecure`,
+    );
+    await using box = await cluster.create({ image: name, isolation: "shared" });
+    expect(await sh(box, "echo $(id -un) $(ls -A /app) $(head -c 5 /app/fetched)")).toBe("app fetched kept made hello");
+    return { log, made: await sh(box, "cat /app/made") };
+  };
+  const clean = await build("clean", (text) => `${text.join("\n")}\n`);
+  const windows = await build("windows", (text) => `\uFEFF${text.join("\r\n")}\r\n`);
+  made = clean.made;
+  expect([made, windows.made]).toEqual([expect.stringMatching(/^a \$b [0-9a-f-]{36}$/), made]);
+  expect([
+    clean.log.includes("STEP 4/5: RUN"),
+    clean.log.includes("Using cache"),
+    windows.log.includes("Using cache"),
+  ]).toEqual([true, false, true]);
+}, 300_000);
+
+test("a failing step gives its line and its output, and leaves nothing behind", async () => {
+  const dockerfile = `# It starts from an image of our own.
+ARG UNUSED=1
+FROM kilnbox.local/clean AS first
+
+FROM first
+RUN <<END
+cat /app/made
+END
+# This is the one.
+RUN echo "no such $(id -un)" >&2 \\
+  && exit 3
+RUN echo unreached`;
+  const pieces = [];
+  const error = await images
+    .build({ name: "clean", dockerfile, onLog: (text) => pieces.push(text) })
+    .catch((thrown) => thrown);
+  expect(error).toMatchObject({
+    code: "build_failed",
+    build: { line: 10 },
+    message: expect.stringMatching(/^Line 10 .*\nno such app\n/s),
+  });
+  expect([pieces.length > 2, pieces.join("").includes(made), pieces.join("").includes("unreached")]).toEqual([
+    true,
+    true,
+    false,
+  ]);
+  expect([await Sandbox.list(cluster.connection), await cluster.volumes.list()]).toEqual([[], []]);
+  await using box = await cluster.create({ image: "clean", isolation: "shared" });
+  expect(await sh(box, "cat /app/made")).toBe(made);
+});
+
+test("a build that is cancelled, or runs out of time, ends its builder", async () => {
+  const stop = new AbortController();
+  const build = { name: "none", dockerfile: "FROM kilnbox.local/clean\nRUN sleep 600", cache: false };
+  const cancelled = images.build({ ...build, signal: stop.signal }).catch((error) => error.name);
+  await expect.poll(() => Sandbox.list({ ...cluster.connection, state: "running" })).toHaveLength(1);
+  stop.abort();
+  expect(await cancelled).toBe("AbortError");
+  await expect(images.build({ ...build, timeoutMs: 1000 })).rejects.toThrow("Raise timeoutMs");
+  expect((await images.builds())[1]).toMatchObject({ state: "failed", error: "It was cancelled." });
+  await expect.poll(() => Sandbox.list(cluster.connection)).toEqual([]);
+});

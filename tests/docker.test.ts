@@ -1,0 +1,40 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { program } from "./support/oci.ts";
+import { cluster, sh } from "./support/shared-cluster.ts";
+import { SECOND_ADDRESS, worldSaw } from "./support/world.ts";
+
+let box;
+beforeAll(async () => {
+  box = await cluster.create({ image: "docker", egress: { allow: ["a.test"] } });
+}, 400_000);
+afterAll(() => box.kill());
+
+test("systemd is PID 1, has started well, and runs a unit", async () => {
+  const ask = "cat /proc/1/comm; systemctl is-system-running; systemd-run --quiet --wait --pipe echo unit";
+  expect(await sh(box, ask)).toBe("systemd\nrunning\nunit");
+});
+
+test("a container is built and run, and the sandbox's egress rules bind it too", async () => {
+  await box.files.write("app/busybox", program("busybox"), { mode: "755" });
+  await box.files.write(
+    "app/Dockerfile",
+    'FROM scratch\nCOPY busybox /\nRUN ["/busybox", "sh", "-c", "echo built >/note"]',
+  );
+  await sh(box, "docker build --tag app app");
+  await worldSaw();
+  const inside = `cat /note; for host in a.test b.test ${SECOND_ADDRESS}; do timeout 20 wget -qO- http://$host/ | cut -c1-5 | grep . || echo refused; done`;
+  expect(await sh(box, ["docker", "run", "--rm", "app", "/busybox", "sh", "-c", inside])).toBe(
+    "built\nhello\nrefused\nrefused",
+  );
+  expect(new Set((await worldSaw()).map(({ dns, http }) => dns ?? http))).toEqual(new Set(["a.test"]));
+  expect((await box.refusals()).map(({ target }) => target)).toEqual(
+    expect.arrayContaining(["b.test", SECOND_ADDRESS]),
+  );
+});
+
+test("a user mounts a FUSE file system", async () => {
+  await box.files.write("/tmp/layer/file", "through FUSE");
+  const line =
+    "mkdir m; fuse-overlayfs -o lowerdir=/tmp/layer m && cat m/file && grep -o 'fuse\\.[a-z-]*' /proc/mounts; fusermount3 -u m";
+  expect(await sh(box, line, { user: "user" })).toBe("through FUSEfuse.fuse-overlayfs");
+});
