@@ -2,7 +2,8 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 const MINUTE = 60_000;
-const resolve = { alias: { "@kilnbox/sdk": fileURLToPath(new URL("packages/sdk/src/index.ts", import.meta.url)) } };
+const SDK = fileURLToPath(new URL("packages/sdk/src", import.meta.url));
+const resolve = { alias: [{ find: /^@kilnbox\/sdk(\/\w+)?$/, replacement: `${SDK}$1` }] };
 
 /** The suites that every tier passes, on this host and under nested KVM. */
 const CONTRACT = [

@@ -26,6 +26,7 @@ lint() {
   type -P shellcheck >/dev/null || step "Installing shellcheck" apt_install shellcheck
   biome ci --error-on-warnings .
   turbo run typecheck --output-logs=errors-only
+  tsc --project examples
   buf lint proto
   buf format --diff --exit-code proto
   local generated
@@ -35,7 +36,7 @@ lint() {
   rm -r "$generated"
   [[ -z $(gofmt -l node-agent | tee /dev/stderr) ]] || fail "those files aren't formatted. Run: npm run format"
   go vet -C node-agent ./...
-  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh services/gateway/src/builds/*.sh tests/support/*.sh loadtest/*.sh
+  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh services/gateway/src/*/*.sh tests/support/*.sh loadtest/*.sh
 }
 
 # In a network namespace with no route out, so that even a broken firewall lets a test reach nothing but its mocks.
@@ -61,6 +62,8 @@ provide_servers() {
   . tests/support/servers.sh
   asset test-servers "Fetching PostgreSQL, Prometheus and rclone" make_test_servers tests/support/servers.sh
   export KILNBOX_TEST_SERVERS=$made
+  asset e2b-clients "Fetching E2B's clients" make_e2b_clients tests/support/servers.sh tests/e2b/{package-lock.json,requirements.txt}
+  export KILNBOX_TEST_E2B_CLIENTS=$made
   # Debian has neither. Without them, traces are still checked as they are exported, and the store is a folder.
   type -P micromamba >/dev/null || return 0
   asset conda-servers "Fetching Jaeger and SeaweedFS" make_conda_servers tests/support/servers.sh
@@ -98,7 +101,7 @@ kvm_short() {
   return 1
 }
 
-# side_by_side FUNCTION FUNCTION: most of the work keeps only one core busy. Each line is marked with whose it is.
+# side_by_side FUNCTION...: most of the work keeps only one core busy. Each line is marked with whose it is.
 side_by_side() {
   local name pid pids=() status=0
   for name in "$@"; do
@@ -122,8 +125,9 @@ assets() {
   provide_servers
 }
 
-# The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
+# The cluster suites are in three parts of about the same length, each with a cluster and a network namespace of its own.
 saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants telemetry)
+bringing_suites=(images builds volumes docker e2b mcp adapters)
 
 saving() {
   suite fleet
@@ -131,9 +135,13 @@ saving() {
   suite install
 }
 
+bringing() {
+  suite cluster "${bringing_suites[@]/%/.test.ts}"
+}
+
 working() {
   suite unit
-  suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts"
+  suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]},${bringing_suites[*]}")}.test.ts"
   kvm_short
 }
 
@@ -142,7 +150,7 @@ case ${1:-all} in
   all)
     provide_tools
     side_by_side static assets
-    side_by_side saving working
+    side_by_side saving working bringing
     ;;
   *) suite "$@" ;;
 esac

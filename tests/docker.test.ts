@@ -10,7 +10,8 @@ beforeAll(async () => {
 afterAll(() => box.kill());
 
 test("systemd is PID 1, has started well, and runs a unit", async () => {
-  const ask = "cat /proc/1/comm; systemctl is-system-running; systemd-run --quiet --wait --pipe echo unit";
+  const ask =
+    "cat /proc/1/comm; systemctl is-system-running || systemctl status --failed; systemd-run --quiet --wait --pipe echo unit";
   expect(await sh(box, ask)).toBe("systemd\nrunning\nunit");
 });
 

@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import { ERROR_CODES } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 import { Sandbox } from "@kilnbox/sdk";
-import { build } from "esbuild";
 import { afterAll, describe, expect, test } from "vitest";
+import { env, runExample } from "./support/example.ts";
 import { run, SCRATCH, TOP } from "./support/host.ts";
 import { cluster } from "./support/shared-cluster.ts";
 
@@ -23,39 +23,15 @@ const examples = (kind) =>
   );
 
 const work = mkdtempSync(join(SCRATCH, "kilnbox-docs-"));
-const env = {
-  ...process.env,
-  PATH: `${TOP}:${process.env.PATH}`,
-  KILNBOX_URL: cluster.url,
-  KILNBOX_API_KEY: cluster.apiKey,
-  KILNBOX_ADMIN_KEY: cluster.adminKey,
-};
 afterAll(async () => {
   rmSync(work, { recursive: true });
   expect(await Sandbox.list(cluster.connection), "an example left a sandbox running").toEqual([]);
 });
 
 describe("examples", () => {
-  test.each(examples("ts"))("$page, TypeScript $index", async ({ code }) => {
-    const outfile = join(work, "example.mjs");
-    const stdin = { contents: code, loader: "ts", resolveDir: TOP };
-    await build({
-      stdin,
-      outfile,
-      bundle: true,
-      format: "esm",
-      platform: "node",
-      target: "node20",
-      conditions: ["kilnbox-source"],
-    });
-    const expected = [...code.matchAll(/\/\/ => (.*)/g)].map(([, line]) => line);
-    const { code: exitCode, stdout, stderr } = await run(["node", outfile], { env, cwd: work });
-    expect({ exitCode, stderr, lines: stdout.split("\n").filter(Boolean) }).toEqual({
-      exitCode: 0,
-      stderr: "",
-      lines: expected,
-    });
-  });
+  test.each(examples("ts"))("$page, TypeScript $index", ({ code }) =>
+    runExample({ stdin: { contents: code, loader: "ts", resolveDir: TOP } }),
+  );
 
   test.each(examples("console"))("$page, shell $index", async ({ code }) => {
     const lines = code.trimEnd().split("\n");

@@ -129,7 +129,7 @@ describe("an image from a registry", () => {
       expect(await sh(box, ["/busybox", "id", "-u"])).toBe("65532");
       await box.files.write("/tmp/note", "kept");
       expect(await sh(box, ["/busybox", "cat", "/tmp/note"])).toBe("kept");
-      await expect(box.commands.run("true")).rejects.toThrow("argv");
+      expect(await box.commands.run("true")).toMatchObject({ exitCode: 127, stderr: "/bin/sh: command not found\n" });
     }
   });
 
@@ -154,10 +154,7 @@ test("what `docker save` wrote is imported, and nothing in a hostile image gets 
     { path: "etc/hosts", type: "SymbolicLink", linkpath: `../../../../../../../..${outside}-4` },
     { path: "disk", type: "BlockDevice", devmaj: 254, devmin: 0, mode: 0o666 },
   ];
-  const archive = await skopeo(
-    ociArchive([busybox(), hostile]),
-    "copy oci-archive:in.tar docker-archive:out:hostile:1",
-  );
+  const archive = await skopeo(ociArchive([busybox(), hostile]), "copy oci:in docker-archive:out:hostile:1");
   await images.import({ name: "hostile", archive });
   await using box = await cluster.create({ image: "hostile", isolation: "shared" });
   expect(await sh(box, `cat ${outside} ${outside}-2; head -c 1 /disk 2>/dev/null | wc -c`)).toBe("newnew0");

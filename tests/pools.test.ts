@@ -6,7 +6,7 @@ import { Cluster } from "./support/cluster.ts";
 let cluster;
 beforeAll(async () => {
   cluster = await Cluster.start(
-    "--multi-tenant --pool dedicated=0,hardened=0 --queue-timeout 3s --overcommit cpu=1000,memory=1000,disk=1000",
+    "--multi-tenant --e2b-ports private --pool dedicated=0,hardened=0 --queue-timeout 3s --overcommit cpu=1000,memory=1000,disk=1000",
   );
 });
 afterAll(() => cluster.purge());
@@ -22,6 +22,20 @@ test("an operator's pool fills to its least size, grows with demand to its great
   await expect.poll(async () => (await cluster.admin.nodes())[0].pools.filter(({ ready }) => ready > 0)).toEqual([]);
   await expect(cluster.admin.setPool({ min: 2, max: 1 })).rejects.toMatchObject({ code: "invalid_request" });
   await Sandbox.killAll({ ...cluster.connection, state: "running" });
+});
+
+test("E2B's clients get the operator's tier or a stronger one, and closed ports if the operator says so", async () => {
+  const create = (metadata) =>
+    cluster.api("POST", "/v2/sandboxes", {
+      body: { templateID: "base", metadata },
+      headers: { "x-api-key": cluster.apiKey },
+    });
+  expect((await create({ "kilnbox.isolation": "shared" })).json).toMatchObject({
+    code: 400,
+    message: expect.stringContaining("dedicated or hardened"),
+  });
+  await using box = await Sandbox.connect((await create({})).json.sandboxID, cluster.connection);
+  expect(box.info).toMatchObject({ isolation: "dedicated", allPortsPublic: false });
 });
 
 test("a burst waits its turn until the deadline and then gets 503, while another organization's call goes ahead of it", async () => {

@@ -1,6 +1,7 @@
 import { Sandbox, Volumes } from "@kilnbox/sdk";
 import { afterEach, expect, test } from "vitest";
-import { onHost } from "./support/host.ts";
+import { env } from "./support/example.ts";
+import { onHost, run, TOP } from "./support/host.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
 const { volumes } = cluster;
@@ -18,7 +19,6 @@ test("data is whole in the next sandbox: after a delete, after a pause, and afte
   const first = await mount("data", {}, { isolation: "shared" });
   expect(first.info).toMatchObject({
     isolation: "dedicated",
-    start: "snapshot",
     volumes: [{ name: "data", path: "/data", readOnly: false }],
   });
   expect(await sh(first, "ls -A /data", { user: "user" })).toBe("");
@@ -27,6 +27,7 @@ test("data is whole in the next sandbox: after a delete, after a pause, and afte
   await first.kill();
 
   const second = await mount("data");
+  expect(second.info.start).toBe("snapshot");
   await whole(second);
   await sh(second, "echo before >/data/log");
   await second.pause();
@@ -46,9 +47,8 @@ test("data is whole in the next sandbox: after a delete, after a pause, and afte
   await sh(third, "echo last >/data/log");
   await third.pause();
   await third.kill();
-  expect(await cluster.kilnbox("run -v data:/mnt/a:ro -- cat /mnt/a/log").then((text) => text.split("\n").at(-1))).toBe(
-    "last",
-  );
+  const cli = await run([`${TOP}kilnbox`, "run", "--volume", "data:/mnt/a:ro", "--", "cat", "/mnt/a/log"], { env });
+  expect(cli.stdout).toBe("last\n");
 });
 
 test("a volume has one writer or many readers, readers fork, and a clone goes its own way", async () => {

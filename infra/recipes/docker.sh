@@ -6,7 +6,7 @@ make_docker() {
   extend_image "$base" "$2" "systemd systemd-sysv dbus docker.io docker-cli docker-buildx docker-compose fuse3 fuse-overlayfs" "adduser user docker"
   # A sandbox has no console, no devices that come and go, and no use for upkeep. Its /tmp stays on the disk.
   for unit in getty.target getty-static.service serial-getty@.service tmp.mount systemd-logind.service systemd-firstboot.service \
-    systemd-machine-id-commit.service modprobe@.service ldconfig.service timers.target e2scrub_reap.service; do
+    systemd-machine-id-commit.service modprobe@.service ldconfig.service systemd-modules-load.service timers.target e2scrub_reap.service; do
     ln -s /dev/null "$root/etc/systemd/system/$unit"
   done
   mkdir -p "$root/etc/systemd/system.conf.d"

@@ -9,6 +9,7 @@ type agent struct {
 	cgroups    *cgroupTree
 	processes  *processTable
 	contexts   contextTable
+	watches    watchTable
 	ownsKernel bool
 	identity   identity
 	freezer    freezer
@@ -20,6 +21,7 @@ type agent struct {
 
 func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
 	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), ownsKernel: ownsKernel, identity: identity{ownsKernel: ownsKernel}}
+	a.watches.all = map[string]*keptWatch{}
 	a.calls = map[string]func(*stream, []byte) error{
 		"setup":           call(a.setup),
 		"handshake":       call(a.handshake),
@@ -45,6 +47,7 @@ func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
 		"file.list":       call(listFiles),
 		"file.change":     call(changeFile),
 		"file.watch":      call(watchFiles),
+		"file.poll":       call(a.pollWatch),
 		"archive.read":    call(readArchive),
 		"archive.write":   call(writeArchive),
 		"file.read":       call(readFile),

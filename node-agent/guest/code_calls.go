@@ -22,6 +22,7 @@ type contextInfo struct {
 	ID       string `json:"id"`
 	Language string `json:"language"`
 	Busy     bool   `json:"busy"`
+	Cwd      string `json:"cwd"`
 }
 
 func errNoContext(id string) error {
@@ -84,7 +85,10 @@ func (a *agent) listContexts(st *stream, _ struct{}) error {
 	infos := []contextInfo{}
 	a.contexts.mutex.Lock()
 	for _, c := range a.contexts.all {
-		infos = append(infos, contextInfo{c.spec.ID, c.spec.Language, len(c.turn) > 0})
+		c.mutex.Lock()
+		actor, _ := c.spec.Launch.resolve()
+		c.mutex.Unlock()
+		infos = append(infos, contextInfo{c.spec.ID, c.spec.Language, len(c.turn) > 0, actor.cwd})
 	}
 	a.contexts.mutex.Unlock()
 	return st.queueMessage(infos)

@@ -41,8 +41,10 @@ type cellRequest struct {
 	Language string
 	Launch   *command
 	// Asks for a new interpreter in place of one that was started ahead and has run no user's code.
-	Fresh     bool
-	Code      string
+	Fresh bool
+	Code  string
+	// For this cell alone.
+	Env       map[string]string
 	TimeoutMs int64
 	// The host's own cell, which warms an interpreter up.
 	Forget bool
@@ -106,14 +108,20 @@ func (c *codeContext) run(cell *process, request cellRequest) {
 		in.signal(syscall.SIGINT)
 	})
 	kill := time.AfterFunc(timeout+interruptGrace, in.kill)
-	survived := in.run(cell, request.Code, c.spec.Launch.Env)
+	env := map[string]string{}
+	maps.Copy(env, c.spec.Launch.Env)
+	maps.Copy(env, request.Env)
+	if !request.Forget {
+		in.cells++
+	}
+	survived := in.run(cell, request.Code, env)
 	interrupt.Stop()
 	kill.Stop()
 
 	c.mutex.Lock()
 	c.used, c.busy = c.used && survived, false
 	c.mutex.Unlock()
-	exit := exitStatus{TimedOut: timedOut.Load(), StateLost: lost || !survived, DurationMs: time.Since(started).Milliseconds()}
+	exit := exitStatus{Ordinal: in.cells, TimedOut: timedOut.Load(), StateLost: lost || !survived, DurationMs: time.Since(started).Milliseconds()}
 	if !survived {
 		exit.ExitCode, exit.OomKilled = 1, in.oomKilled
 	}
@@ -131,7 +139,7 @@ func (c *codeContext) adopt(launch command, fresh bool) {
 	}
 }
 
-// takeNews needs the turn. An interpreter that is sent a variable also reseeds.
+// takeNews needs the turn. An interpreter that is sent KILNBOX_SANDBOX_ID also reseeds.
 func (c *codeContext) takeNews() {
 	news := c.news.Swap(nil)
 	if news == nil {

@@ -23,6 +23,10 @@ type command struct {
 	Pty         *terminalSize
 	// Makes the process wait for a reader, rather than lose output that none has seen.
 	Backpressure bool
+	// The same, but it lapses whenever its readers have all left.
+	Lossless bool
+	// The caller's own words, which a list gives back while it runs.
+	Note string
 	// Only remembered here, for the next handshake's answer.
 	KeepAwake bool
 }

@@ -12,14 +12,15 @@ import (
 )
 
 type fileEntry struct {
-	Path         string `json:"path"`
-	Type         string `json:"type"`
-	SizeBytes    int64  `json:"sizeBytes"`
-	Mode         uint32 `json:"mode"`
-	UID          uint32 `json:"uid"`
-	GID          uint32 `json:"gid"`
-	ModifiedAtMs int64  `json:"modifiedAtMs"`
-	Target       string `json:"target,omitempty"`
+	Path         string      `json:"path"`
+	Type         string      `json:"type"`
+	SizeBytes    int64       `json:"sizeBytes"`
+	Mode         uint32      `json:"mode"`
+	UID          uint32      `json:"uid"`
+	GID          uint32      `json:"gid"`
+	ModifiedAtMs int64       `json:"modifiedAtMs"`
+	Target       string      `json:"target,omitempty"`
+	Detail       *fileDetail `json:"detail,omitempty"`
 }
 
 type listRequest struct {
@@ -41,7 +42,7 @@ func describeFile(path string) (fileEntry, error) {
 		return fileEntry{}, err
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	entry := fileEntry{path, "other", info.Size(), stat.Mode & 0o7777, stat.Uid, stat.Gid, info.ModTime().UnixMilli(), ""}
+	entry := fileEntry{path, "other", info.Size(), stat.Mode & 0o7777, stat.Uid, stat.Gid, info.ModTime().UnixMilli(), "", nil}
 	switch info.Mode().Type() {
 	case 0:
 		entry.Type = "file"
@@ -71,6 +72,9 @@ func statFile(st *stream, request fileRequest) error {
 		if err != nil {
 			return err
 		}
+		if request.Detail {
+			entry.Detail = detailOf(entry, accountNames{})
+		}
 		return st.queueMessage(entry)
 	})
 }
@@ -84,12 +88,15 @@ func listFiles(st *stream, request listRequest) error {
 		if len(request.After) > 0 {
 			after = strings.Split(string(request.After), "/")
 		}
-		sent, last := 0, ""
+		sent, last, names := 0, "", accountNames{}
 		err := walk(root, request.Depth, after, func(entry fileEntry) error {
 			if sent == request.Limit {
 				return errPageFull
 			}
 			sent, last = sent+1, entry.Path
+			if request.Detail {
+				entry.Detail = detailOf(entry, names)
+			}
 			return st.queueMessage(listItem{Entry: &entry})
 		}, func(error) error { return nil })
 		if err == errPageFull {

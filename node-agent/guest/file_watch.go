@@ -26,15 +26,22 @@ type fileEvent struct {
 	Path string `json:"path"`
 }
 
+type eventSink interface {
+	queueMessage(any) error
+	flush() error
+}
+
 type watcher struct {
-	st        *stream
+	st        eventSink
 	fd        int
 	root      string
 	recursive bool
 	folders   map[int32]string
 }
 
-func watchFiles(st *stream, request watchRequest) error {
+func watchFiles(st *stream, request watchRequest) error { return watch(st.ctx, st, request) }
+
+func watch(ctx context.Context, st eventSink, request watchRequest) error {
 	return request.act(func(a actor) error {
 		fd, err := syscall.InotifyInit1(syscall.IN_CLOEXEC | syscall.IN_NONBLOCK)
 		if err != nil {
@@ -47,7 +54,7 @@ func watchFiles(st *stream, request watchRequest) error {
 			return err
 		}
 		// A deadline, since closing would let the descriptor's number pass to another file while we still use it.
-		defer context.AfterFunc(st.ctx, func() { events.SetReadDeadline(longAgo) })()
+		defer context.AfterFunc(ctx, func() { events.SetReadDeadline(longAgo) })()
 		buffer := make([]byte, 64<<10)
 		for err = w.emit("ready", w.root); err == nil && len(w.folders) > 0; {
 			var n int

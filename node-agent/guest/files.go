@@ -17,6 +17,10 @@ type fileRequest struct {
 	scope
 	Path string
 	Mode *uint32
+	// Extended attributes that a write gives the file.
+	Attributes map[string]string
+	// Whether entries are to have their detail.
+	Detail bool
 }
 
 type readRequest struct {
@@ -72,11 +76,13 @@ func requireRegular(path string, info fs.FileInfo) error {
 }
 
 func writeFile(st *stream, request fileRequest) error {
-	return request.act(func(a actor) error { return writeAtomically(a.path(request.Path), st, request.Mode) })
+	return request.act(func(a actor) error {
+		return writeAtomically(a.path(request.Path), st, request.Mode, request.Attributes)
+	})
 }
 
 // writeAtomically leaves the old file whole unless all of the new one arrived.
-func writeAtomically(path string, content io.Reader, mode *uint32) error {
+func writeAtomically(path string, content io.Reader, mode *uint32, attributes map[string]string) error {
 	path, old, err := followLinks(path)
 	if err != nil {
 		return err
@@ -94,7 +100,7 @@ func writeAtomically(path string, content io.Reader, mode *uint32) error {
 		return err
 	}
 	temporary := dir + ".kilnbox-" + strings.ToLower(rand.Text())
-	if err = fill(temporary, content, old, mode); err == nil {
+	if err = fill(temporary, content, old, mode, attributes); err == nil {
 		err = syscall.Rename(temporary, path)
 	}
 	if err == nil {
@@ -139,7 +145,7 @@ func requireWritable(path string, info fs.FileInfo) error {
 	return nil
 }
 
-func fill(path string, content io.Reader, old fs.FileInfo, finalMode *uint32) error {
+func fill(path string, content io.Reader, old fs.FileInfo, finalMode *uint32, attributes map[string]string) error {
 	mode := fs.FileMode(0o666)
 	if old != nil || finalMode != nil {
 		mode = 0o600
@@ -151,6 +157,11 @@ func fill(path string, content io.Reader, old fs.FileInfo, finalMode *uint32) er
 	defer file.Close()
 	if _, err := io.CopyBuffer(struct{ io.Writer }{file}, content, make([]byte, maxPayloadBytes)); err != nil {
 		return err
+	}
+	for name, value := range attributes {
+		if err := syscall.Setxattr(path, name, []byte(value), 0); err != nil {
+			return err
+		}
 	}
 	if old != nil {
 		// Only root can give a file away; anyone else becomes the owner, as with an editor that saves by renaming.

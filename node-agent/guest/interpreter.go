@@ -14,12 +14,13 @@ const interpreterStartTimeout = 5 * time.Minute
 
 // interpreter is one process that runs cells. It reads its own program from stdin, and then uses descriptor 3:
 //
-//	to it     for each cell: variables to set, each as NAME=VALUE and a NUL; a NUL; the code; a NUL
+//	to it     for each cell: variables, each as NAME=VALUE, or NAME to unset, and a NUL; a NUL; the code; a NUL
 //	from it   for each cell: a line of JSON for each result, then an empty line. An empty line also says that it has started
 //
 // What it and its children print goes to its stdout and stderr, and so to the cell that is running.
 type interpreter struct {
 	pid     int
+	cells   int
 	env     map[string]string
 	group   commandGroup
 	control *os.File
@@ -157,6 +158,11 @@ func (in *interpreter) run(cell *process, code string, env map[string]string) bo
 	for name, value := range env {
 		if known, has := in.env[name]; !has || known != value {
 			request = append(request, name+"="+value+"\x00"...)
+		}
+	}
+	for name := range in.env {
+		if _, has := env[name]; !has {
+			request = append(request, name+"\x00"...)
 		}
 	}
 	in.env = env

@@ -27,6 +27,8 @@ type exitStatus struct {
 	OomKilled  bool  `json:"oomKilled"`
 	DurationMs int64 `json:"durationMs"`
 	StateLost  bool  `json:"stateLost,omitempty"`
+	// Which cell of its interpreter it was, from 1.
+	Ordinal int `json:"ordinal,omitempty"`
 }
 
 type processInfo struct {
@@ -37,17 +39,19 @@ type processInfo struct {
 	OutputBytes int64       `json:"outputBytes"`
 	Terminal    bool        `json:"pty"`
 	Exit        *exitStatus `json:"exit"`
+	Note        string      `json:"note,omitempty"`
 }
 
 // process is a command that was started. It belongs to the sandbox, not to the call that started it.
 type process struct {
-	id, summary  string
-	pid          int
-	started      time.Time
-	group        commandGroup
-	backpressure bool
-	terminal     bool
-	keepAwake    bool
+	id, summary     string
+	pid             int
+	started         time.Time
+	group           commandGroup
+	note            string
+	paced, lossless bool
+	terminal        bool
+	keepAwake       bool
 	// A cell has no process of its own, and may fail before it runs.
 	isCell  bool
 	failure error
@@ -59,13 +63,15 @@ type process struct {
 	reaped     bool
 	timedOut   bool
 
-	mutex    sync.Mutex
-	changed  chan struct{} // closed and replaced whenever the fields below change
-	log      outputLog
-	readUpTo int64
-	draining bool
-	exit     *exitStatus
-	finished chan struct{}
+	mutex        sync.Mutex
+	changed      chan struct{} // closed and replaced whenever the fields below change
+	log          outputLog
+	backpressure bool
+	readers      int
+	readUpTo     int64
+	draining     bool
+	exit         *exitStatus
+	finished     chan struct{}
 }
 
 func newProcess(id, summary string) *process {
@@ -79,7 +85,8 @@ func startProcess(c command, cgroups *cgroupTree, spawner *spawner) (*process, e
 		return nil, err
 	}
 	p := newProcess(c.ID, c.Cmd+strings.Join(c.Argv, " "))
-	p.backpressure, p.terminal, p.keepAwake = c.Backpressure, c.Pty != nil, c.KeepAwake
+	p.paced, p.lossless, p.note = c.Backpressure || c.Lossless, c.Lossless, c.Note
+	p.backpressure, p.terminal, p.keepAwake = p.paced, c.Pty != nil, c.KeepAwake
 	var stdio stdio
 	if p.terminal {
 		stdio, err = openTerminal(*c.Pty, plan.credential)
@@ -218,5 +225,5 @@ func (p *process) signal(signal syscall.Signal, timedOut bool) {
 func (p *process) info() processInfo {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	return processInfo{p.id, p.pid, p.summary, p.started.UnixMilli(), p.log.end, p.terminal, p.exit}
+	return processInfo{p.id, p.pid, p.summary, p.started.UnixMilli(), p.log.end, p.terminal, p.exit, ""}
 }

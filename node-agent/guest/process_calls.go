@@ -60,6 +60,10 @@ func (a *agent) streamOutput(st *stream, request processRequest) error {
 		if request.Offset > info.OutputBytes {
 			return faultf("invalid_request", "Process %s has written only %d bytes. Give an offset no greater than that.", p.id, info.OutputBytes)
 		}
+		if p.lossless {
+			p.update(func() { p.readers, p.backpressure, p.readUpTo = p.readers+1, true, max(p.readUpTo, request.Offset) })
+			defer p.update(func() { p.readers, p.backpressure = p.readers-1, p.readers > 1 })
+		}
 		// Said first, so that the caller knows that it is attached however long the process stays silent.
 		if err := st.queueMessage(info); err != nil {
 			return err
@@ -135,7 +139,7 @@ func sendOutput(st *stream, p *process, offset int64, follow bool) error {
 			return err
 		}
 		offset = next.end()
-		if p.backpressure {
+		if p.paced {
 			p.update(func() { p.readUpTo = max(p.readUpTo, offset) })
 		}
 	}

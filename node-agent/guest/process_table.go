@@ -133,9 +133,14 @@ func (t *processTable) list() []processInfo {
 	defer t.mutex.Unlock()
 	infos := []processInfo{}
 	for _, p := range t.kept {
-		if !p.isCell {
-			infos = append(infos, p.info())
+		if p.isCell {
+			continue
 		}
+		info := p.info()
+		if info.Exit == nil {
+			info.Note = p.note
+		}
+		infos = append(infos, info)
 	}
 	return infos
 }

@@ -28,6 +28,10 @@ func (a *agent) setup(_ *stream, request setupRequest) error {
 	if err := os.MkdirAll("/etc", 0o755); err != nil {
 		return err
 	}
+	// An image may hold nothing but one program.
+	if os.Mkdir("/tmp", 0) == nil {
+		syscall.Chmod("/tmp", 0o1777)
+	}
 	// If something is in its way, commands say so.
 	os.MkdirAll(request.Workdir, 0o755)
 	if a.ownsKernel {

@@ -23,7 +23,7 @@ interface Held extends Origin {
 }
 
 type Ref = { id: string; orgId: string };
-type Wanted = Pick<Snapshot, "id" | "name" | "kind" | "poolSize">;
+type Wanted = Pick<Snapshot, "id" | "name" | "kind" | "poolSize"> & { memory?: boolean };
 type Taken = { snapshot: Snapshot; stoppedMs: number };
 /** `saved` is for one that may be another node's. */
 type From = { memory: boolean; saved: SavedState | undefined };
@@ -170,7 +170,7 @@ export class Snapshots {
     const { id, kind } = wanted;
     let taken: Taken;
     try {
-      const { record, basis, stoppedMs } = await sandbox.copyTo(id);
+      const { record, basis, stoppedMs } = await sandbox.copyTo(id, wanted.memory);
       const createdAtMs = Date.now();
       // A checkpoint is seldom started from, and must be cheap to take.
       if (kind !== "checkpoint") await generations.merge(id, basis, Number.POSITIVE_INFINITY);

@@ -3,7 +3,7 @@ import { connect as connectTls } from "node:tls";
 import { issue, newAuthority } from "@kilnbox/certificates";
 import { blobFolder } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
-import { Account, Sandbox, Snapshots } from "@kilnbox/sdk";
+import { Account, Images, Sandbox, Snapshots, Volumes } from "@kilnbox/sdk";
 import { continueTrace } from "@kilnbox/telemetry";
 import { callOptions, NodeClients } from "@kilnbox/transport";
 import { connect, jwtAuthenticator } from "@nats-io/transport-node";
@@ -11,6 +11,7 @@ import { Redis } from "ioredis";
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from "vitest";
 import { HUB } from "../../loadtest/src/testbed/network.ts";
 import { run, TOP } from "../support/host.ts";
+import { busybox, ociArchive } from "../support/oci.ts";
 import { inServersRoot, startPostgres } from "../support/servers.ts";
 import {
   bareCache,
@@ -236,6 +237,36 @@ test("a drain moves a running microVM with its memory, fetching only what is mis
   await new Snapshots(bed.connection).delete(snapshot.id);
 });
 
+test("a volume moves with its sandbox in a drain, and goes back to its last stored state when its node is lost; images reach every node", async () => {
+  const volumes = new Volumes(bed.connection);
+  await volumes.create({ name: "data", sizeGb: 1 });
+  const mount = () => create({ volumes: [{ name: "data", path: "/data" }] });
+  await new Images(bed.connection).import({ name: "tiny", archive: ociArchive([busybox()]) });
+  const box = await mount();
+  await sh(box, "echo moved >/data/log");
+  const from = nodeOf(box);
+  await kilnbox("node", "drain", from.id);
+  expect(await sh(box, "cat /data/log; echo lost >>/data/log; sync")).toBe("moved");
+  await box.refresh();
+  await (await create({ image: "tiny", isolation: "shared" })).kill();
+  await bed.admin.setDraining(from.id, false);
+
+  const lost = nodeOf(box);
+  await bed.destroy(lost);
+  await expect.poll(async () => (await box.refresh()).state).toBe("unreachable");
+  await box.kill();
+  expect((await volumes.get("data")).attachedTo).toMatchObject([{ saving: true }]);
+  await kilnbox("node", "forget", lost.id);
+  await using next = await mount();
+  await using tiny = await create({ image: "tiny", isolation: "shared" });
+  expect([next.info.node, await sh(next, "cat /data/log"), await sh(tiny, "ls /home")]).toEqual([
+    from.id,
+    "moved",
+    "app",
+  ]);
+  await bed.addNode(FLAGS);
+});
+
 test("the store is compressed, and what is damaged there is refused, and works again once it is mended", async () => {
   const store = openStore(bucket.url);
   const folder = blobFolder(membershipOf([...bed.nodes][0]).tls.ca);
@@ -347,5 +378,6 @@ test("a backup, restored on an empty cluster as the docs say, brings back keys, 
   expect([again.info.state, await sh(again, "cat /dev/shm/x")]).toEqual(["paused", "42"]);
   expect(await sh(await create({ fromSnapshot: "kept" }), "ls")).toBe("before");
   await expect.poll(async () => (await bed.admin.nodes()).length).toBe(1);
-  expect(assetsFetchedBy(node)).toEqual(["base-image", "runtime", "template"]);
+  expect(await sh(await create({ image: "tiny", isolation: "shared" }), "ls /home")).toBe("app");
+  expect(assetsFetchedBy(node)).toEqual(["base-image", "image", "runtime", "template"]);
 });

@@ -21,7 +21,7 @@ export async function setup({ provide }) {
     provide("worldCaFile", world.caFile);
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(
-      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a`,
+      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a --e2b-isolation shared`,
       { port: PORTS[0], env: world.caFile && `NODE_EXTRA_CA_CERTS=${world.caFile}` },
     );
     undo.push(() => cluster.purge());

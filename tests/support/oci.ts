@@ -52,11 +52,11 @@ export function ociArchive(layers, config = {}, architecture = "amd64") {
   ]);
 }
 
-/** Runs skopeo with the archive as in.tar, and gives the file `out` that it wrote. */
+/** Runs skopeo with the archive unpacked as `in`, and gives the file `out` that it wrote. */
 export async function skopeo(archive, words) {
   const dir = mkdtempSync(`${SCRATCH}/kilnbox-skopeo-`);
   try {
-    writeFileSync(`${dir}/in.tar`, archive);
+    await run(["tar", "--extract", "--one-top-level=in"], { cwd: dir, input: archive });
     const { code, stderr } = await run(inServersRoot(`skopeo --insecure-policy --tmpdir /tmp ${words}`, dir));
     if (code !== 0) throw new Error(stderr);
     return readFileSync(`${dir}/out`);
@@ -88,7 +88,7 @@ export async function startRegistry(port = 5000) {
       String(
         await skopeo(
           archive,
-          `copy ${options} --dest-tls-verify=false --dest-creds 'robot:${access.password}' --digestfile out oci-archive:in.tar docker://${access.host}/${name}`,
+          `copy ${options} --dest-tls-verify=false --dest-creds 'robot:${access.password}' --digestfile out oci:in docker://${access.host}/${name}`,
         ),
       ),
     async stop() {

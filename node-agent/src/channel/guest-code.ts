@@ -19,7 +19,9 @@ const Line = z.object({
   result: z.object({ main: z.boolean(), formats: z.partialRecord(z.enum(FORMATS), z.string()) }).optional(),
   error: z.object({ name: z.string(), value: z.string(), traceback: z.string() }).optional(),
 });
-const Contexts = z.array(z.object({ id: z.string().max(64), language: Language, busy: z.boolean() }));
+const Contexts = z.array(
+  z.object({ id: z.string().max(64), language: Language, busy: z.boolean(), cwd: z.string().max(4400).optional() }),
+);
 
 /** As whom, where and with which variables an interpreter starts. */
 export type Launch = Partial<Pick<Command, "user" | "cwd" | "env" | "fingerprint">>;
@@ -29,6 +31,7 @@ export interface Cell {
   fingerprint?: string;
   contextId: string;
   code: string;
+  env?: Record<string, string>;
   timeoutMs: number;
   offset?: number;
   /** For a default context, should it have to be started. */
@@ -73,7 +76,7 @@ export class GuestCode {
     const { exit, outputBytes } = yield* outputOf(call, follow);
     const { results, error, omittedResultBytes } = await resultsOf(call);
     if (!exit) throw garbled();
-    const { timedOut, stateLost = false, durationMs } = exit;
+    const { timedOut, stateLost = false, durationMs, ordinal } = exit;
     yield {
       outcome: {
         results,
@@ -81,6 +84,7 @@ export class GuestCode {
         timedOut,
         stateLost,
         durationMs,
+        ordinal,
         outputBytes,
         omittedResultBytes,
       },

@@ -1,4 +1,10 @@
-import type { FileEntry, ListFilesResponse, ReadFileResponse, WatchFilesResponse } from "@kilnbox/proto";
+import type {
+  FileEntry,
+  ListFilesResponse,
+  PollWatchResponse,
+  ReadFileResponse,
+  WatchFilesResponse,
+} from "@kilnbox/proto";
 import { z } from "zod";
 import type { Calls } from "./calls.ts";
 import { garbled, parseMessage } from "./fault.ts";
@@ -19,6 +25,15 @@ const Entry = z.object({
   gid: Uint32,
   modifiedAtMs: z.number().transform((ms) => Math.round(Math.min(Math.max(ms, EARLIEST_MS), LATEST_MS))),
   target: Path.optional(),
+  detail: z
+    .object({
+      owner: Path,
+      group: Path,
+      resolved: Path.optional(),
+      resolvedType: Path.optional(),
+      attributes: z.record(Path, Path),
+    })
+    .optional(),
 });
 const ListItem = z.object({ entry: Entry.optional(), next: z.base64().max(6000).optional() });
 const FileEvent = z.object({
@@ -32,6 +47,8 @@ export interface FileTarget {
   cwd: string | undefined;
   mode: number | undefined;
   archive: boolean;
+  detail?: boolean;
+  attributes?: Record<string, string>;
 }
 
 export class GuestFiles {
@@ -87,6 +104,13 @@ export class GuestFiles {
   change(request: FileTarget & { action: string; to: string; recursive: boolean }, signal: AbortSignal): Promise<void> {
     // Removing a tree takes as long as the tree is large.
     return this.#calls.tell("file.change", request, request.recursive ? { signal, timeoutMs: undefined } : { signal });
+  }
+
+  poll(
+    request: FileTarget & { id: string; action: string; recursive: boolean },
+    signal: AbortSignal,
+  ): Promise<PollWatchResponse> {
+    return this.#calls.ask("file.poll", request, z.object({ root: Path, events: z.array(FileEvent) }), { signal });
   }
 
   async *watch(request: FileTarget & { recursive: boolean }, signal: AbortSignal): AsyncGenerator<WatchFilesResponse> {

@@ -18,6 +18,7 @@ const Exit = z.object({
   oomKilled: z.boolean(),
   durationMs: Count,
   stateLost: z.boolean().optional(),
+  ordinal: Count.max(2 ** 31).optional(),
 });
 export const ProcessInfo = z.object({
   id: z.string().max(64),
@@ -26,6 +27,7 @@ export const ProcessInfo = z.object({
   startedAtMs: Count.max(2 ** 47),
   outputBytes: Count,
   pty: z.boolean(),
+  note: z.string().max(1024).optional(),
   exit: Exit.nullable().transform((exit) => exit ?? undefined),
 });
 

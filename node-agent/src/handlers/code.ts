@@ -7,11 +7,12 @@ export function codeHandlers(
   sandboxes: Sandboxes,
 ): Pick<NodeHandlers, "runCode" | "createContext" | "listContexts" | "controlContext"> {
   return {
-    async *runCode({ sandbox, cellId, ...cell }, call) {
+    async *runCode({ sandbox, cellId, user, cwd, ...cell }, call) {
       using box = await visit(sandboxes, sandbox, call, { kind: "command" });
+      const launch = box.scoped({ user, cwd, env: cwd ? { KILNBOX_CWD: cwd } : undefined });
       for (let offset = cell.offset, attached = false; ; ) {
         try {
-          const request = { ...cell, offset, id: cellId, launch: box.scoped({}), fresh: box.ownKernel };
+          const request = { ...cell, offset, id: cellId, launch, fresh: box.ownKernel };
           for await (const item of box.guest.code.run(request, call.signal)) {
             if (item.output) offset = item.output.offset + item.output.data.length;
             if (item.output || item.outcome || !attached) yield item;

@@ -4,7 +4,7 @@ import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandbox/sandboxes.ts";
 import { required, visit } from "./visit.ts";
 
-type Names = "readFile" | "writeFile" | "statFile" | "listFiles" | "changeFile" | "watchFiles";
+type Names = "readFile" | "writeFile" | "statFile" | "listFiles" | "changeFile" | "watchFiles" | "pollWatch";
 
 export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
   return {
@@ -32,6 +32,10 @@ export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
       using box = await visit(sandboxes, file?.sandbox, call);
       await box.guest.files.change({ ...box.file(file), ...change }, call.signal);
       return {};
+    },
+    async pollWatch({ file, watchId: id, ...request }, call) {
+      using box = await visit(sandboxes, file?.sandbox, call);
+      return await box.guest.files.poll({ ...box.file(file), id, ...request }, call.signal);
     },
     async *watchFiles({ file, recursive }, call) {
       using box = await visit(sandboxes, file?.sandbox, call, { kind: "watch" });

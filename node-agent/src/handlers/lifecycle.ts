@@ -13,9 +13,16 @@ type Names =
   | `${"create" | "delete" | "get" | "measure" | "update" | "pause" | "resume" | "revert" | "fork"}Sandbox`
   | "listSandboxes";
 
-function patchFrom({ metadata, removedMetadata, lifecycle, removedTimers }: UpdateSandboxRequest): SettingsPatch {
+function patchFrom({
+  metadata,
+  removedMetadata,
+  lifecycle,
+  removedTimers,
+  deadline,
+}: UpdateSandboxRequest): SettingsPatch {
   const nulls = (names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));
   return {
+    deadline,
     metadata: { ...metadata, ...nulls(removedMetadata) },
     lifecycle: { ...Lifecycle.partial().parse(lifecycle ?? {}), ...nulls(removedTimers) },
   };

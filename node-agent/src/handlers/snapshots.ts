@@ -8,8 +8,14 @@ type Names = `${"create" | "get" | "update" | "delete"}Snapshot` | "listSnapshot
 
 export function snapshotHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pick<NodeHandlers, Names> {
   return {
-    async createSnapshot({ sandbox, snapshotId, name, poolSize, forFork }) {
-      const wanted = { id: Id.parse(snapshotId), name, poolSize, kind: forFork ? "fork" : "manual" } as const;
+    async createSnapshot({ sandbox, snapshotId, name, poolSize, forFork, diskOnly }) {
+      const wanted = {
+        id: Id.parse(snapshotId),
+        name,
+        poolSize,
+        memory: !diskOnly,
+        kind: forFork ? "fork" : "manual",
+      } as const;
       return snapshots.take(await sandboxes.get(required(sandbox)), wanted);
     },
     async getSnapshot({ snapshot }) {

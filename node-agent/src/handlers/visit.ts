@@ -59,8 +59,8 @@ export async function visit(
       ownKernel: context.ownKernel,
       scoped,
       file(file) {
-        const { path, user, cwd, mode, archive } = scoped(required(file));
-        return { path, user, cwd, mode, archive };
+        const { path, user, cwd, mode, archive, detail, attributes } = scoped(required(file));
+        return { path, user, cwd, mode, archive, detail, attributes: attributes?.values };
       },
       async outwait(error) {
         if (!hasCode(error, "interrupted")) throw error;

@@ -13,8 +13,8 @@
     echo >&3
     local variable
     while IFS= read -r -d '' -u 3 variable && [[ $variable ]]; do
-      export "${variable?}" 2>/dev/null
-      RANDOM=${SRANDOM:-$RANDOM}
+      if [[ $variable == *=* ]]; then export "${variable?}"; else unset -v "$variable"; fi 2>/dev/null
+      [[ $variable != KILNBOX_SANDBOX_ID=* ]] || RANDOM=${SRANDOM:-$RANDOM}
     done
     IFS= read -r -d '' -u 3 __kilnbox_code || exit
     trap '__kilnbox_status=130; continue 9999' INT

@@ -60,8 +60,7 @@
 
   /** It was copied with its guest. V8's generator can't be reseeded, so the kernel's takes its place. */
   let urandom;
-  const adopt = (variables) => {
-    for (const variable of variables) process.env[variable.split("=", 1)] = variable.slice(variable.indexOf("=") + 1);
+  const reseed = () => {
     urandom ??= openSync("/dev/urandom");
     const words = new Uint32Array(2048);
     let left = 0;
@@ -97,7 +96,11 @@
     const [code, rest] = fields.slice(variables.length + 1);
     if (rest === undefined) return;
     pending = rest;
-    if (variables.length > 0) adopt(variables);
+    for (const [name, value] of variables.map((variable) => variable.split(/=(.*)/s))) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+      if (name === "KILNBOX_SANDBOX_ID") reseed();
+    }
     const event = await run(withImports(code));
     session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
     await Promise.all(

@@ -55,9 +55,20 @@ def table(frame: Any) -> str:
     return frame.head(MAX_TABLE_ROWS).to_json(orient="split", date_format="iso", default_handler=str)
 
 
-def adopt(variables: dict[str, str]) -> None:
-    """A kernel that was started ahead, or copied with its guest, has just learnt whose it is."""
-    os.environ.update(variables)
+def adopt(variables: list[str]) -> None:
+    for name, assigned, value in (variable.partition("=") for variable in variables):
+        if not assigned:
+            os.environ.pop(name, None)
+            continue
+        os.environ[name] = value
+        # A kernel that was started ahead, or copied with its guest, has just learnt whose it is, and where it works.
+        if name == "KILNBOX_SANDBOX_ID":
+            reseed()
+        if name == "KILNBOX_CWD" and os.path.isdir(value):
+            os.chdir(value)
+
+
+def reseed() -> None:
     random.seed()
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
@@ -113,8 +124,7 @@ def serve(connection: dict[str, Any], folder: str) -> None:
             pending += os.read(CONTROL, 1 << 20) or sys.exit()
         if pending.endswith(b"\0") and b"" in (fields := pending.split(b"\0"))[:-2]:
             *variables, _, code, pending = fields
-            if variables:
-                adopt(dict(variable.decode().split("=", 1) for variable in variables))
+            adopt([variable.decode() for variable in variables])
             cell = client.execute(code.decode(), allow_stdin=False, stop_on_error=False)
 
 

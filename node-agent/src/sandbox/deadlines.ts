@@ -1,10 +1,11 @@
 import type { SandboxRecord } from "../store/records.ts";
 
-export type Due = { action: "kill"; reason: string } | { action: "pause" | "resume" | "checkpoint" };
+export type Due =
+  { action: "kill"; reason: string } | { action: "pause"; memory: boolean } | { action: "resume" | "checkpoint" };
 
 /** What a sandbox's lifecycle asks for next, and in how long. */
 export function nextDeadline(
-  { spec: { lifecycle, createdAtMs }, home }: Pick<SandboxRecord, "spec" | "home">,
+  { spec: { lifecycle, createdAtMs, deadline }, home }: Pick<SandboxRecord, "spec" | "home">,
   clock: { nowMs: number; idleForMs: number; sinceCheckpointMs: number },
 ): { inMs: number; due: Due } | undefined {
   const { maxLifetimeMs, pausedTtlMs, idleTimeoutMs, onTimeout, checkpointIntervalMs } = lifecycle;
@@ -19,8 +20,20 @@ export function nextDeadline(
     add(pausedTtlMs, clock.nowMs - home.atMs, kill(`It was paused for its pausedTtlMs of ${pausedTtlMs}.`));
   } else {
     const idle = kill(`It was idle for its idleTimeoutMs of ${idleTimeoutMs}.`);
-    add(idleTimeoutMs, clock.idleForMs, onTimeout === "kill" ? idle : { action: "pause" });
+    add(idleTimeoutMs, clock.idleForMs, onTimeout === "kill" ? idle : { action: "pause", memory: true });
+    if (deadline)
+      add(
+        deadline.atMs,
+        clock.nowMs,
+        onTimeout === "kill" ? kill("It reached its timeout.") : { action: "pause", memory: deadline.memory },
+      );
     add(checkpointIntervalMs, clock.sinceCheckpointMs, { action: "checkpoint" });
   }
   return all.sort((a, b) => a.inMs - b.inMs)[0];
+}
+
+/** Its spec once it runs again. A pause for a move, or for a restart of its node, earns it no time. */
+export function specOnWaking({ spec, home }: Pick<SandboxRecord, "spec" | "home">): SandboxRecord["spec"] {
+  if (!spec.deadline || home.state !== "paused" || home.wake) return spec;
+  return { ...spec, deadline: { ...spec.deadline, atMs: Date.now() + spec.deadline.renewMs } };
 }

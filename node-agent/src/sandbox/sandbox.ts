@@ -185,12 +185,14 @@ export class Sandbox {
   }
 
   /** Fills an unsealed generation with the sandbox as it is now, without waking it. */
-  copyTo(name: string): Promise<{ record: SandboxRecord; basis: Basis; stoppedMs: number }> {
+  copyTo(name: string, memory = true): Promise<{ record: SandboxRecord; basis: Basis; stoppedMs: number }> {
     const { generations } = this.#services;
     return this.#turn(undefined, async () => {
       const { record, presence } = this.#state;
       if (presence.phase === "running")
-        return { record, ...(await saveCopy(this.#services, record, presence.live, name)) };
+        return { record, ...(await saveCopy(this.#services, record, presence.live, name, memory)) };
+      if (!memory)
+        throw new ServiceError("paused", "A snapshot of the disk alone needs its sandbox running. Resume it first.");
       const own = await generations.open(generationOf(record), { memory: true });
       await generations.share(own, name, { copy: presence.phase === "frozen" });
       return { record, basis: own.basis, stoppedMs: 0 };
@@ -199,7 +201,7 @@ export class Sandbox {
 
   update(patch: SettingsPatch, trace: Trace): Promise<Report> {
     return this.#turn(trace, async () => {
-      const spec = { ...this.spec, ...applySettings(this.spec, patch) };
+      const spec = { ...this.spec, ...applySettings(this.spec, patch), deadline: patch.deadline ?? this.spec.deadline };
       // A new idle timeout counts from now.
       if (patch.lifecycle?.idleTimeoutMs !== undefined) this.activity.touch();
       await this.#state.update({ spec });
@@ -219,6 +221,11 @@ export class Sandbox {
 
   setPublic(port: number, open: boolean, trace: Trace): Promise<Report> {
     return this.#turn(trace, async () => {
+      if (!open && this.spec.ingress?.public)
+        throw new ServiceError(
+          "invalid_request",
+          "All this sandbox's ports are public. Create one with allowPublicTraffic false.",
+        );
       const publicPorts = [...this.spec.publicPorts.filter((each) => each !== port), ...(open ? [port] : [])].sort(
         (a, b) => a - b,
       );

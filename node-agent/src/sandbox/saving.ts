@@ -38,8 +38,9 @@ export async function saveCopy(
   { spec }: SandboxRecord,
   live: Live,
   name: string,
+  memory: boolean,
 ): Promise<{ basis: Basis; stoppedMs: number }> {
-  const options = { memory: spec.shape.isolation !== "shared", carryOn: true };
+  const options = { memory: memory && spec.shape.isolation !== "shared", carryOn: true };
   const save = await live.controls.prepareSave(live.guest, await generations.begin(name), options);
   const startedMs = performance.now();
   const basis = await save().finally(() => wake(live));

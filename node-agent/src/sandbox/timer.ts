@@ -56,7 +56,7 @@ export class LifecycleTimer {
     try {
       if (due?.action === "kill")
         await this.#sandbox.end({ state: "killed", reason: due.reason }, undefined, noLongerDue);
-      if (due?.action === "pause") await this.#sandbox.pause(true, undefined, noLongerDue);
+      if (due?.action === "pause") await this.#sandbox.pause(due.memory, undefined, noLongerDue);
       if (due?.action === "resume") await this.#sandbox.resume(true, undefined, noLongerDue);
       if (due?.action === "checkpoint") await this.#takeCheckpoint();
     } catch (err) {

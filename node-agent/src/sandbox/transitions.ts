@@ -9,6 +9,7 @@ import { generationOf, type SandboxRecord } from "../store/records.ts";
 import type { Shelf } from "../store/shelf.ts";
 import type { UsageRecorder } from "../usage/recorder.ts";
 import type { Volumes } from "../volumes/volumes.ts";
+import { specOnWaking } from "./deadlines.ts";
 import { endedError, hangUp, interrupted, moved, type Presence, plotOf, restarting } from "./presence.ts";
 import { commit, forgetFrozen, reconnect, type Store, saveToPause } from "./saving.ts";
 
@@ -159,7 +160,12 @@ export class Transitions {
       timed();
       const { plot, acceleration } = move.instance;
       const home = { state: "running", plotId: plot.id } as const;
-      this.record = await commit(this.#services, this.record, { ...move.changes, acceleration, home });
+      this.record = await commit(this.#services, this.record, {
+        ...move.changes,
+        spec: specOnWaking(this.record),
+        acceleration,
+        home,
+      });
     } catch (error) {
       if (!plotOf(old)) admission.charge(shape, -1);
       await move?.instance.plot.release();
@@ -195,7 +201,10 @@ export class Transitions {
   async #thaw(live: Live): Promise<Live> {
     using _passing = this.#during("resuming");
     try {
-      this.record = await commit(this.#services, this.record, { home: { state: "running", plotId: live.plot.id } });
+      this.record = await commit(this.#services, this.record, {
+        spec: specOnWaking(this.record),
+        home: { state: "running", plotId: live.plot.id },
+      });
     } catch (error) {
       live.guest.channel.close(restarting());
       throw error;

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
+import type { Isolation } from "@kilnbox/sdk";
 import type { Option } from "commander";
-import { commaSeparated, domain, httpOrigin, ipRange } from "./flags.ts";
+import { commaSeparated, domain, httpOrigin, ipRange, TIERS } from "./flags.ts";
 import { setting } from "./node-flags.ts";
 
 /** The flags that `up` hands on to its gateway. */
@@ -11,6 +12,8 @@ export interface GatewayFlags {
   tlsKey?: string;
   trustedProxy?: string[];
   operatorName?: string;
+  e2bIsolation?: Isolation;
+  e2bPorts?: "public" | "private";
 }
 
 export function gatewayOptions(): Option[] {
@@ -28,6 +31,14 @@ export function gatewayOptions(): Option[] {
       commaSeparated(ipRange),
     ),
     setting("--operator-name <name>", "who issues the invoices, in a FOCUS export (default: Kilnbox)"),
+    setting(
+      "--e2b-isolation <tier>",
+      "the least tier of sandboxes that E2B's clients make (default: dedicated)",
+    ).choices(TIERS),
+    setting("--e2b-ports <default>", "what their ports are if the caller doesn't say (default: public)").choices([
+      "public",
+      "private",
+    ]),
   ];
 }
 
@@ -47,6 +58,8 @@ export function gatewayArguments({
   tlsKey,
   trustedProxy,
   operatorName,
+  e2bIsolation,
+  e2bPorts,
 }: GatewayFlags): string[] {
   const values = {
     "public-url": publicUrl,
@@ -54,6 +67,8 @@ export function gatewayArguments({
     "tls-cert": tlsCert,
     "tls-key": tlsKey,
     "operator-name": operatorName,
+    "e2b-isolation": e2bIsolation,
+    "e2b-ports": e2bPorts,
     "trusted-proxy": trustedProxy?.join(","),
   };
   return Object.entries(values).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));

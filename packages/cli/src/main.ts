@@ -13,6 +13,7 @@ import { addKeyCommands } from "./commands/key.ts";
 import { addLifecycleCommands } from "./commands/lifecycle.ts";
 import { addLimitCommands } from "./commands/limit.ts";
 import { addLoadtestCommands } from "./commands/loadtest.ts";
+import { addMcpCommand } from "./commands/mcp.ts";
 import { addNodeCommands } from "./commands/node.ts";
 import { addOrgCommands } from "./commands/org.ts";
 import { addPoolCommands } from "./commands/pool.ts";
@@ -52,6 +53,7 @@ for (const add of [
   addPortCommands,
   addFirewallCommands,
   addSecretCommands,
+  addMcpCommand,
   addUsageCommands,
   addEventCommands,
   addKeyCommands,

@@ -172,15 +172,24 @@ export class SandboxDirectory {
     return id ? this.get(orgId, id) : undefined;
   }
 
-  /** Newest first, starting below the cursor. */
-  scan(orgId: string, which: "live" | "ended", cursor?: string): AsyncGenerator<{ entry: Entry; cursor: string }> {
+  /** Starts after the cursor. */
+  scan(
+    orgId: string,
+    which: "live" | "ended",
+    cursor?: string,
+    oldestFirst?: boolean,
+  ): AsyncGenerator<{ entry: Entry; cursor: string }> {
     const read = async (ids: string[]): Promise<[string, Entry][]> =>
       (await this.#read(ids)).map((entry) => [entry.spec.id, entry]);
-    return scanIndex(this.#redis, keys.index(orgId, which), cursor, read);
+    return scanIndex(this.#redis, keys.index(orgId, which), cursor, read, oldestFirst);
   }
 
   async onNode(nodeId: string): Promise<Entry[]> {
-    return this.#read(await this.#redis.smembers(keys.nodeSandboxes(nodeId)));
+    return this.#read(await this.idsOn(nodeId));
+  }
+
+  idsOn(nodeId: string): Promise<string[]> {
+    return this.#redis.smembers(keys.nodeSandboxes(nodeId));
   }
 
   orphansOn(nodeId: string): Promise<string[]> {

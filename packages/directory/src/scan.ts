@@ -6,26 +6,23 @@ const BATCH_SIZE = 200;
 
 export const idAt = (position: string): string => position.slice(position.indexOf(":") + 1);
 
-/** Goes through a sorted set of "CREATED_AT:ID", newest first, starting below the cursor. `read` may leave ids out. */
+/** Goes through a sorted set of "CREATED_AT:ID", starting after the cursor. `read` may leave ids out. */
 export async function* scanIndex<Item>(
   redis: Redis,
   key: string,
   cursor: string | undefined,
   read: (ids: string[]) => Promise<[id: string, item: Item][]>,
+  oldestFirst = false,
 ): AsyncGenerator<{ entry: Item; cursor: string }> {
   if (!(await redis.exists(keys.built))) throw rebuilding();
-  for (let below = cursor; ; ) {
-    const positions = await redis.zrevrangebylex(
-      key,
-      below === undefined ? "+" : `(${below}`,
-      "-",
-      "LIMIT",
-      0,
-      BATCH_SIZE,
-    );
+  for (let last = cursor; ; ) {
+    const from = last === undefined ? undefined : `(${last}`;
+    const positions = await (oldestFirst
+      ? redis.zrangebylex(key, from ?? "-", "+", "LIMIT", 0, BATCH_SIZE)
+      : redis.zrevrangebylex(key, from ?? "+", "-", "LIMIT", 0, BATCH_SIZE));
     const byId = new Map(positions.map((position) => [idAt(position), position]));
     for (const [id, entry] of await read([...byId.keys()])) yield { entry, cursor: byId.get(id) ?? "" };
     if (positions.length < BATCH_SIZE) return;
-    below = positions.at(-1);
+    last = positions.at(-1);
   }
 }

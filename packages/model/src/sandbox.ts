@@ -54,6 +54,11 @@ export const Placement = z.object({
 });
 export type Placement = z.infer<typeof Placement>;
 
+/** These two are explained in sandbox.proto. */
+export const Deadline = z.object({ atMs: z.int(), renewMs: z.int(), memory: z.boolean() });
+export type Deadline = z.infer<typeof Deadline>;
+const Ingress = z.object({ public: z.boolean(), hostHeader: z.string().optional() });
+
 export const SandboxSpec = z.object({
   id: Id,
   orgId: Id,
@@ -72,6 +77,8 @@ export const SandboxSpec = z.object({
   publicPorts: z.array(z.int()).default([]),
   placement: Placement.optional(),
   volumes: z.array(Mount).default([]),
+  deadline: Deadline.optional(),
+  ingress: Ingress.optional(),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 

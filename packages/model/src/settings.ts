@@ -1,12 +1,13 @@
 import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS, LIMITS } from "./limits.ts";
-import { Lifecycle, type SandboxSpec } from "./sandbox.ts";
+import { type Deadline, Lifecycle, type SandboxSpec } from "./sandbox.ts";
 
 export type Settings = Pick<SandboxSpec, "metadata" | "lifecycle">;
 
 /** What is left out stays as it is, and null removes. */
 export interface SettingsPatch {
   metadata?: Record<string, string | null>;
+  deadline?: Deadline;
   lifecycle?: { [Name in keyof Lifecycle]?: Lifecycle[Name] | null };
 }
 

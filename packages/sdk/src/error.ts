@@ -27,6 +27,14 @@ export class KilnboxError extends Error {
   }
 }
 
+/** For `catch`: gives the value if the error has one of these codes. */
+export function unless<T>(codes: string[], value: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof KilnboxError && codes.includes(error.code)) return value;
+    throw error;
+  };
+}
+
 export function connectionFailed(what: string, cause?: unknown): KilnboxError {
   const root = cause instanceof Error && cause.cause instanceof Error ? cause.cause : cause;
   const why = root instanceof Error && root.message ? ` (${root.message})` : "";

@@ -271,7 +271,10 @@ export class Sandbox extends Workspace implements AsyncDisposable {
    *
    * @example await box.snapshot({ name: "prepared", poolSize: 4 });
    */
-  snapshot({ signal, ...json }: CallOptions & { name?: string; poolSize?: number } = {}): Promise<SnapshotInfo> {
+  snapshot({
+    signal,
+    ...json
+  }: CallOptions & { name?: string; poolSize?: number; memory?: boolean } = {}): Promise<SnapshotInfo> {
     return this.#http.json({
       method: "POST",
       path: `${pathOf(this.id)}/snapshots`,

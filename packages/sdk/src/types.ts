@@ -98,6 +98,9 @@ export interface SandboxInfo extends Resources {
   egress: Egress;
   secrets: { name: string }[];
   publicPorts: number[];
+  /** Only one made in E2B's dialect has this, or a deadline. */
+  allPortsPublic: boolean;
+  deadlineAt: string | null;
   volumes: { name: string; path: string; readOnly: boolean }[];
   lifecycle: Lifecycle;
   /** Whether its last pause, or the fork or snapshot that it came from, kept memory. */

@@ -1,6 +1,7 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
 import { newId, VERSION } from "@kilnbox/model";
+import { addE2b } from "./e2b/index.ts";
 import { allowAnyOrigin } from "./http/cors.ts";
 import { problemResponse } from "./http/problem.ts";
 import type { App } from "./http/route.ts";
@@ -18,6 +19,7 @@ import { infoRoutes } from "./routes/info.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { lifecycleRoutes } from "./routes/lifecycle.ts";
 import { limitRoutes } from "./routes/limits.ts";
+import { mcpRoutes } from "./routes/mcp.ts";
 import { nodeRoutes } from "./routes/nodes.ts";
 import { organizationRoutes } from "./routes/organizations.ts";
 import { planRoutes } from "./routes/plans.ts";
@@ -87,8 +89,10 @@ export function createApp(services: Services): App {
     organizationRoutes,
     nodeRoutes,
     poolRoutes,
+    mcpRoutes,
   ])
     add(routes, services);
+  addE2b(app, routes, services);
 
   app.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
   let document: object | undefined;

@@ -8,6 +8,7 @@ import type { Logger } from "@kilnbox/telemetry";
 import type { Bus } from "@kilnbox/transport";
 import { createApp } from "./app.ts";
 import { type OriginSettings, Origins } from "./http/origins.ts";
+import { OwnApi } from "./http/own-api.ts";
 import { serveHttp, serveHttps, type TlsFiles } from "./http/servers.ts";
 import { Previews } from "./preview/previews.ts";
 import type { Services, Settings } from "./services.ts";
@@ -30,6 +31,7 @@ export interface GatewayConfig extends FleetConfig, OriginSettings, Settings {
 }
 
 export async function startGateway(config: GatewayConfig, log: Logger): Promise<{ close(): Promise<void> }> {
+  const store = openStore(config.storeUrl);
   const fleet = await openFleet(config, log);
   const { db, directory, ledger } = fleet;
   const [accounts, keys] = [new Accounts(db, directory), new Keys(db)];
@@ -53,7 +55,8 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
     audit: new AuditTrail(ledger.audit, toMeter, log),
     origins: new Origins(config),
     secrets: new SecretStore(db, config.secretKey),
-    store: openStore(config.storeUrl),
+    store,
+    ownApi: new OwnApi(() => api),
     recent: new RecentEntries(),
     signedUrls: await SignedUrls.open(new UrlRecords(db), log),
   };
@@ -73,7 +76,7 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
     (err: unknown) => log.error({ err }, "NATS refused the gateway, so sandboxes get no secrets"),
   );
 
-  const api = getRequestListener(createApp(services).fetch);
+  const api: RequestListener = getRequestListener(createApp(services).fetch);
   const previews = new Previews(services);
   const listener: RequestListener = (request, response) =>
     void (previews.take(request, response) || api(request, response));
@@ -84,7 +87,8 @@ export async function startGateway(config: GatewayConfig, log: Logger): Promise<
 
   return {
     async close() {
-      for (const each of [...servers, previews, services.signedUrls, services.authenticator]) each.close();
+      for (const each of [...servers, previews, services.ownApi, services.signedUrls, services.authenticator])
+        each.close();
       await services.audit.close();
       await bus?.close();
       await fleet.close();

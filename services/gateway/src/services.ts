@@ -1,8 +1,10 @@
 import type { Account, ApiKey, Keys, Organization, SecretStore } from "@kilnbox/database";
 import type { Fleet, FleetConfig } from "@kilnbox/fleet";
+import type { Isolation } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
 import type { Trace } from "@kilnbox/telemetry";
 import type { Origins } from "./http/origins.ts";
+import type { OwnApi } from "./http/own-api.ts";
 import type { SignedUrls } from "./signed-urls.ts";
 import type { Accounts } from "./tenants/accounts.ts";
 import type { AuditTrail } from "./tenants/audit-trail.ts";
@@ -14,6 +16,10 @@ export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
   operatorName: string;
   /** What nodes are told when they join. */
   storeUrl: string;
+  /** The least that a sandbox made in E2B's dialect gets. */
+  e2bIsolation: Isolation;
+  /** Whether its ports are public if its caller doesn't say. */
+  e2bPorts: "public" | "private";
 }
 
 export interface Services extends Fleet {
@@ -27,6 +33,7 @@ export interface Services extends Fleet {
   origins: Origins;
   secrets: SecretStore;
   store: ObjectStore;
+  ownApi: OwnApi;
 }
 
 /** Who asks, and in which request. Use cases take this and know nothing of HTTP. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { wantsContainers } from "../flags.ts";
+import { TIERS, wantsContainers } from "../flags.ts";
 import { tlsFiles } from "../gateway-flags.ts";
 import { stripeConfig } from "../meter-flags.ts";
 
@@ -15,6 +15,8 @@ export const UpFlags = z.object({
   tlsKey: z.string().optional(),
   trustedProxy: z.array(z.string()).optional(),
   operatorName: z.string().optional(),
+  e2bIsolation: z.enum(TIERS).optional(),
+  e2bPorts: z.enum(["public", "private"]).optional(),
   databaseUrl: z.string().optional(),
   store: z.string().optional(),
   forgetAfter: z.int().optional(),

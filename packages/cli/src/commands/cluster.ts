@@ -7,6 +7,15 @@ import { meterOptions } from "../meter-flags.ts";
 import { nodeOptions, setting } from "../node-flags.ts";
 import { print, shellQuote } from "../terminal.ts";
 
+/** With E2B_DOMAIN too, so that no call of a client's can fall back to E2B's own hosts. */
+const e2bVariables = (url: string, apiKey: string): Record<string, string> => ({
+  E2B_API_URL: url,
+  E2B_SANDBOX_URL: url,
+  E2B_VOLUME_API_URL: url,
+  E2B_DOMAIN: new URL(url).host,
+  E2B_API_KEY: apiKey.replace(/^kb_/, "e2b_"),
+});
+
 // What these commands do is loaded when one is used, so that the CLI as a client starts quickly.
 export function addClusterCommands(program: Command): void {
   const up = program
@@ -64,6 +73,7 @@ export function addClusterCommands(program: Command): void {
         KILNBOX_URL: publicUrl,
         KILNBOX_API_KEY: apiKey,
         KILNBOX_ADMIN_KEY: adminKey,
+        ...e2bVariables(publicUrl, apiKey),
         ...(caFile && { NODE_EXTRA_CA_CERTS: caFile }),
       };
       for (const [name, value] of Object.entries(variables)) print(`export ${name}=${shellQuote(value)}`);

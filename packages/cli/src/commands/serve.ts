@@ -68,21 +68,28 @@ export function addServeCommands(program: Command): void {
   };
   runsService<GatewayFlags & FleetFlags & Own>(command("gateway"), "gateway", forGateway, async (flags, log) => {
     checkKeys([flags.adminKey, flags.bootstrapKey]);
-    const [{ startGateway }, { openStore }] = await Promise.all([
-      import("@kilnbox/gateway"),
-      import("@kilnbox/object-store"),
-    ]);
-    // Only nodes use it, and they shouldn't be the first to find that it is misspelt.
-    openStore(flags.store);
+    const { startGateway } = await import("@kilnbox/gateway");
     const {
       publicUrl,
       previewDomain = "localhost",
       trustedProxy: trustedProxies = [],
       operatorName = "Kilnbox",
+      e2bIsolation = "dedicated",
+      e2bPorts = "public",
     } = flags;
     const own = { listen: { host: flags.listen, port: flags.port }, storeUrl: flags.store, tls: tlsFiles(flags) };
     return startGateway(
-      { ...flags, ...fleetIn(flags), ...own, publicUrl, previewDomain, trustedProxies, operatorName },
+      {
+        ...flags,
+        ...fleetIn(flags),
+        ...own,
+        publicUrl,
+        previewDomain,
+        trustedProxies,
+        operatorName,
+        e2bIsolation,
+        e2bPorts,
+      },
       log,
     );
   });

@@ -45,7 +45,7 @@ inspect() {
 # unpack IMAGE: leaves its tree in $root.
 unpack() {
   local layout=fetched
-  skopeo copy --retry-times 3 --remove-signatures --dest-oci-accept-uncompressed-layers "$1" oci:fetched:image
+  skopeo copy --retry-times 3 --remove-signatures --dest-compress-level 1 "$1" oci:fetched:image
   rm -rf upload
   within_limit 3 < <(list_archives fetched/blobs/*/*) || too_large
   # umoci doesn't read zstd.
@@ -99,6 +99,7 @@ adopt_parents() {
 from_dockerfile() {
   local archive container
   mkdir context
+  [[ -e upload/main ]] || mkdir context/empty
   for archive in upload/*; do
     # The one upload of the API is the context. Any other is a folder in it.
     local into=context/${archive#upload/}

@@ -1,7 +1,8 @@
 import type { Entry } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { derivedId, LIMITS, type Mount, newId } from "@kilnbox/model";
-import type { Command, SaveImageRequest, WriteFileRequest } from "@kilnbox/proto";
+import type { Command, SaveImageRequest } from "@kilnbox/proto";
+import { upload } from "../http/file-transfer.ts";
 import type { BuildRequest } from "../schemas/image.ts";
 import type { Services, Tenant } from "../services.ts";
 import { createSandbox, type Resolved } from "../use-cases/create-sandbox.ts";
@@ -11,9 +12,11 @@ import { mountOf, whenSaved } from "../use-cases/volumes.ts";
 
 export const CACHE_NAME = ".build-cache";
 const CACHE_GB = 20;
+/** The device that shows a parent image, which is larger than any. */
+const PARENT_GB = 64;
 /** It ends by itself this long after its gateway has. */
 const ABANDONED_MS = 120_000;
-const CHUNK_BYTES = 2 ** 20;
+const MAX_READ_BYTES = 2 ** 20;
 
 /** A sandbox that a build has made, and ends. */
 export class Builder implements AsyncDisposable {
@@ -63,7 +66,7 @@ export class Builder implements AsyncDisposable {
         image,
         path: `/parents/${index}`,
         readOnly: true,
-        sizeGb: 0,
+        sizeGb: PARENT_GB,
       }),
     );
     const isolation = request.builder.isolation === "hardened" ? "hardened" : "dedicated";
@@ -92,13 +95,10 @@ export class Builder implements AsyncDisposable {
 
   async write(path: string, content: string | AsyncIterable<Buffer>): Promise<void> {
     const { node, sandbox, options } = await this.#reach();
-    async function* requests(): AsyncGenerator<WriteFileRequest> {
-      yield { file: { sandbox, path, archive: false } };
-      for await (const data of typeof content === "string" ? [Buffer.from(content)] : content)
-        for (let at = 0; at < data.length; at += CHUNK_BYTES) yield { data: data.subarray(at, at + CHUNK_BYTES) };
-      yield { commit: true };
-    }
-    await node.writeFile(requests(), options);
+    await node.writeFile(
+      upload({ sandbox, path, archive: false }, typeof content === "string" ? [Buffer.from(content)] : content),
+      options,
+    );
   }
 
   /** Its first mebibyte. */
@@ -106,7 +106,7 @@ export class Builder implements AsyncDisposable {
     const { node, sandbox, options } = await this.#reach();
     const chunks: Buffer[] = [];
     for await (const { data } of node.readFile(
-      { file: { sandbox, path, archive: false }, length: CHUNK_BYTES },
+      { file: { sandbox, path, archive: false }, length: MAX_READ_BYTES },
       options,
     ))
       chunks.push(data);

@@ -8,7 +8,7 @@ import type { Caller, Services, Tenant } from "../services.ts";
 import { requireRoomFor } from "../use-cases/images.ts";
 import { requireStorage } from "../use-cases/storage.ts";
 import { BuildLog } from "./build-log.ts";
-import { makeImage, StepFailed } from "./make-image.ts";
+import { type Job, makeImage, StepFailed } from "./make-image.ts";
 import { removeUploads } from "./uploads.ts";
 
 const TICK_MS = 250;
@@ -24,10 +24,11 @@ export async function addBuild(
   services: Services,
   caller: Tenant,
   request: Pick<BuildRequest, "name">,
+  chosenId?: string,
 ): Promise<Build> {
   const [{ builds }, { org, idempotencyKey }, { name }] = [services, caller, request];
   await requireRoomFor(services, org.id, name);
-  const id = idempotencyKey ? derivedId("b", org.id, idempotencyKey) : newId("b");
+  const id = chosenId ?? (idempotencyKey ? derivedId("b", org.id, idempotencyKey) : newId("b"));
   const mark = fingerprint([services.settings.secretKey, request]);
   const added = await builds.add({ id, orgId: org.id, name, fingerprint: mark }, request);
   if (added && (await builds.list(org.id)).filter((build) => !isOver(build)).length > LIMITS.maxBuilds) {
@@ -40,9 +41,7 @@ export async function addBuild(
   return build;
 }
 
-export interface Plan {
-  request: BuildRequest;
-  uploads: string[];
+export interface Plan extends Omit<Job, "id" | "log"> {
   /** More names for the image. */
   tags?: string[];
 }
@@ -62,13 +61,8 @@ export async function beginBuild(
   return true;
 }
 
-async function run(
-  services: Services,
-  asker: Tenant,
-  id: string,
-  { request, uploads, tags = [] }: Plan,
-): Promise<void> {
-  const { builds } = services;
+async function run(services: Services, asker: Tenant, id: string, { tags = [], ...job }: Plan): Promise<void> {
+  const [{ builds }, { request, uploads }] = [services, job];
   const stop = new AbortController();
   const caller = { ...asker, signal: stop.signal, idempotencyKey: undefined };
   const log = new BuildLog(builds, id);
@@ -82,7 +76,7 @@ async function run(
     );
   }, TICK_MS);
   try {
-    const image = await makeImage(services, caller, { id, request, uploads, log });
+    const image = await makeImage(services, caller, { id, log, ...job });
     stop.signal.throwIfAborted();
     await requireStorage(services, caller, [{ ...image, name: request.name }]);
     await log.flush();

@@ -18,6 +18,9 @@ export interface Job {
   /** The keys of its uploads. */
   uploads: string[];
   log: BuildLog;
+  /** Random, and never used before. */
+  imageId?: string;
+  size?: ImageConfig["size"];
 }
 
 export class StepFailed extends ServiceError {
@@ -86,7 +89,7 @@ async function inBuilder(
       : new StepFailed(dockerfile?.line, log.tail);
   }
 
-  const config = configFrom(await builder.read("/work/out/config.json"), request.start);
+  const config = { ...configFrom(await builder.read("/work/out/config.json"), request.start), size: job.size };
   const [digest = ""] = /^sha256:[0-9a-f]{64}$/.exec(await builder.read("/work/out/digest")) ?? [];
   const count = Number(await builder.read("/work/out/files"));
   if (!(count <= LIMITS.maxImageFiles))
@@ -94,7 +97,7 @@ async function inBuilder(
       "build_failed",
       `An image may have ${LIMITS.maxImageFiles} files, and this one has ${count}. Remove some.`,
     );
-  const imageId = randomBytes(16).toString("hex");
+  const { imageId = randomBytes(16).toString("hex") } = job;
   await services.images.add(orgId, { id: imageId, digest, config }, Date.now() + request.timeoutMs);
   log.add("Saving the image\n");
   const sizeBytes = await builder.saveImage({

@@ -14,6 +14,7 @@ const LEFT = 499;
 /** The ids of what an answer is about, such as what it made. */
 function idsIn(answer: unknown): string[] {
   if (typeof answer !== "object" || answer === null) return [];
+  if (Array.isArray(answer)) return answer.flatMap(idsIn);
   if ("items" in answer && Array.isArray(answer.items)) return answer.items.flatMap(idsIn);
   return "id" in answer && typeof answer.id === "string" ? [answer.id] : [];
 }

@@ -1,6 +1,8 @@
+import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { BlockList, isIPv6 } from "node:net";
 import { TLSSocket } from "node:tls";
+import { sameSecret } from "@kilnbox/transport";
 
 export interface Origin {
   scheme: "http" | "https";
@@ -16,11 +18,14 @@ export interface OriginSettings {
   trustedProxies: string[];
 }
 
+const OWN_CALL = "x-kilnbox-own-call";
+
 const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
 
 /** Which address a request was for, and which addresses to hand out. */
 export class Origins {
   readonly previewDomain: string;
+  readonly #secret = randomUUID();
   readonly #publicUrl: string | undefined;
   readonly #proxies: BlockList | undefined;
 
@@ -40,7 +45,8 @@ export class Origins {
       host: String(headers[":authority"] ?? headers.host ?? ""),
       client: peer,
     } as const;
-    if (!this.#proxies?.check(peer, familyOf(peer))) return own;
+    const isOurs = OWN_CALL in headers && sameSecret(String(headers[OWN_CALL]), this.#secret);
+    if (!isOurs && !this.#proxies?.check(peer, familyOf(peer))) return own;
     // The last is our own proxy's word. Those before it are whatever the client sent.
     const said = (name: string): string | undefined =>
       headers[`x-forwarded-${name}`]?.toString().split(",").at(-1)?.trim();
@@ -56,9 +62,26 @@ export class Origins {
     return this.#publicUrl ?? `${scheme}://${host}`;
   }
 
+  /** A preview's host is one label and a dot before this one. */
+  previewsAt(request: IncomingMessage): { protocol: string; host: string } {
+    const { protocol, port } = new URL(this.api(request));
+    return { protocol, host: `${this.previewDomain}${port && `:${port}`}` };
+  }
+
   preview(request: IncomingMessage, sandboxId: string, port: number): string {
-    const { protocol, port: own } = new URL(this.api(request));
-    return `${protocol}//${port}-${sandboxId}.${this.previewDomain}${own && `:${own}`}`;
+    const { protocol, host } = this.previewsAt(request);
+    return `${protocol}//${port}-${sandboxId}.${host}`;
+  }
+
+  /** The headers with which the gateway calls itself on a request's behalf. */
+  onBehalfOf(request: IncomingMessage): Record<string, string> {
+    const { scheme, host, client } = this.of(request);
+    return {
+      [OWN_CALL]: this.#secret,
+      "x-forwarded-proto": scheme,
+      "x-forwarded-host": host,
+      "x-forwarded-for": client,
+    };
   }
 
   /** Gives nothing for a host that is the API's. */

@@ -45,11 +45,13 @@ export function describeError(
   return { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, detail, code, retryable, requestId };
 }
 
+export const retryAfter = (error: unknown): string =>
+  String(Math.ceil(((error instanceof ServiceError && error.retryAfterMs) || 1000) / 1000));
+
 export function problemResponse(error: unknown, c: HttpContext, log: Logger): Response {
   const problem = problemFor(error, c, log);
   const headers: Record<string, string> = { "content-type": "application/problem+json" };
-  const waitMs = (error instanceof ServiceError && error.retryAfterMs) || 1000;
-  if (problem.retryable) headers["retry-after"] = String(Math.ceil(waitMs / 1000));
+  if (problem.retryable) headers["retry-after"] = retryAfter(error);
   if (problem.status === 401) headers["www-authenticate"] = "Bearer";
   return new Response(JSON.stringify(problem), { status: problem.status, headers });
 }

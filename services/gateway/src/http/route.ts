@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import { ServiceError } from "@kilnbox/errors";
@@ -33,6 +34,12 @@ const IdempotencyHeader = z.object({
 });
 const BYTES = { schema: { type: "string", format: "binary" } } as const;
 
+/** Another product's way of taking a key and of telling of a failure. Its routes aren't in our OpenAPI document. */
+export interface Dialect {
+  authorization(headers: IncomingHttpHeaders): string | undefined;
+  failure(problem: z.infer<typeof Problem>, c: HttpContext, error: unknown): Response;
+}
+
 /** One description of a route, from which it is both checked and documented. */
 export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
   id: string;
@@ -44,12 +51,13 @@ export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
   /** Whether it goes in the audit log. Unless given, all do but a GET that isn't a WebSocket. */
   audited?: boolean;
   keyless?: true;
+  dialect?: Dialect;
   query?: z.ZodType<Query> & z.ZodObject;
   body?: z.ZodType<Body>;
   /** The handler reads the body for itself. */
   upload?: true;
   idempotent?: true;
-  status: 101 | 200 | 201 | 204;
+  status: 101 | 200 | 201 | 202 | 204;
   answer?: z.ZodType<Answer>;
   /** The handler writes the answer for itself, in this media type. */
   streams?: string;

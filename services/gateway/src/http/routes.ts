@@ -5,6 +5,7 @@ import type { Caller, Services, Steward, Tenant } from "../services.ts";
 import type { Grant } from "../signed-urls.ts";
 import { cut, hasLeft } from "./connection.ts";
 import { observe } from "./observe.ts";
+import { problemFor } from "./problem.ts";
 import { type App, describeRoute, type HttpContext, type Input, inputOf, type Route } from "./route.ts";
 
 type Result<Answer> = Promise<NoInfer<Answer> | Response>;
@@ -27,7 +28,8 @@ export class Routes {
     const { authenticator, accounts, audit } = this.#services;
     const { scope = "sandboxes:write" } = route;
     this.#add({ ...route, scope }, async (c, trace) => {
-      const { authorization } = c.env.incoming.headers;
+      const { headers } = c.env.incoming;
+      const authorization = route.dialect ? route.dialect.authorization(headers) : headers.authorization;
       const key = await authenticator.key(authorization);
       c.set("actor", { actorType: "key", actorId: key.id, orgId: key.orgId });
       audit.noteUse(key.id);
@@ -92,9 +94,9 @@ export class Routes {
   /** A route that checks its caller for itself. */
   open<Query, Body, Answer = void>(
     route: Route<Query, Body, Answer>,
-    handle: (input: Input<Query, Body>) => Result<Answer>,
+    handle: (input: Input<Query, Body>, trace: Trace) => Result<Answer>,
   ): void {
-    this.#add({ ...route, keyless: true }, async (c) => handle(await inputOf(route, c)));
+    this.#add({ ...route, keyless: true }, async (c, trace) => handle(await inputOf(route, c), trace));
   }
 
   /** What an organization may do for itself under /v1, and the operator for it. The path is what follows either start. */
@@ -120,10 +122,13 @@ export class Routes {
     route: Route<Query, Body, Answer>,
     handle: (c: HttpContext, trace: Trace) => Result<Answer>,
   ): void {
-    const { method, path, status } = route;
-    describeRoute(this.#app, route);
+    const { method, path, status, dialect } = route;
+    if (!dialect) describeRoute(this.#app, route);
     this.#app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {
-      const result = await observe(this.#services, route, c, (trace) => handle(c, trace));
+      const answer = observe(this.#services, route, c, (trace) => handle(c, trace));
+      const result = await (dialect
+        ? answer.catch((error: unknown) => dialect.failure(problemFor(error, c, this.#services.log), c, error))
+        : answer);
       if (result instanceof Response) return result;
       return status === 204 || status === 101
         ? c.body(null, 204)
@@ -133,7 +138,7 @@ export class Routes {
 }
 
 /** Aborts when the caller has gone, or is sent away. */
-function departure({ env: { incoming, outgoing } }: HttpContext): {
+export function departure({ env: { incoming, outgoing } }: HttpContext): {
   signal: AbortSignal;
   dismiss(error: unknown): void;
 } {

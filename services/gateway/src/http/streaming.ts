@@ -18,7 +18,7 @@ export async function stream(
   c: HttpContext,
   type: string,
   chunks: AsyncGenerator<Buffer | string>,
-  { keepAlive, status = 200 }: { keepAlive?: string; status?: 200 | 206 } = {},
+  { keepAlive, status = 200 }: { keepAlive?: string | Buffer; status?: 200 | 206 } = {},
 ): Promise<Response> {
   const { outgoing } = c.env;
   const first = await chunks.next();

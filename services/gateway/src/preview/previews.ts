@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { newId } from "@kilnbox/model";
 import { endToEnd, forward, hasBody, isUpgrade } from "@kilnbox/transport";
+import { isForDialect, isToken, TRAFFIC_HEADER } from "../e2b/tokens.ts";
 import { cut, hasLeft } from "../http/connection.ts";
 import type { Origin } from "../http/origins.ts";
 import { describeError } from "../http/problem.ts";
@@ -34,7 +35,7 @@ interface Pass extends Terms {
   signed?: { token: string; expiresAtMs: number };
 }
 
-/** Serves every request whose host is `PORT-ID.DOMAIN`. None of them ever reaches the API. */
+/** Serves every request whose host is `PORT-ID.DOMAIN`. Only those of E2B's clients go on to the API. */
 export class Previews {
   readonly #services: Services;
   readonly #kept: Connections;
@@ -51,7 +52,7 @@ export class Previews {
     const { origins, log } = this.#services;
     const origin = origins.of(request);
     const place = origins.previewAt(origin.host);
-    if (!place) return false;
+    if (!place || isForDialect(request, place.port)) return false;
     this.#serve(request, response, origin, place).catch((error: unknown) => {
       if (response.headersSent || hasLeft(response)) return cut(request);
       // What a sandbox's app does is no news for the operator.
@@ -79,20 +80,22 @@ export class Previews {
     if (!path.startsWith("/") && path !== "*")
       throw new ServiceError("invalid_request", "A request's target must be a path.");
     const given = inQuery ?? request.headers[HEADER]?.toString();
+    const trafficToken = request.headers[TRAFFIC_HEADER]?.toString();
     const tokens =
       given !== undefined
         ? [given]
         : isOwnRequest(request.headers, origin)
           ? cookieTokens(request.headers, origin)
           : [];
-    const pass = await this.#admit(tokens, place);
+    const admit = (): Promise<Pass> => this.#admit(tokens, place, trafficToken);
+    const pass = await admit();
     if (inQuery !== undefined && pass.signed && isBrowsing(request))
       return sendWelcome(response, cookiesFor(pass.signed.token, pass.signed.expiresAtMs, origin), path);
     if (hasLeft(response)) return;
 
     // A stream must not outlast the right to it.
     const timer = setInterval(
-      () => this.#admit(tokens, place).catch((error) => hasCode(error, "unauthenticated") && cut(request)),
+      () => admit().catch((error) => hasCode(error, "unauthenticated") && cut(request)),
       RECHECK_MS,
     );
     response.once("close", () => clearInterval(timer));
@@ -100,6 +103,7 @@ export class Previews {
     const headers = endToEnd(request);
     hideTokens(headers);
     delete headers.forwarded;
+    delete headers[TRAFFIC_HEADER];
     Object.assign(headers, {
       host: pass.hostHeader ?? origin.host,
       "x-forwarded-host": origin.host,
@@ -132,7 +136,7 @@ export class Previews {
   }
 
   /** Nothing here touches the sandbox, so a request that is refused can't wake it. */
-  async #admit(tokens: string[], { sandboxId, port }: Place): Promise<Pass> {
+  async #admit(tokens: string[], { sandboxId, port }: Place, trafficToken: string | undefined): Promise<Pass> {
     const { signedUrls, directory } = this.#services;
     let refusal: unknown;
     for (const token of tokens) {
@@ -150,7 +154,13 @@ export class Previews {
       }
     }
     const entry = await directory.sandboxes.getAnyones(sandboxId);
-    if (entry?.spec.publicPorts.includes(port)) return { port, wake: true, orgId: entry.spec.orgId };
+    const { ingress, publicPorts = [], orgId } = entry?.spec ?? {};
+    if (
+      orgId &&
+      (ingress?.public || publicPorts.includes(port) || isToken(this.#services, "traffic", sandboxId, trafficToken))
+    )
+      // biome-ignore lint/suspicious/noTemplateCurlyInString: That is how E2B's clients write it.
+      return { port, wake: true, orgId, hostHeader: ingress?.hostHeader?.replaceAll("${PORT}", String(port)) };
     throw (
       refusal ??
       new ServiceError(

@@ -94,7 +94,8 @@ export function codeRoutes(routes: Routes, services: Services): void {
     { id: "listContexts", method: "get", path: contexts, summary: "List contexts", status: 200, answer: page(Context) },
     async (caller, { param }) => {
       const { node, sandbox, options } = await reach(services, caller, param("id"));
-      return { items: (await node.listContexts({ sandbox }, options)).contexts, nextCursor: null };
+      const { contexts } = await node.listContexts({ sandbox }, options);
+      return { items: contexts.map(({ id, language, busy }) => ({ id, language, busy })), nextCursor: null };
     },
   );
 

@@ -68,7 +68,7 @@ function parsed(text: string | undefined): unknown {
   }
 }
 
-function resultView({ main, formats }: CellResult): z.infer<typeof Result> {
+export function resultView({ main, formats }: CellResult): z.infer<typeof Result> {
   return { main, ...formats, json: parsed(formats.json), data: parsed(formats.data) };
 }
 

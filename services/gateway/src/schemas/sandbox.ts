@@ -68,6 +68,8 @@ export const Sandbox = z
     egress: z.object({ allow: z.array(z.string()).nullable() }),
     secrets: z.array(z.object({ name: z.string() })),
     publicPorts: z.array(z.int()),
+    allPortsPublic: z.boolean().meta({ description: "Only one made in E2B's dialect has this, or a deadline." }),
+    deadlineAt: Time.nullable(),
     volumes: z.array(z.object({ name: z.string(), path: z.string(), readOnly: z.boolean() })),
     lifecycle: z.object({
       idleTimeoutMs: z.int().nullable(),
@@ -129,6 +131,8 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     egress: egressView(spec),
     secrets: spec.secrets.map((name) => ({ name })),
     publicPorts: spec.publicPorts,
+    allPortsPublic: spec.ingress?.public ?? false,
+    deadlineAt: timeOf(spec.deadline?.atMs),
     volumes: spec.volumes.map(({ name, path, readOnly }) => ({ name, path, readOnly })),
     lifecycle: {
       ...spec.lifecycle,

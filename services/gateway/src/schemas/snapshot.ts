@@ -11,7 +11,11 @@ export const PoolSize = z
   .meta({ description: "How many sandboxes of it to keep ready." });
 
 export const SnapshotRequest = z
-  .strictObject({ name: Name.optional(), poolSize: PoolSize.default(0) })
+  .strictObject({
+    name: Name.optional(),
+    poolSize: PoolSize.default(0),
+    memory: z.boolean().default(true).meta({ description: "False keeps the disk alone." }),
+  })
   .meta({ id: "CreateSnapshot" });
 export type SnapshotRequest = z.infer<typeof SnapshotRequest>;
 

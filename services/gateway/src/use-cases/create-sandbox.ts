@@ -9,7 +9,7 @@ import { launch } from "./launch.ts";
 import { answered } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
 import { findSnapshot, savedFor, sourceOf } from "./snapshots.ts";
-import { specFor } from "./specs.ts";
+import { type Extras, envWithId, specFor } from "./specs.ts";
 import { attachVolumes, mountsFor } from "./volumes.ts";
 
 /** What a request's names stand for. */
@@ -30,7 +30,7 @@ async function resolve(services: Services, caller: Tenant, request: CreateReques
 async function create(
   services: Services,
   caller: Tenant,
-  request: CreateRequest,
+  request: CreateRequest & Extras,
   { joinName, resolved }: { joinName?: true; resolved?: Resolved },
 ): Promise<{ entry: Entry; created: boolean }> {
   const { near, ...named } = resolved ?? (await resolve(services, caller, request));
@@ -46,7 +46,8 @@ async function create(
       : { __VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS: `.${previewDomain}` };
   const env = { ...hosts, ...request.env };
   const { entries, joined } = await launch(services, caller, {
-    request,
+    // A deadline is later at each repeat.
+    request: { ...request, deadline: request.deadline?.renewMs },
     joinName,
     source: from ? await sourceOf(services, from, request.memory !== false) : nearVolume,
     specs: () => [
@@ -56,8 +57,12 @@ async function create(
       seated.map(async ({ spec, nodeId, node }) => {
         const saved = from && (await savedFor(services, from, nodeId));
         const volumes = await attachVolumes(services, caller, spec, nodeId);
-        return (await node.createSandbox({ spec, env, diskOnly: request.memory === false, saved, volumes }, options))
-          .status;
+        return (
+          await node.createSandbox(
+            { spec, env: envWithId(env, spec, request), diskOnly: request.memory === false, saved, volumes },
+            options,
+          )
+        ).status;
       }),
   });
   return { entry: answered(entries[0]), created: !joined };
@@ -66,7 +71,7 @@ async function create(
 export async function createSandbox(
   services: Services,
   caller: Tenant,
-  request: CreateRequest,
+  request: CreateRequest & Extras,
   resolved?: Resolved,
 ): Promise<Entry> {
   return (await create(services, caller, request, { resolved })).entry;

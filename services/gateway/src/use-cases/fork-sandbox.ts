@@ -7,7 +7,7 @@ import type { Services, Tenant } from "../services.ts";
 import { launch, type Seated } from "./launch.ts";
 import { answered, findAtHand, nodeOf } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
-import { specFor } from "./specs.ts";
+import { type Extras, envWithId, specFor } from "./specs.ts";
 import { attachVolumes } from "./volumes.ts";
 
 /** Children on the parent's node start at once and share its pages, so it may be half a node fuller than another. */
@@ -21,6 +21,7 @@ export async function forkSandbox(
   caller: Tenant,
   id: string,
   request: ForkRequest,
+  extras: Extras = {},
 ): Promise<{ entries: Entry[]; stoppedMs: number }> {
   const parent = await findAtHand(services, caller, id);
   if (writesToVolumes(parent.spec))
@@ -30,15 +31,17 @@ export async function forkSandbox(
     );
   const children = request.children ?? Array.from({ length: request.count ?? 1 }, (): SandboxSettings => ({ env: {} }));
   const specOf = (child: SandboxSettings): SandboxSpec => ({
-    ...specFor(caller.org.id, child, parent.spec),
+    ...specFor(caller.org.id, { ...child, ...extras }, parent.spec),
     parentId: id,
   });
   await requireSecrets(services, caller.org.id, children);
+  const envOf = (spec: SandboxSpec, index: number): Record<string, string> =>
+    envWithId(children[index]?.env ?? {}, spec, extras);
   const home = nodeOf(services, parent);
   let stoppedMs = 0;
 
   function together(seated: Seated[], options: Options): Promise<unknown>[] {
-    const asked = seated.map(({ spec }, index) => ({ spec, env: children[index]?.env }));
+    const asked = seated.map(({ spec }, index) => ({ spec, env: envOf(spec, index) }));
     const forked = home.forkSandbox({ sandbox: parent.spec, children: asked }, options);
     return seated.map(async (_, index) => {
       stoppedMs = Math.round((await forked).stoppedMs);
@@ -57,7 +60,7 @@ export async function forkSandbox(
       });
     const starts = seated.map(
       async ({ spec, node }, index) =>
-        (await node.createSandbox({ spec, env: children[index]?.env, saved: await stored }, options)).status,
+        (await node.createSandbox({ spec, env: envOf(spec, index), saved: await stored }, options)).status,
     );
     void Promise.allSettled(starts)
       .then(() => services.catalogue.bury(snapshot.id, { stillOn: parent.node.id }))

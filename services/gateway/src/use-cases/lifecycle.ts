@@ -80,7 +80,7 @@ export function patchSandbox(
   services: Services,
   caller: Tenant,
   id: string,
-  { metadata = {}, lifecycle = {} }: SettingsPatch,
+  { metadata = {}, lifecycle = {}, deadline }: SettingsPatch,
 ): Promise<Entry> {
   const removed = (patch: object): string[] =>
     Object.entries(patch).flatMap(([name, value]) => (value === null ? name : []));
@@ -91,6 +91,7 @@ export function patchSandbox(
     removedMetadata: removed(metadata),
     lifecycle: set(lifecycle),
     removedTimers: removed(lifecycle),
+    deadline,
   };
   const { quotas } = services.directory;
   return change(services, caller, id, async (node, sandbox, options, { spec }) => {

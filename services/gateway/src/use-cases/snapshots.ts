@@ -75,7 +75,10 @@ export async function takeSnapshot(
   };
   await snapshots.reserve({ ...reservation, fingerprint: fingerprint(request) });
   const answer = await node
-    .createSnapshot({ sandbox: entry.spec, snapshotId: id, name, poolSize }, callOptions(trace))
+    .createSnapshot(
+      { sandbox: entry.spec, snapshotId: id, name, poolSize, diskOnly: !request.memory },
+      callOptions(trace),
+    )
     .catch(async (error: unknown) => {
       // A node that can't be reached may have taken it all the same, so the name stays reserved until the controller knows.
       if (!hasCode(error, "unavailable")) await snapshots.cancel(id);

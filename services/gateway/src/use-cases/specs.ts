@@ -43,10 +43,22 @@ function networkFor(
   };
 }
 
+/** What only another dialect asks for. No copy inherits it. */
+export type Extras = Pick<SandboxSpec, "deadline" | "ingress"> & {
+  /** A variable that is to hold the sandbox's id. */
+  idVariable?: string;
+};
+
+export const envWithId = (
+  env: Record<string, string>,
+  { id }: SandboxSpec,
+  { idVariable }: Extras,
+): Record<string, string> => (idVariable ? { ...env, [idVariable]: id } : env);
+
 /** A new sandbox's spec, with a new id. What isn't asked for comes from `source`, a parent or a snapshot, or by default. */
 export function specFor(
   orgId: string,
-  asked: SandboxSettings & { placement?: Partial<Placement>; mounts?: Mount[] },
+  asked: SandboxSettings & Extras & { placement?: Partial<Placement>; mounts?: Mount[] },
   source?: SandboxSpec,
 ): SandboxSpec {
   const base = source?.shape ?? DEFAULTS;
@@ -77,6 +89,8 @@ export function specFor(
     publicPorts: [],
     placement: asked.placement ? { labels: {}, ...asked.placement } : source?.placement,
     volumes: mounts,
+    deadline: asked.deadline,
+    ingress: asked.ingress,
     createdAtMs: Date.now(),
   };
   if (spec.lifecycle.checkpointIntervalMs) refuseWithVolumes(spec, "have checkpoints");

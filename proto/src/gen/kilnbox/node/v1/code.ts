@@ -18,7 +18,19 @@ export interface RunCodeRequest {
   code: string;
   timeoutMs: number;
   /** Send output as it comes, from this offset. Without it, what was kept is sent at the end. */
-  offset?: number | undefined;
+  offset?:
+    | number
+    | undefined;
+  /** For this cell alone. */
+  env: { [key: string]: string };
+  /** For a default context that has run nothing yet. */
+  user?: string | undefined;
+  cwd?: string | undefined;
+}
+
+export interface RunCodeRequest_EnvEntry {
+  key: string;
+  value: string;
 }
 
 /** The first is empty, and says that the cell is queued. The last has the outcome. */
@@ -35,6 +47,8 @@ export interface CellOutcome {
   durationMs: number;
   outputBytes: number;
   omittedResultBytes: number;
+  /** Which cell of its interpreter it was, from 1. */
+  ordinal?: number | undefined;
 }
 
 export interface CellResult {
@@ -59,6 +73,7 @@ export interface CodeContext {
   id: string;
   language: string;
   busy: boolean;
+  cwd?: string | undefined;
 }
 
 export interface CreateContextRequest {
@@ -98,7 +113,18 @@ export interface ControlContextResponse {
 }
 
 function createBaseRunCodeRequest(): RunCodeRequest {
-  return { sandbox: undefined, cellId: "", fingerprint: "", contextId: "", code: "", timeoutMs: 0, offset: undefined };
+  return {
+    sandbox: undefined,
+    cellId: "",
+    fingerprint: "",
+    contextId: "",
+    code: "",
+    timeoutMs: 0,
+    offset: undefined,
+    env: {},
+    user: undefined,
+    cwd: undefined,
+  };
 }
 
 export const RunCodeRequest: MessageFns<RunCodeRequest> = {
@@ -123,6 +149,15 @@ export const RunCodeRequest: MessageFns<RunCodeRequest> = {
     }
     if (message.offset !== undefined) {
       writer.uint32(56).uint64(message.offset);
+    }
+    globalThis.Object.entries(message.env).forEach(([key, value]: [string, string]) => {
+      RunCodeRequest_EnvEntry.encode({ key: key as any, value }, writer.uint32(66).fork()).join();
+    });
+    if (message.user !== undefined) {
+      writer.uint32(74).string(message.user);
+    }
+    if (message.cwd !== undefined) {
+      writer.uint32(82).string(message.cwd);
     }
     return writer;
   },
@@ -196,6 +231,33 @@ export const RunCodeRequest: MessageFns<RunCodeRequest> = {
             message.offset = longToNumber(reader.uint64());
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            const entry8 = RunCodeRequest_EnvEntry.decode(reader, reader.uint32());
+            if (entry8.value !== undefined) {
+              message.env[entry8.key] = entry8.value;
+            }
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.user = reader.string();
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.cwd = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -222,6 +284,84 @@ export const RunCodeRequest: MessageFns<RunCodeRequest> = {
     message.code = object.code ?? "";
     message.timeoutMs = object.timeoutMs ?? 0;
     message.offset = object.offset ?? undefined;
+    message.env = (globalThis.Object.entries(object.env ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.user = object.user ?? undefined;
+    message.cwd = object.cwd ?? undefined;
+    return message;
+  },
+};
+
+function createBaseRunCodeRequest_EnvEntry(): RunCodeRequest_EnvEntry {
+  return { key: "", value: "" };
+}
+
+export const RunCodeRequest_EnvEntry: MessageFns<RunCodeRequest_EnvEntry> = {
+  encode(message: RunCodeRequest_EnvEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RunCodeRequest_EnvEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRunCodeRequest_EnvEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RunCodeRequest_EnvEntry>): RunCodeRequest_EnvEntry {
+    return RunCodeRequest_EnvEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RunCodeRequest_EnvEntry>): RunCodeRequest_EnvEntry {
+    const message = createBaseRunCodeRequest_EnvEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
     return message;
   },
 };
@@ -306,6 +446,7 @@ function createBaseCellOutcome(): CellOutcome {
     durationMs: 0,
     outputBytes: 0,
     omittedResultBytes: 0,
+    ordinal: undefined,
   };
 }
 
@@ -331,6 +472,9 @@ export const CellOutcome: MessageFns<CellOutcome> = {
     }
     if (message.omittedResultBytes !== 0) {
       writer.uint32(56).uint64(message.omittedResultBytes);
+    }
+    if (message.ordinal !== undefined) {
+      writer.uint32(64).uint32(message.ordinal);
     }
     return writer;
   },
@@ -404,6 +548,14 @@ export const CellOutcome: MessageFns<CellOutcome> = {
             message.omittedResultBytes = longToNumber(reader.uint64());
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.ordinal = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -430,6 +582,7 @@ export const CellOutcome: MessageFns<CellOutcome> = {
     message.durationMs = object.durationMs ?? 0;
     message.outputBytes = object.outputBytes ?? 0;
     message.omittedResultBytes = object.omittedResultBytes ?? 0;
+    message.ordinal = object.ordinal ?? undefined;
     return message;
   },
 };
@@ -659,7 +812,7 @@ export const CellError: MessageFns<CellError> = {
 };
 
 function createBaseCodeContext(): CodeContext {
-  return { id: "", language: "", busy: false };
+  return { id: "", language: "", busy: false, cwd: undefined };
 }
 
 export const CodeContext: MessageFns<CodeContext> = {
@@ -672,6 +825,9 @@ export const CodeContext: MessageFns<CodeContext> = {
     }
     if (message.busy !== false) {
       writer.uint32(24).bool(message.busy);
+    }
+    if (message.cwd !== undefined) {
+      writer.uint32(34).string(message.cwd);
     }
     return writer;
   },
@@ -713,6 +869,14 @@ export const CodeContext: MessageFns<CodeContext> = {
             message.busy = reader.bool();
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.cwd = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -733,6 +897,7 @@ export const CodeContext: MessageFns<CodeContext> = {
     message.id = object.id ?? "";
     message.language = object.language ?? "";
     message.busy = object.busy ?? false;
+    message.cwd = object.cwd ?? undefined;
     return message;
   },
 };

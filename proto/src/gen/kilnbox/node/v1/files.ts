@@ -17,6 +17,38 @@ export interface FileRef {
     | undefined;
   /** The path is a folder, and the content is a tar archive of what is in it. */
   archive: boolean;
+  /** Extended attributes that a write gives the file. */
+  attributes?:
+    | Attributes
+    | undefined;
+  /** Whether entries are to have their detail. */
+  detail?: boolean | undefined;
+}
+
+export interface Attributes {
+  values: { [key: string]: string };
+}
+
+export interface Attributes_ValuesEntry {
+  key: string;
+  value: string;
+}
+
+export interface FileDetail {
+  owner: string;
+  group: string;
+  /** Where a symlink leads in the end, unless it is broken. */
+  resolved?: string | undefined;
+  resolvedType?:
+    | string
+    | undefined;
+  /** Those of the `user.` namespace. */
+  attributes: { [key: string]: string };
+}
+
+export interface FileDetail_AttributesEntry {
+  key: string;
+  value: string;
 }
 
 export interface FileEntry {
@@ -28,6 +60,7 @@ export interface FileEntry {
   gid: number;
   modifiedAtMs: number;
   target?: string | undefined;
+  detail?: FileDetail | undefined;
 }
 
 export interface ReadFileRequest {
@@ -102,8 +135,31 @@ export interface WatchFilesResponse {
   path: string;
 }
 
+/** For a watch that the guest keeps between calls. */
+export interface PollWatchRequest {
+  file: FileRef | undefined;
+  recursive: boolean;
+  watchId: string;
+  /** start, take or stop. */
+  action: string;
+}
+
+/** Only `take` fills it. */
+export interface PollWatchResponse {
+  root: string;
+  events: WatchFilesResponse[];
+}
+
 function createBaseFileRef(): FileRef {
-  return { sandbox: undefined, path: "", user: undefined, mode: undefined, archive: false };
+  return {
+    sandbox: undefined,
+    path: "",
+    user: undefined,
+    mode: undefined,
+    archive: false,
+    attributes: undefined,
+    detail: undefined,
+  };
 }
 
 export const FileRef: MessageFns<FileRef> = {
@@ -122,6 +178,12 @@ export const FileRef: MessageFns<FileRef> = {
     }
     if (message.archive !== false) {
       writer.uint32(40).bool(message.archive);
+    }
+    if (message.attributes !== undefined) {
+      Attributes.encode(message.attributes, writer.uint32(50).fork()).join();
+    }
+    if (message.detail !== undefined) {
+      writer.uint32(56).bool(message.detail);
     }
     return writer;
   },
@@ -179,6 +241,22 @@ export const FileRef: MessageFns<FileRef> = {
             message.archive = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.attributes = Attributes.decode(reader, reader.uint32());
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.detail = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -203,12 +281,340 @@ export const FileRef: MessageFns<FileRef> = {
     message.user = object.user ?? undefined;
     message.mode = object.mode ?? undefined;
     message.archive = object.archive ?? false;
+    message.attributes = (object.attributes !== undefined && object.attributes !== null)
+      ? Attributes.fromPartial(object.attributes)
+      : undefined;
+    message.detail = object.detail ?? undefined;
+    return message;
+  },
+};
+
+function createBaseAttributes(): Attributes {
+  return { values: {} };
+}
+
+export const Attributes: MessageFns<Attributes> = {
+  encode(message: Attributes, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    globalThis.Object.entries(message.values).forEach(([key, value]: [string, string]) => {
+      Attributes_ValuesEntry.encode({ key: key as any, value }, writer.uint32(10).fork()).join();
+    });
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Attributes {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAttributes();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            const entry1 = Attributes_ValuesEntry.decode(reader, reader.uint32());
+            if (entry1.value !== undefined) {
+              message.values[entry1.key] = entry1.value;
+            }
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Attributes>): Attributes {
+    return Attributes.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Attributes>): Attributes {
+    const message = createBaseAttributes();
+    message.values = (globalThis.Object.entries(object.values ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBaseAttributes_ValuesEntry(): Attributes_ValuesEntry {
+  return { key: "", value: "" };
+}
+
+export const Attributes_ValuesEntry: MessageFns<Attributes_ValuesEntry> = {
+  encode(message: Attributes_ValuesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Attributes_ValuesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseAttributes_ValuesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Attributes_ValuesEntry>): Attributes_ValuesEntry {
+    return Attributes_ValuesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Attributes_ValuesEntry>): Attributes_ValuesEntry {
+    const message = createBaseAttributes_ValuesEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseFileDetail(): FileDetail {
+  return { owner: "", group: "", resolved: undefined, resolvedType: undefined, attributes: {} };
+}
+
+export const FileDetail: MessageFns<FileDetail> = {
+  encode(message: FileDetail, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.owner !== "") {
+      writer.uint32(10).string(message.owner);
+    }
+    if (message.group !== "") {
+      writer.uint32(18).string(message.group);
+    }
+    if (message.resolved !== undefined) {
+      writer.uint32(26).string(message.resolved);
+    }
+    if (message.resolvedType !== undefined) {
+      writer.uint32(34).string(message.resolvedType);
+    }
+    globalThis.Object.entries(message.attributes).forEach(([key, value]: [string, string]) => {
+      FileDetail_AttributesEntry.encode({ key: key as any, value }, writer.uint32(42).fork()).join();
+    });
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): FileDetail {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFileDetail();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.owner = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.group = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.resolved = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.resolvedType = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            const entry5 = FileDetail_AttributesEntry.decode(reader, reader.uint32());
+            if (entry5.value !== undefined) {
+              message.attributes[entry5.key] = entry5.value;
+            }
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<FileDetail>): FileDetail {
+    return FileDetail.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<FileDetail>): FileDetail {
+    const message = createBaseFileDetail();
+    message.owner = object.owner ?? "";
+    message.group = object.group ?? "";
+    message.resolved = object.resolved ?? undefined;
+    message.resolvedType = object.resolvedType ?? undefined;
+    message.attributes = (globalThis.Object.entries(object.attributes ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    return message;
+  },
+};
+
+function createBaseFileDetail_AttributesEntry(): FileDetail_AttributesEntry {
+  return { key: "", value: "" };
+}
+
+export const FileDetail_AttributesEntry: MessageFns<FileDetail_AttributesEntry> = {
+  encode(message: FileDetail_AttributesEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): FileDetail_AttributesEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFileDetail_AttributesEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<FileDetail_AttributesEntry>): FileDetail_AttributesEntry {
+    return FileDetail_AttributesEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<FileDetail_AttributesEntry>): FileDetail_AttributesEntry {
+    const message = createBaseFileDetail_AttributesEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
     return message;
   },
 };
 
 function createBaseFileEntry(): FileEntry {
-  return { path: "", type: "", sizeBytes: 0, mode: 0, uid: 0, gid: 0, modifiedAtMs: 0, target: undefined };
+  return {
+    path: "",
+    type: "",
+    sizeBytes: 0,
+    mode: 0,
+    uid: 0,
+    gid: 0,
+    modifiedAtMs: 0,
+    target: undefined,
+    detail: undefined,
+  };
 }
 
 export const FileEntry: MessageFns<FileEntry> = {
@@ -236,6 +642,9 @@ export const FileEntry: MessageFns<FileEntry> = {
     }
     if (message.target !== undefined) {
       writer.uint32(66).string(message.target);
+    }
+    if (message.detail !== undefined) {
+      FileDetail.encode(message.detail, writer.uint32(74).fork()).join();
     }
     return writer;
   },
@@ -317,6 +726,14 @@ export const FileEntry: MessageFns<FileEntry> = {
             message.target = reader.string();
             continue;
           }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.detail = FileDetail.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -342,6 +759,9 @@ export const FileEntry: MessageFns<FileEntry> = {
     message.gid = object.gid ?? 0;
     message.modifiedAtMs = object.modifiedAtMs ?? 0;
     message.target = object.target ?? undefined;
+    message.detail = (object.detail !== undefined && object.detail !== null)
+      ? FileDetail.fromPartial(object.detail)
+      : undefined;
     return message;
   },
 };
@@ -1148,6 +1568,164 @@ export const WatchFilesResponse: MessageFns<WatchFilesResponse> = {
     const message = createBaseWatchFilesResponse();
     message.type = object.type ?? "";
     message.path = object.path ?? "";
+    return message;
+  },
+};
+
+function createBasePollWatchRequest(): PollWatchRequest {
+  return { file: undefined, recursive: false, watchId: "", action: "" };
+}
+
+export const PollWatchRequest: MessageFns<PollWatchRequest> = {
+  encode(message: PollWatchRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.file !== undefined) {
+      FileRef.encode(message.file, writer.uint32(10).fork()).join();
+    }
+    if (message.recursive !== false) {
+      writer.uint32(16).bool(message.recursive);
+    }
+    if (message.watchId !== "") {
+      writer.uint32(26).string(message.watchId);
+    }
+    if (message.action !== "") {
+      writer.uint32(34).string(message.action);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PollWatchRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePollWatchRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.file = FileRef.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.recursive = reader.bool();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.watchId = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.action = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PollWatchRequest>): PollWatchRequest {
+    return PollWatchRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PollWatchRequest>): PollWatchRequest {
+    const message = createBasePollWatchRequest();
+    message.file = (object.file !== undefined && object.file !== null) ? FileRef.fromPartial(object.file) : undefined;
+    message.recursive = object.recursive ?? false;
+    message.watchId = object.watchId ?? "";
+    message.action = object.action ?? "";
+    return message;
+  },
+};
+
+function createBasePollWatchResponse(): PollWatchResponse {
+  return { root: "", events: [] };
+}
+
+export const PollWatchResponse: MessageFns<PollWatchResponse> = {
+  encode(message: PollWatchResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.root !== "") {
+      writer.uint32(10).string(message.root);
+    }
+    for (const v of message.events) {
+      WatchFilesResponse.encode(v!, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PollWatchResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePollWatchResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.root = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.events.push(WatchFilesResponse.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PollWatchResponse>): PollWatchResponse {
+    return PollWatchResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PollWatchResponse>): PollWatchResponse {
+    const message = createBasePollWatchResponse();
+    message.root = object.root ?? "";
+    message.events = object.events?.map((e) => WatchFilesResponse.fromPartial(e)) || [];
     return message;
   },
 };

@@ -4,7 +4,7 @@
 /* eslint-disable */
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
 import { SavedState } from "./fleet.ts";
-import { Lifecycle, SandboxRef, SandboxReport, SandboxSpec, SandboxStatus } from "./sandbox.ts";
+import { Deadline, Lifecycle, SandboxRef, SandboxReport, SandboxSpec, SandboxStatus } from "./sandbox.ts";
 
 export interface GetSandboxRequest {
   sandbox: SandboxRef | undefined;
@@ -33,6 +33,7 @@ export interface UpdateSandboxRequest {
     | undefined;
   /** Names of the lifecycle's timers, as in the HTTP API. */
   removedTimers: string[];
+  deadline?: Deadline | undefined;
 }
 
 export interface UpdateSandboxRequest_MetadataEntry {
@@ -321,7 +322,14 @@ export const Hold: MessageFns<Hold> = {
 };
 
 function createBaseUpdateSandboxRequest(): UpdateSandboxRequest {
-  return { sandbox: undefined, metadata: {}, removedMetadata: [], lifecycle: undefined, removedTimers: [] };
+  return {
+    sandbox: undefined,
+    metadata: {},
+    removedMetadata: [],
+    lifecycle: undefined,
+    removedTimers: [],
+    deadline: undefined,
+  };
 }
 
 export const UpdateSandboxRequest: MessageFns<UpdateSandboxRequest> = {
@@ -340,6 +348,9 @@ export const UpdateSandboxRequest: MessageFns<UpdateSandboxRequest> = {
     }
     for (const v of message.removedTimers) {
       writer.uint32(42).string(v!);
+    }
+    if (message.deadline !== undefined) {
+      Deadline.encode(message.deadline, writer.uint32(50).fork()).join();
     }
     return writer;
   },
@@ -400,6 +411,14 @@ export const UpdateSandboxRequest: MessageFns<UpdateSandboxRequest> = {
             message.removedTimers.push(reader.string());
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.deadline = Deadline.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -434,6 +453,9 @@ export const UpdateSandboxRequest: MessageFns<UpdateSandboxRequest> = {
       ? Lifecycle.fromPartial(object.lifecycle)
       : undefined;
     message.removedTimers = object.removedTimers?.map((e) => e) || [];
+    message.deadline = (object.deadline !== undefined && object.deadline !== null)
+      ? Deadline.fromPartial(object.deadline)
+      : undefined;
     return message;
   },
 };

@@ -18,6 +18,8 @@ import {
   ChangeFileResponse,
   ListFilesRequest,
   ListFilesResponse,
+  PollWatchRequest,
+  PollWatchResponse,
   ReadFileRequest,
   ReadFileResponse,
   StatFileRequest,
@@ -1073,6 +1075,14 @@ export const NodeServiceDefinition = {
       requestStream: false,
       responseType: WatchFilesResponse as typeof WatchFilesResponse,
       responseStream: true,
+      options: {},
+    },
+    pollWatch: {
+      name: "PollWatch",
+      requestType: PollWatchRequest as typeof PollWatchRequest,
+      requestStream: false,
+      responseType: PollWatchResponse as typeof PollWatchResponse,
+      responseStream: false,
       options: {},
     },
     dial: {

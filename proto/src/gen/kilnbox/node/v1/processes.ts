@@ -25,6 +25,12 @@ export interface Command {
     | undefined;
   /** The sandbox isn't idle while it runs. */
   keepAwake: boolean;
+  /** Like backpressure, but it lapses whenever its readers have all left. */
+  lossless?:
+    | boolean
+    | undefined;
+  /** The caller's own words, which a list gives back while it runs. */
+  note?: string | undefined;
 }
 
 export interface Command_EnvEntry {
@@ -46,6 +52,7 @@ export interface Process {
   /** Absent while it runs. */
   exit: Exit | undefined;
   pty: boolean;
+  note?: string | undefined;
 }
 
 export interface Exit {
@@ -159,6 +166,8 @@ function createBaseCommand(): Command {
     backpressure: false,
     pty: undefined,
     keepAwake: false,
+    lossless: undefined,
+    note: undefined,
   };
 }
 
@@ -202,6 +211,12 @@ export const Command: MessageFns<Command> = {
     }
     if (message.keepAwake !== false) {
       writer.uint32(104).bool(message.keepAwake);
+    }
+    if (message.lossless !== undefined) {
+      writer.uint32(112).bool(message.lossless);
+    }
+    if (message.note !== undefined) {
+      writer.uint32(122).string(message.note);
     }
     return writer;
   },
@@ -326,6 +341,22 @@ export const Command: MessageFns<Command> = {
             message.keepAwake = reader.bool();
             continue;
           }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.lossless = reader.bool();
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.note = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -364,6 +395,8 @@ export const Command: MessageFns<Command> = {
     message.backpressure = object.backpressure ?? false;
     message.pty = (object.pty !== undefined && object.pty !== null) ? TerminalSize.fromPartial(object.pty) : undefined;
     message.keepAwake = object.keepAwake ?? false;
+    message.lossless = object.lossless ?? undefined;
+    message.note = object.note ?? undefined;
     return message;
   },
 };
@@ -503,7 +536,7 @@ export const TerminalSize: MessageFns<TerminalSize> = {
 };
 
 function createBaseProcess(): Process {
-  return { id: "", pid: 0, command: "", startedAtMs: 0, outputBytes: 0, exit: undefined, pty: false };
+  return { id: "", pid: 0, command: "", startedAtMs: 0, outputBytes: 0, exit: undefined, pty: false, note: undefined };
 }
 
 export const Process: MessageFns<Process> = {
@@ -528,6 +561,9 @@ export const Process: MessageFns<Process> = {
     }
     if (message.pty !== false) {
       writer.uint32(56).bool(message.pty);
+    }
+    if (message.note !== undefined) {
+      writer.uint32(66).string(message.note);
     }
     return writer;
   },
@@ -601,6 +637,14 @@ export const Process: MessageFns<Process> = {
             message.pty = reader.bool();
             continue;
           }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.note = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -625,6 +669,7 @@ export const Process: MessageFns<Process> = {
     message.outputBytes = object.outputBytes ?? 0;
     message.exit = (object.exit !== undefined && object.exit !== null) ? Exit.fromPartial(object.exit) : undefined;
     message.pty = object.pty ?? false;
+    message.note = object.note ?? undefined;
     return message;
   },
 };

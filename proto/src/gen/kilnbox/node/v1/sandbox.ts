@@ -50,11 +50,28 @@ export interface SandboxSpec {
     | undefined;
   /** Each one's place here is its slot. */
   volumes: Mount[];
+  deadline?: Deadline | undefined;
+  ingress?: Ingress | undefined;
 }
 
 export interface SandboxSpec_MetadataEntry {
   key: string;
   value: string;
+}
+
+/** A time at which it is paused or killed, as its on_timeout says, however busy it is. */
+export interface Deadline {
+  atMs: number;
+  /** How long it has each time that it is woken. */
+  renewMs: number;
+  /** Whether that pause keeps memory. */
+  memory: boolean;
+}
+
+/** For the visitors of all its ports who have no preview URL. */
+export interface Ingress {
+  public: boolean;
+  hostHeader?: string | undefined;
 }
 
 export interface Mount {
@@ -369,6 +386,8 @@ function createBaseSandboxSpec(): SandboxSpec {
     keyId: undefined,
     placement: undefined,
     volumes: [],
+    deadline: undefined,
+    ingress: undefined,
   };
 }
 
@@ -422,6 +441,12 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     for (const v of message.volumes) {
       Mount.encode(v!, writer.uint32(122).fork()).join();
+    }
+    if (message.deadline !== undefined) {
+      Deadline.encode(message.deadline, writer.uint32(130).fork()).join();
+    }
+    if (message.ingress !== undefined) {
+      Ingress.encode(message.ingress, writer.uint32(138).fork()).join();
     }
     return writer;
   },
@@ -572,6 +597,22 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.volumes.push(Mount.decode(reader, reader.uint32()));
             continue;
           }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.deadline = Deadline.decode(reader, reader.uint32());
+            continue;
+          }
+          case 17: {
+            if (tag !== 138) {
+              break;
+            }
+
+            message.ingress = Ingress.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -618,6 +659,12 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
       ? Placement.fromPartial(object.placement)
       : undefined;
     message.volumes = object.volumes?.map((e) => Mount.fromPartial(e)) || [];
+    message.deadline = (object.deadline !== undefined && object.deadline !== null)
+      ? Deadline.fromPartial(object.deadline)
+      : undefined;
+    message.ingress = (object.ingress !== undefined && object.ingress !== null)
+      ? Ingress.fromPartial(object.ingress)
+      : undefined;
     return message;
   },
 };
@@ -685,6 +732,152 @@ export const SandboxSpec_MetadataEntry: MessageFns<SandboxSpec_MetadataEntry> = 
     const message = createBaseSandboxSpec_MetadataEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseDeadline(): Deadline {
+  return { atMs: 0, renewMs: 0, memory: false };
+}
+
+export const Deadline: MessageFns<Deadline> = {
+  encode(message: Deadline, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.atMs !== 0) {
+      writer.uint32(8).uint64(message.atMs);
+    }
+    if (message.renewMs !== 0) {
+      writer.uint32(16).uint64(message.renewMs);
+    }
+    if (message.memory !== false) {
+      writer.uint32(24).bool(message.memory);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Deadline {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseDeadline();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.atMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.renewMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.memory = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Deadline>): Deadline {
+    return Deadline.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Deadline>): Deadline {
+    const message = createBaseDeadline();
+    message.atMs = object.atMs ?? 0;
+    message.renewMs = object.renewMs ?? 0;
+    message.memory = object.memory ?? false;
+    return message;
+  },
+};
+
+function createBaseIngress(): Ingress {
+  return { public: false, hostHeader: undefined };
+}
+
+export const Ingress: MessageFns<Ingress> = {
+  encode(message: Ingress, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.public !== false) {
+      writer.uint32(8).bool(message.public);
+    }
+    if (message.hostHeader !== undefined) {
+      writer.uint32(18).string(message.hostHeader);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Ingress {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseIngress();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.public = reader.bool();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.hostHeader = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Ingress>): Ingress {
+    return Ingress.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Ingress>): Ingress {
+    const message = createBaseIngress();
+    message.public = object.public ?? false;
+    message.hostHeader = object.hostHeader ?? undefined;
     return message;
   },
 };

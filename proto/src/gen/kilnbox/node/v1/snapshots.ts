@@ -35,6 +35,7 @@ export interface CreateSnapshotRequest {
   poolSize: number;
   /** It is only for a fork's children on other nodes: stored before the answer, listed nowhere, and soon removed. */
   forFork: boolean;
+  diskOnly: boolean;
 }
 
 export interface CreateSnapshotResponse {
@@ -326,7 +327,7 @@ export const SnapshotRef: MessageFns<SnapshotRef> = {
 };
 
 function createBaseCreateSnapshotRequest(): CreateSnapshotRequest {
-  return { sandbox: undefined, snapshotId: "", name: undefined, poolSize: 0, forFork: false };
+  return { sandbox: undefined, snapshotId: "", name: undefined, poolSize: 0, forFork: false, diskOnly: false };
 }
 
 export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
@@ -345,6 +346,9 @@ export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
     }
     if (message.forFork !== false) {
       writer.uint32(40).bool(message.forFork);
+    }
+    if (message.diskOnly !== false) {
+      writer.uint32(48).bool(message.diskOnly);
     }
     return writer;
   },
@@ -402,6 +406,14 @@ export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
             message.forFork = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.diskOnly = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -426,6 +438,7 @@ export const CreateSnapshotRequest: MessageFns<CreateSnapshotRequest> = {
     message.name = object.name ?? undefined;
     message.poolSize = object.poolSize ?? 0;
     message.forFork = object.forFork ?? false;
+    message.diskOnly = object.diskOnly ?? false;
     return message;
   },
 };
