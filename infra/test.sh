@@ -36,7 +36,7 @@ lint() {
   rm -r "$generated"
   [[ -z $(gofmt -l node-agent | tee /dev/stderr) ]] || fail "those files aren't formatted. Run: npm run format"
   go vet -C node-agent ./...
-  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh services/gateway/src/*/*.sh tests/support/*.sh loadtest/*.sh
+  shellcheck --external-sources kilnbox .ci/run infra/test.sh infra/setup/provide infra/*/*.sh node-agent/src/interpreters/*.sh services/gateway/src/*/*.sh {examples,tests}/support/*.sh loadtest/*.sh
 }
 
 # In a network namespace with no route out, so that even a broken firewall lets a test reach nothing but its mocks.
@@ -125,9 +125,8 @@ assets() {
   provide_servers
 }
 
-# The cluster suites are in three parts of about the same length, each with a cluster and a network namespace of its own.
-saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants telemetry)
-bringing_suites=(images builds volumes docker e2b mcp adapters)
+# The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
+saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants telemetry images volumes)
 
 saving() {
   suite fleet
@@ -135,13 +134,9 @@ saving() {
   suite install
 }
 
-bringing() {
-  suite cluster "${bringing_suites[@]/%/.test.ts}"
-}
-
 working() {
   suite unit
-  suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]},${bringing_suites[*]}")}.test.ts"
+  suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts"
   kvm_short
 }
 
@@ -150,7 +145,7 @@ case ${1:-all} in
   all)
     provide_tools
     side_by_side static assets
-    side_by_side saving working bringing
+    side_by_side saving working
     ;;
   *) suite "$@" ;;
 esac

@@ -112,5 +112,5 @@ describe("the ViteHub runtime", () => {
 });
 
 test.each(readdirSync(`${TOP}examples`).filter((name) => name.endsWith(".ts")))("examples/%s", (name) =>
-  runExample({ entryPoints: [`${TOP}examples/${name}`] }),
+  runExample(`${TOP}examples/${name}`),
 );

@@ -106,7 +106,7 @@ describe("input", () => {
   test.each([
     [{ colour: "red" }, '"colour"'],
     [{ lifecycle: { idle: 5 } }, '"lifecycle.idle"'],
-    [{ volumes: [] }, '"volumes"'],
+    [{ gpus: 1 }, '"gpus"'],
     [{ egress: { allow: ["a b"] } }, '"a b"'],
     [{ isolation: "hardened", egress: { allow: ["a.test"] } }, "hardened"],
     [{ cpu: "2" }, '"cpu"'],

@@ -3,6 +3,7 @@ import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { SCRATCH } from "./support/host.ts";
 import { busybox, ociArchive, startRegistry } from "./support/oci.ts";
+import { FULL } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
 const { images } = cluster;
@@ -85,6 +86,14 @@ RUN echo unreached`;
   expect([await Sandbox.list(cluster.connection), await cluster.volumes.list()]).toEqual([[], []]);
   await using box = await cluster.create({ image: "clean", isolation: "shared" });
   expect(await sh(box, "cat /app/made")).toBe(made);
+});
+
+test.runIf(FULL)("a Dockerfile can start from a built-in image, and keeps its init", async () => {
+  await images.build({ name: "mine", dockerfile: "FROM kilnbox.local/docker\nRUN python3 -c 'print(6 * 7)' >/answer" });
+  await using box = await cluster.create({ image: "mine" });
+  expect(
+    await sh(box, "cat /answer /proc/1/comm; docker info --format '{{.Driver}}'; sudo whoami", { user: "user" }),
+  ).toBe("42\nsystemd\noverlay2\nroot");
 });
 
 test("a build that is cancelled, or runs out of time, ends its builder", async () => {

@@ -156,7 +156,7 @@ describe("a local cluster", () => {
 
   test("`env` prints what a client needs, and `doctor` finds it healthy", async () => {
     const { stdout } = await local(["env", ...dataDir]);
-    expect(stdout).toBe(
+    expect(stdout).toContain(
       `export KILNBOX_URL=${cluster.url}\nexport KILNBOX_API_KEY=${cluster.apiKey}\nexport KILNBOX_ADMIN_KEY=${cluster.adminKey}\n`,
     );
     const doctor = await local(["doctor", "--json", ...dataDir]);

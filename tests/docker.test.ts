@@ -1,11 +1,13 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { program } from "./support/oci.ts";
+import { FULL } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 import { SECOND_ADDRESS, worldSaw } from "./support/world.ts";
 
 let box;
 beforeAll(async () => {
   box = await cluster.create({ image: "docker", egress: { allow: ["a.test"] } });
+  await box.files.write("app/busybox", program("busybox"), { mode: "755" });
 }, 400_000);
 afterAll(() => box.kill());
 
@@ -15,17 +17,20 @@ test("systemd is PID 1, has started well, and runs a unit", async () => {
   expect(await sh(box, ask)).toBe("systemd\nrunning\nunit");
 });
 
-test("a container is built and run, and the sandbox's egress rules bind it too", async () => {
-  await box.files.write("app/busybox", program("busybox"), { mode: "755" });
+test.runIf(FULL)("an image is built", async () => {
   await box.files.write(
     "app/Dockerfile",
     'FROM scratch\nCOPY busybox /\nRUN ["/busybox", "sh", "-c", "echo built >/note"]',
   );
-  await sh(box, "docker build --tag app app");
+  expect(await sh(box, "docker run --rm $(docker build --quiet app) /busybox cat /note")).toBe("built");
+});
+
+test("a container runs, and the sandbox's egress rules bind it too", async () => {
+  await sh(box, "tar -cC app . | docker import - app");
   await worldSaw();
-  const inside = `cat /note; for host in a.test b.test ${SECOND_ADDRESS}; do timeout 20 wget -qO- http://$host/ | cut -c1-5 | grep . || echo refused; done`;
+  const inside = `for host in a.test b.test ${SECOND_ADDRESS}; do timeout 20 wget -qO- http://$host/ | cut -c1-5 | grep . || echo refused; done`;
   expect(await sh(box, ["docker", "run", "--rm", "app", "/busybox", "sh", "-c", inside])).toBe(
-    "built\nhello\nrefused\nrefused",
+    "hello\nrefused\nrefused",
   );
   expect(new Set((await worldSaw()).map(({ dns, http }) => dns ?? http))).toEqual(new Set(["a.test"]));
   expect((await box.refusals()).map(({ target }) => target)).toEqual(

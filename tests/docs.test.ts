@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ERROR_CODES } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
@@ -29,9 +29,10 @@ afterAll(async () => {
 });
 
 describe("examples", () => {
-  test.each(examples("ts"))("$page, TypeScript $index", ({ code }) =>
-    runExample({ stdin: { contents: code, loader: "ts", resolveDir: TOP } }),
-  );
+  test.each(examples("ts"))("$page, TypeScript $index", ({ code }) => {
+    writeFileSync(join(work, "example.mts"), code);
+    return runExample(join(work, "example.mts"), work);
+  });
 
   test.each(examples("console"))("$page, shell $index", async ({ code }) => {
     const lines = code.trimEnd().split("\n");

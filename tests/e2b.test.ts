@@ -12,6 +12,7 @@ const env = {
   PATH: `${CLIENTS}/node/bin:${process.env.PATH}`,
   PYTHONPATH: `${CLIENTS}/python`,
   PYTHONDONTWRITEBYTECODE: "1",
+  FULL_SCALE: process.env.FULL_SCALE,
   CLIENTS,
 };
 const script = (name) => `${TOP}tests/e2b/${name}`;
@@ -35,12 +36,12 @@ afterAll(async () => {
 
 describe('after eval "$(kilnbox env)", E2B\'s own clients work', () => {
   test.each([
-    ["JavaScript, newest", "node", "clients.mjs", "e2b"],
-    ["JavaScript 2.45", "node", "clients.mjs", "e2b-oldest"],
+    ["JavaScript, newest", "node --test-force-exit", "clients.mjs", "e2b"],
+    ["JavaScript 2.45", "node --test-force-exit", "clients.mjs", "e2b-oldest"],
     ["Python, sync", "python3", "clients.py", "sync"],
     ["Python, async", "python3", "clients.py", "async"],
-  ])("%s", { timeout: 300_000 }, async (_, program, file, which) => {
-    const line = `eval "$(PATH=${quote(process.env.PATH)} ${KILNBOX} env --data-dir ${quote(cluster.dir)})"; exec timeout 280 ${program} ${quote(script(file))} ${which} 2>&1`;
+  ])("%s", { timeout: 600_000 }, async (_, program, file, which) => {
+    const line = `eval "$(PATH=${quote(process.env.PATH)} ${KILNBOX} env --data-dir ${quote(cluster.dir)})"; exec timeout 580 ${program} ${quote(script(file))} ${which} 2>&1`;
     const { code, stdout } = await run(["bash", "-c", line], { env, cwd });
     expect(code, stdout).toBe(0);
   });

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { Images, Sandbox } from "@kilnbox/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { Cluster } from "./support/cluster.ts";
+import { onHost } from "./support/host.ts";
 import { bash, busybox, folder, ociArchive, program, skopeo, startRegistry } from "./support/oci.ts";
 import { visit } from "./support/preview.ts";
 import { DRIVERS, scaled } from "./support/scale.ts";
@@ -205,4 +207,16 @@ describe("a start command", () => {
     );
     await expect(images.get("none")).rejects.toMatchObject({ code: "image_not_found" });
   });
+});
+
+test("an image leaves the store once it has no name and no sandbox", async () => {
+  await using own = await Cluster.start("--pool shared=0,dedicated=0,hardened=0 --keep-deleted 1s");
+  const stored = async () => (await onHost(`ls ${own.path("store/images-1")}`)).split("\n");
+  const add = async (name) => (await own.images.import({ name, archive: ociArchive([busybox()]) })).id;
+  const [named, used] = [await add("named"), await add("used"), await add("unused")];
+  const box = await own.create({ image: "used", isolation: "shared" });
+  for (const name of ["used", "unused"]) await own.images.delete(name);
+  await expect.poll(stored).toEqual([named, used].sort());
+  await box.kill();
+  await expect.poll(stored).toEqual([named]);
 });

@@ -78,14 +78,8 @@ test("by HTTP, it needs a key, and that key's scopes and organization hold", asy
   await expect(connect(overHttp("none"))).rejects.toThrow();
   await using box = await cluster.create({ isolation: "shared" });
   const { secret } = await cluster.admin.createKey("default", { scopes: ["sandboxes:read"] });
-  for (const [key, words] of [
-    [secret, "lacks the scope"],
-    [(await cluster.newTenant()).apiKey, "There is no sandbox"],
-  ]) {
-    const result = await (await connect(overHttp(key))).callTool({
-      name: "run_command",
-      arguments: { sandboxId: box.id, command: "true" },
-    });
-    expect(result).toMatchObject({ isError: true, content: [{ text: expect.stringContaining(words) }] });
-  }
+  await expect(connect(overHttp(secret))).rejects.toThrow();
+  const stranger = await connect(overHttp((await cluster.newTenant()).apiKey));
+  const result = await stranger.callTool({ name: "run_command", arguments: { sandboxId: box.id, command: "true" } });
+  expect(result).toMatchObject({ isError: true, content: [{ text: expect.stringContaining("There is no sandbox") }] });
 });

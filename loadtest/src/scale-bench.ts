@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { SIMULATED_IMAGE } from "@kilnbox/model";
 import { Admin } from "@kilnbox/sdk";
 import type { BenchOptions } from "./bench-cluster.ts";
 import { cpuMsOf, residentMib } from "./host-use.ts";
 import { PlainApi } from "./plain-api.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
 import { SimulatedFleet } from "./simulated/fleet.ts";
-import { SIMULATED_IMAGE } from "./simulated/node.ts";
 import { median, repeat } from "./statistics.ts";
 
 const ON_EACH_NODE = 100;

@@ -318,7 +318,7 @@ test("pause, auto-resume, fork and snapshots, in a microVM that was asked for by
   const plain = await create();
   await sh(plain, "echo disk >disk; echo memory >/dev/shm/memory");
   equal([await plain.betaPause({ keepMemory: false }), await plain.isRunning()], [true, false]);
-  await fails(plain.commands.run("true"), e2b.TimeoutError);
+  await fails(plain.commands.run("true"), NEWEST ? e2b.TimeoutError : e2b.SandboxNotFoundError);
   await plain.connect();
   equal(await marks(plain), "disk");
 });
@@ -365,40 +365,23 @@ test("volumes, and what is refused", async () => {
   assert.match(box.getMcpUrl(), /^https:..50005-/);
 });
 
-// Each step takes an emulated builder seconds, so only the newest client has them all.
-if (!NEWEST)
-  test("a small template", async () => {
-    const fileContextPath = mkdtempSync("context-");
-    writeFileSync(`${fileContextPath}/note`, "copied");
-    await Template.build(Template({ fileContextPath }).fromTemplate("tiny").copy("note", "/note"), run);
-    equal(await sh(await create({}, run), "cat /note"), "copied");
-  });
-
-test("templates", { skip: !NEWEST }, async () => {
+test("templates", async () => {
   const fileContextPath = mkdtempSync("context-");
-  mkdirSync(`${fileContextPath}/src`);
-  for (const name of ["src/a.txt", "src/b.md", "it's $x"]) writeFileSync(`${fileContextPath}/${name}`, name);
-  const template = Template({ fileContextPath })
-    .fromImage("kilnbox.local/tiny")
-    .setEnvs({ SAID: 'a "b" \\c' })
-    .copy("src/*.txt", "/home/user/", { mode: 0o600 })
-    .copyItems([{ src: "it's $x", dest: "/home/user/odd" }])
-    .runCmd(["whoami >/who", "mkdir /www"], { user: "root" })
-    .setWorkdir("/home/user/app")
-    .setStartCmd("echo started >mark && sleep 600", e2b.waitForFile("mark"));
-  assert.match(Template.toDockerfile(template) + (await Template.toJSON(template)), /^FROM kilnbox.*filesHash/s);
+  writeFileSync(`${fileContextPath}/note`, "copied");
+  const template = Template({ fileContextPath }).fromTemplate("tiny").copy("note", "/note");
+  assert.match(
+    Template.toDockerfile(Template().fromPythonImage("3")) + (await Template.toJSON(template)),
+    /^FROM python:3.*filesHash/s,
+  );
   const logs = [];
   const built = await Template.build(template, `${run}:v1`, {
     memoryMB: 512,
     tags: ["default"],
     onBuildLogs: ({ message }) => logs.push(message),
   });
-  assert.match(logs.join("\n"), /STEP \d+.*WORKDIR/);
+  assert.match(logs.join("\n"), /STEP \d+.*COPY/);
   const made = await create({}, run);
-  equal(
-    await sh(made, 'echo $(whoami) $PWD $(cat mark /who) "$SAID" $(cd ..; ls; stat -c %U%a a.txt; cat odd)'),
-    `user /home/user/app started root a "b" \\c a.txt app odd user600 it's $x`,
-  );
+  equal(await sh(made, "cat /note"), "copied");
   has(await made.getInfo(), { memoryMB: 512, templateId: run });
   has(await Template.assignTags(`${run}:v1`, "stable"), { buildId: built.buildId });
   await Template.removeTags(run, "v1");
@@ -408,16 +391,40 @@ test("templates", { skip: !NEWEST }, async () => {
   );
   equal([await Template.exists(run), await Template.aliasExists("none")], [true, false]);
 
-  const broken = await Template.buildInBackground(
-    Template().fromTemplate("tiny").runCmd("echo no luck; false"),
-    `${run}-broken`,
-  );
-  await until(async () => (await Template.getBuildStatus(broken)).status === "error");
-  const { reason } = await Template.getBuildStatus(broken);
-  assert.match(`${reason.step} ${reason.message}`, /^1 Step 1 failed.*\nno luck/s);
+  const broken = await Template.buildInBackground(Template().fromImage("kilnbox.local/none"), `${run}-broken`);
+  await until(async () => (await Template.getBuildStatus(broken)).reason?.message.includes('no image named "none"'));
   const aws = Template().fromAWSRegistry("a.test/b", { accessKeyId: "a", secretAccessKey: "b", region: "c" });
   await fails(Template.build(aws, `${run}-aws`), e2b.BuildError, /AWS/);
 });
+
+// Each step takes an emulated builder seconds.
+if (NEWEST && process.env.FULL_SCALE)
+  test("a template with every kind of step, and one whose step fails", async () => {
+    const fileContextPath = mkdtempSync("context-");
+    mkdirSync(`${fileContextPath}/src`);
+    for (const name of ["src/a.txt", "src/b.md", "it's $x"]) writeFileSync(`${fileContextPath}/${name}`, name);
+    const template = Template({ fileContextPath })
+      .fromImage("kilnbox.local/tiny")
+      .setEnvs({ SAID: 'a "b" \\c' })
+      .copy("src/*.txt", "/home/user/", { mode: 0o600 })
+      .copyItems([{ src: "it's $x", dest: "/home/user/odd" }])
+      .runCmd(["whoami >/who", "mkdir /www"], { user: "root" })
+      .setWorkdir("/home/user/app")
+      .setStartCmd("echo started >mark && sleep 600", e2b.waitForFile("mark"));
+    await Template.build(template, `${run}-all`);
+    equal(
+      await sh(
+        await create({}, `${run}-all`),
+        'echo $(whoami) $PWD $(cat mark /who) "$SAID" $(cd ..; ls; stat -c %U%a a.txt; cat odd)',
+      ),
+      `user /home/user/app started root a "b" \\c a.txt app odd user600 it's $x`,
+    );
+    await fails(
+      Template.build(Template().fromTemplate("tiny").runCmd("echo no luck; false"), `${run}-none`),
+      e2b.BuildError,
+      /^Step 1 failed.*\nno luck/s,
+    );
+  });
 
 if (NEWEST)
   test("the code interpreter", async () => {

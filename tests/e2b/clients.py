@@ -90,7 +90,7 @@ async def commands(box):
     again = await do(box.commands.connect(cat.pid))
     await do(box.commands.send_stdin(cat.pid, "one "))
     await do(again.send_stdin("two "))
-    await do(box.commands.stream_input(cat.pid, pieces("thr", "ee")))
+    await feed(box.commands, cat.pid, "thr", "ee")
     await do(again.close_stdin())
     equal((await do(again.wait())).stdout, "one two three")
     sleeper = await do(box.commands.run("sleep 600", background=True, stdin=True))
@@ -106,18 +106,18 @@ async def commands(box):
     terminal = await do(box.pty.connect(first.pid, **early))
     await do(box.pty.resize(first.pid, e2b.PtySize(rows=20, cols=90)))
     await do(box.pty.send_stdin(first.pid, b"stty size\n"))
-    await do(box.pty.stream_input(first.pid, pieces(b"exit\n")))
+    await feed(box.pty, first.pid, b"exit\n")
     await do(terminal.wait(**late))
     assert b"20 90" in b"".join(screen)
     equal(await do(box.pty.kill(first.pid)), False)
 
 
-def pieces(*all):
-    async def slowly():
-        for piece in all:
-            yield piece
-
-    return slowly() if ASYNC else iter(all)
+async def feed(kind, pid, *pieces):
+    if not ASYNC:
+        return kind.stream_input(pid, pieces)
+    async with kind.stream_input(pid) as handle:
+        for piece in pieces:
+            await handle.send(piece)
 
 
 async def files(box):

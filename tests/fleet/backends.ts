@@ -133,7 +133,10 @@ export async function startObjectServer(bed) {
 /** A cache with what a node needs to start, and no template. A host that did its own set-up has other digests, as with `rebuilt`. */
 export async function bareCache(dir, { rebuilt } = {}) {
   const script = 'mkdir "$0" && cd "$1" && cp -a refs "$0" && shift && cp -al --parents "$@" "$0"';
-  const needed = [runtimeDir, kernelDir, baseImageDir, programsDir].map((path) => path.slice(cacheDir.length + 1));
+  const builderDir = (await run([`${TOP}infra/setup/provide`, "builder"])).stdout.trim();
+  const needed = [runtimeDir, kernelDir, baseImageDir, programsDir, builderDir].map((path) =>
+    path.slice(cacheDir.length + 1),
+  );
   const { code, stderr } = await run(["bash", "-c", script, dir, cacheDir, ...needed]);
   if (code !== 0) throw new Error(stderr);
   for (const ref of rebuilt

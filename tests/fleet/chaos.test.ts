@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { run } from "../support/host.ts";
+import { FULL } from "../support/scale.ts";
 import { SELF } from "./backends.ts";
 
 async function chaos(...flags) {
@@ -16,7 +17,7 @@ test.concurrent("a fleet under load gets through one of every fault", async () =
   expect([code, faults.length, calls.answered > 100]).toEqual([0, 13, true]);
 });
 
-test.concurrent("without fencing, the checks find a sandbox that runs twice", async () => {
+test.runIf(FULL).concurrent("without fencing, the checks find a sandbox that runs twice", async () => {
   const { code, problems, logs } = await chaos("--seed=1", "--rounds=0", "--without-fencing");
   expect([code, problems.join()]).toEqual([125, expect.stringContaining("ran twice")]);
   rmSync(dirname(logs), { recursive: true });

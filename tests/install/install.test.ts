@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { quote, run, SCRATCH, TOP } from "../support/host.ts";
+import { FULL } from "../support/scale.ts";
 
 const work = mkdtempSync(join(SCRATCH, "kilnbox-install-"));
 afterAll(() => rmSync(work, { recursive: true }));
@@ -55,7 +56,7 @@ test("a fresh clone does the main job, and so does the package that it packs", a
   ).toBe("42\nsdk\n");
 });
 
-test("a package installed from a git URL does the main job", async () => {
+test.runIf(FULL)("a package installed from a git URL does the main job", async () => {
   await repository();
   await bash(`npm install --global --install-links --prefix from-git git+file://${work}/repo`);
   expect(await offline("from-git/bin/kilnbox", mainJob("from-git/bin/kilnbox"))).toBe("42\n");

@@ -5,6 +5,7 @@ import { NodeClients } from "@kilnbox/transport";
 import { connect, jwtAuthenticator } from "@nats-io/transport-node";
 import { Account, Admin, Images, Sandbox, Snapshots, Volumes } from "../../packages/sdk/src/index.ts";
 import { CACHE, KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
+import { DRIVERS, scaled } from "./scale.ts";
 
 /** One for the cluster that suites share, and one for a suite's own. */
 export const PORTS = [7411, 7412];
@@ -12,7 +13,7 @@ export const PORTS = [7411, 7412];
 export const TIERS = ["shared", "dedicated", "hardened"];
 
 /** Nested, everything is slow, and it is KVM that is on trial. `hardened` differs only in what the network suite tests. */
-export const CONTRACT_TIERS = NESTED ? ["dedicated"] : TIERS;
+export const CONTRACT_TIERS = NESTED ? ["dedicated"] : scaled(DRIVERS, TIERS);
 
 export class Cluster {
   constructor(facts) {

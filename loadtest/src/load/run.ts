@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SIMULATED_IMAGE } from "@kilnbox/model";
 import { type ConnectionOptions, Sandbox, type SandboxSettings } from "@kilnbox/sdk";
-import { SIMULATED_IMAGE } from "../simulated/node.ts";
 import { Recorder } from "./recorder.ts";
 import type { LoadReport, Plan } from "./report.ts";
 

@@ -7,14 +7,12 @@ import {
   newId,
   type SandboxReport,
   SandboxSpec,
+  SIMULATED_IMAGE,
 } from "@kilnbox/model";
 import type { SandboxRef } from "@kilnbox/proto";
 import { continueTrace, type Logger, type Trace } from "@kilnbox/telemetry";
 import { Bus, type NodeHandlers, serveNode } from "@kilnbox/transport";
 import { SimulatedUsage } from "./usage.ts";
-
-/** The only one that they offer, so that no one gets a simulated sandbox without asking for it. */
-export const SIMULATED_IMAGE = "simulated";
 
 const { cpu, memoryMb, diskGb } = DEFAULTS;
 const SHAPE = { image: SIMULATED_IMAGE, isolation: "dedicated", cpu, memoryMb, diskGb } as const;

@@ -14,11 +14,13 @@ export interface Newborn {
 export function newborn(spec: SandboxSpec, instance: Instance, context: Context, memory?: boolean): Newborn {
   const { identity, start, acceleration, plot } = instance;
   const home = { state: "running", plotId: plot.id } as const;
+  // A slow start, such as a size's first, doesn't come out of its time.
+  const deadline = spec.deadline && { ...spec.deadline, atMs: spec.deadline.atMs + Date.now() - spec.createdAtMs };
   return {
     instance,
     record: {
       format: FORMAT,
-      spec,
+      spec: deadline ? { ...spec, deadline } : spec,
       context,
       identity,
       start,

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm, utimes } from "node:fs/promises";
 import { dirname } from "node:path";
-import { Parts } from "@kilnbox/model";
+import { assetFolder, Parts } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
 import { z } from "zod";
 import { tryLock } from "../host/file-lock.ts";
@@ -59,7 +59,7 @@ export class StoredAssets {
   }
 
   async #upload(name: string): Promise<void> {
-    const folder = `assets-1/${name}`;
+    const folder = assetFolder(name);
     if (await this.#store.get(`${folder}/index.json`)) return;
     const parts = await this.#bundles.pack(folder, this.#host.cache.dirOf(name), ".");
     await this.#store.put(`${folder}/index.json`, Buffer.from(JSON.stringify({ format: 1, parts })));
@@ -67,7 +67,7 @@ export class StoredAssets {
 
   async #download(name: string): Promise<void> {
     const { cache, launcher, log } = this.#host;
-    const [folder, dir] = [`assets-1/${name}`, cache.dirOf(name)];
+    const [folder, dir] = [assetFolder(name), cache.dirOf(name)];
     const index = await this.#store.get(`${folder}/index.json`);
     if (!index) throw missingFromCache("asset", name);
     await mkdir(dirname(dir), { recursive: true });

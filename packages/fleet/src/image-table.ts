@@ -1,5 +1,5 @@
 import type { Database } from "@kilnbox/database";
-import { BUILT_IN_IMAGES, ImageConfig, imageIdIn, imageNameIn } from "@kilnbox/model";
+import { ImageConfig, imageIdIn, imageNameIn, isNodesOwn } from "@kilnbox/model";
 
 /** In place of an organization's id, for the names that all may use. */
 export const PUBLISHED = "";
@@ -73,7 +73,7 @@ export class ImageTable {
 
   /** What nodes call the image that the operator names: a built-in one, a published one, or ORGANIZATION/NAME. */
   async forOperator(text: string): Promise<string | undefined> {
-    if (BUILT_IN_IMAGES.includes(text)) return text;
+    if (isNodesOwn(text)) return text;
     const [name = "", orgId = PUBLISHED] = text.split("/").reverse();
     const image = await this.find(orgId, name);
     return image && referenceTo(image);

@@ -3,6 +3,12 @@ import { z } from "zod";
 /** Every node can build these for itself. */
 export const BUILT_IN_IMAGES = ["base", "code-interpreter", "docker", "builder"];
 
+/** What a load test's simulated nodes offer, so that no other sandbox lands on one. */
+export const SIMULATED_IMAGE = "simulated";
+
+/** Nodes know it by this name, which no organization's image may have. */
+export const isNodesOwn = (name: string): boolean => BUILT_IN_IMAGES.includes(name) || name === SIMULATED_IMAGE;
+
 /** An organization's image is known to nodes as NAME@ID. The id is of one build, and never names another. */
 export const imageIdIn = (image: string): string | undefined => /@([0-9a-f]{32})$/.exec(image)?.[1];
 

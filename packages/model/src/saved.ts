@@ -10,6 +10,10 @@ export const Parts = z.array(Sha256);
 /** The 1 is the store's format. A cluster has a folder of its own, so that one with a new database collects nothing of another's. */
 export const blobFolder = (fleetCa: string): string => `blobs-1/${fingerprint(fleetCa)}`;
 
+/** Where the store has an asset, by its name in a node's cache. Organizations' images are kept apart from what any cluster could build. */
+export const assetFolder = (name: string): string =>
+  name.startsWith("image/") ? name.replace("image", "images-1") : `assets-1/${name}`;
+
 /** With a folder for each build that hasn't ended. */
 export const uploadFolder = (fleetCa: string): string => `uploads-1/${fingerprint(fleetCa)}`;
 

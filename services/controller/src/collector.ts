@@ -1,5 +1,5 @@
 import { type Fleet, isOver } from "@kilnbox/fleet";
-import { blobFolder, imageIdIn, uploadFolder } from "@kilnbox/model";
+import { assetFolder, blobFolder, imageIdIn, uploadFolder } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
 
 /** Removes from the store what no paused sandbox or snapshot has used for so long, and what an upload that was cut short left. */
@@ -43,7 +43,7 @@ export async function collectImages(
   }
   for (const id of nameless) {
     if (used.has(id) || (await images.isSavedIn(id))) continue;
-    await store.removeFolder(`assets-1/image/${id}`);
+    await store.removeFolder(assetFolder(`image/${id}`));
     await images.remove(id);
   }
 }

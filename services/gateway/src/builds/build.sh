@@ -11,6 +11,8 @@ shift 2
 mkdir -p /work/out /work/tmp
 cd /work
 export REGISTRY_AUTH_FILE=/work/auth.json TMPDIR=/work/tmp
+# Or buildah would mount its folder anew, and so hide the parents that are mounted in it.
+export STORAGE_OPTS=overlay.skip_mount_home=true
 
 refuse() {
   echo "Error: $*" | tee out/refusal
@@ -79,20 +81,21 @@ from_archive() {
   unpack "$image"
 }
 
-# Makes each Kilnbox image that is mounted in /parents an image of buildah's. That is done once, since the cache keeps it.
+# Makes each Kilnbox image in /parents an image of buildah's, without copying it: the cache keeps one whose layer has only a marker,
+# and the parent is mounted over that layer. A build reads its lower layers through overlayfs alone.
 adopt_parents() {
-  local parent kept container options
+  local parent marker found container options
   for parent in /parents/*; do
-    kept=localhost/kilnbox-$(stat --file-system --format %i "$parent")
-    if ! buildah tag "$kept" "localhost/parent${parent##*/}" 2>/dev/null; then
-      echo "Copying the parent image into the cache"
+    marker=kilnbox-$(stat --file-system --format %i "$parent")
+    if ! buildah tag "localhost/$marker" "localhost/parent${parent##*/}" 2>/dev/null; then
       mapfile -d '' options <"parent${parent##*/}.options"
       container=$(buildah from scratch)
-      cp --archive "$parent/." "$(buildah mount "$container")"
+      touch "$(buildah mount "$container")/$marker"
       buildah config "${options[@]}" "$container"
-      buildah commit --quiet --rm "$container" "$kept"
-      buildah tag "$kept" "localhost/parent${parent##*/}"
+      buildah commit --quiet --rm "$container" "localhost/$marker" >/dev/null
+      buildah tag "localhost/$marker" "localhost/parent${parent##*/}"
     fi
+    for found in /var/lib/containers/storage/overlay/*/diff/"$marker"*; do mount --bind "$parent" "${found%/*}"; done
   done
 }
 
@@ -128,8 +131,10 @@ from_dockerfile() {
 
 "from_$source" "$@"
 echo "Packing the image"
-find "$root" -printf '%s\n' >sizes
+find "$root" -printf '%i %s\n' >sizes
 wc --lines <sizes >out/files
-(($(du --summarize --bytes "$root" | cut -f1) <= max_bytes)) || too_large
+# A file with many names is counted once.
+sort --unique sizes >distinct
+within_limit 2 <distinct || too_large
 tar --create --format=posix --pax-option=delete=atime,delete=ctime --numeric-owner --xattrs --xattrs-include=security.capability \
   --file out/tree.tar --directory "$root" .

@@ -124,7 +124,7 @@ export function sandboxRoutes(routes: Routes, services: Services): void {
   );
 
   control(routes, { id: "deleteSandbox", method: "delete", path: one, status: 204 }, async (caller, { param }) =>
-    deleteSandbox(services, caller, await findLive(services, caller, param("id"))),
+    deleteSandbox(services, caller, await current(services, caller, param("id"))),
   );
 
   control(

@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { CACHE_NAME } from "../builds/builder.ts";
 import { addBuild, beginBuild, findBuild, followBuild } from "../builds/builds.ts";
 import { MAIN, notWaiting, stageUpload } from "../builds/uploads.ts";
-import { chunksOf } from "../http/input.ts";
+import { chunksOf, parse } from "../http/input.ts";
 import type { Routes } from "../http/routes.ts";
 import { EVENT_STREAM, serverEvent, streamEvents } from "../http/streaming.ts";
 import { Offset, page } from "../schemas/common.ts";
@@ -44,7 +44,7 @@ export function buildRoutes(routes: Routes, services: Services): void {
       const { id } = await findBuild(services, caller, param("buildId"));
       await stageUpload(services, id, MAIN, chunksOf(http.env.incoming));
       const begun = await beginBuild(services, caller, id, (recorded) => ({
-        request: BuildRequest.parse(recorded),
+        request: parse(BuildRequest, recorded, "field"),
         uploads: [MAIN],
       }));
       if (!begun) throw notWaiting(id);

@@ -4,7 +4,7 @@ import { EVENT_STREAM } from "../http/streaming.ts";
 import type { Services } from "../services.ts";
 
 export function mcpRoutes(routes: Routes, { origins, ownApi }: Services): void {
-  const common = { path: "/v1/mcp", scope: "any", audited: false, status: 200 } as const;
+  const common = { path: "/v1/mcp", audited: false, status: 200 } as const;
 
   // Each tool then calls the API with the caller's key, and so meets its scopes, its quotas and the audit log.
   routes.tenant(

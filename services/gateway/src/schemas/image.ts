@@ -1,6 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import type { Build as StoredBuild, StoredImage } from "@kilnbox/fleet";
-import { BUILT_IN_IMAGES, DEFAULTS, Isolation, LIMITS, Shape, StartCommand } from "@kilnbox/model";
+import { DEFAULTS, Isolation, isNodesOwn, LIMITS, Shape, StartCommand } from "@kilnbox/model";
 import { Env, Metadata, Time, text } from "./common.ts";
 import { Egress } from "./settings.ts";
 
@@ -14,7 +14,7 @@ export const ImageName = z
     "An image's name is up to 64 lower-case letters, digits, dots, dashes and underscores, with an optional :tag",
   )
   .transform(withoutLatest)
-  .refine((name) => !BUILT_IN_IMAGES.includes(name), "That is a built-in image's name. Choose another");
+  .refine((name) => !isNodesOwn(name), "That is a built-in image's name. Choose another");
 
 const Line = text(LIMITS.maxCommandBytes).min(1);
 

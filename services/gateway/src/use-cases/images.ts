@@ -1,6 +1,6 @@
 import { ServiceError } from "@kilnbox/errors";
 import { referenceTo, type StoredImage } from "@kilnbox/fleet";
-import { BUILT_IN_IMAGES, LIMITS } from "@kilnbox/model";
+import { BUILT_IN_IMAGES, isNodesOwn, LIMITS } from "@kilnbox/model";
 import { withoutLatest } from "../schemas/image.ts";
 import type { Services } from "../services.ts";
 
@@ -19,7 +19,7 @@ export async function findImage({ images }: Services, orgId: string, name: strin
 /** What nodes call the image that has this name now. */
 export async function resolveImage(services: Services, orgId: string, name: string): Promise<string> {
   const plain = withoutLatest(name);
-  return BUILT_IN_IMAGES.includes(plain) ? plain : referenceTo(await findImage(services, orgId, name));
+  return isNodesOwn(plain) ? plain : referenceTo(await findImage(services, orgId, name));
 }
 
 export async function requireRoomFor({ images }: Services, orgId: string, name: string): Promise<void> {
