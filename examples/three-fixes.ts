@@ -1,7 +1,7 @@
 // Tries three fixes at once, each in a fork of one prepared sandbox.
 import { Sandbox } from "@kilnbox/sdk";
 
-await using box = await Sandbox.create();
+await using box = await Sandbox.create({ isolation: "shared" });
 await box.files.write("mean.js", "exports.mean = (all) => all.reduce((a, b) => a + b) / 2;");
 await box.files.write("test.js", "require('assert').equal(require('./mean').mean([1, 2, 6]), 3);");
 

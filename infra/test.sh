@@ -126,7 +126,7 @@ assets() {
 }
 
 # The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
-saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants telemetry images volumes)
+saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants images volumes e2b)
 
 saving() {
   suite fleet

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # What `npm test` scales down or leaves out: 2 GiB files and output, a silent command of seven minutes behind a
 # proxy, 500 plots, 50 contexts, 50 and 100 pauses, 5 GiB of memory, 500 creates, a crash at every step, the whole contract on
-# `hardened`, large builds, `docker build`, an install from git, and a fleet without fencing.
+# `hardened`, large builds, `docker build`, E2B's templates with every client,
+# long chains of layers, an install from git, a restore from backup, and a fleet without fencing.
 # Any arguments go to vitest, such as: -t shared
 set -euo pipefail
 for suite in cluster fleet install; do FULL_SCALE=1 "$(dirname "$0")/../infra/test.sh" "$suite" --passWithNoTests "$@"; done

@@ -289,7 +289,7 @@ describe.each(DRIVERS)("%s", (isolation) => {
     await holder.pause();
     const found = (text) =>
       onHost(
-        `cd ${cluster.path(`nodes/1/generations/${holder.id}.1`)}; for f in *; do tar -cSf - $f | grep -qaF ${text} && echo $f; done | xargs`,
+        `cd ${cluster.path(`nodes/1/generations/${holder.id}.1`)}; for f in *; do tar --warning=no-file-changed -cSf - $f | grep -qaF ${text} && echo $f; done | xargs`,
       );
     expect([await found(marker), await found(value)]).toEqual([
       isolation === "shared" ? "1.raw" : expect.stringMatching(/qcow2 pages/),

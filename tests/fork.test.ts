@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Sandbox } from "@kilnbox/sdk";
 import { afterEach, describe, expect, test } from "vitest";
 import { NESTED, onHost } from "./support/host.ts";
-import { DRIVERS, scaled } from "./support/scale.ts";
+import { DRIVERS, scaled, THOROUGH } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 import { expectWorkload, startWorkload, WORKLOAD_IMAGE } from "./support/workload.ts";
@@ -92,7 +92,7 @@ describe("a microVM's fork", () => {
     }
   });
 
-  test("of a large parent shares one file of its memory among the children", async () => {
+  test.runIf(THOROUGH)("of a large parent shares one file of its memory among the children", async () => {
     const parent = await create();
     const sum = await sh(parent, `yes | head -c ${NESTED ? 48 : 150}M >/dev/shm/held; cksum </dev/shm/held`);
     const children = await parent.fork({ count: NESTED ? 6 : scaled(3, 20) });

@@ -125,7 +125,7 @@ describe("an image from a registry", () => {
     expect([image.digest, moved === digest, image.id === old.info.imageId]).toEqual([moved, false, false]);
     await old.pause({ memory: false });
     expect(await sh(old, "id -un")).toBe("app");
-    for (const isolation of TIERS) {
+    for (const isolation of scaled(["shared"], TIERS)) {
       await using box = await cluster.create({ image: "app", isolation });
       expect(box.info).toMatchObject({ image: "app", imageId: image.id });
       expect(await sh(box, ["/busybox", "id", "-u"])).toBe("65532");
@@ -210,7 +210,7 @@ describe("a start command", () => {
 });
 
 test("an image leaves the store once it has no name and no sandbox", async () => {
-  await using own = await Cluster.start("--pool shared=0,dedicated=0,hardened=0 --keep-deleted 1s");
+  await using own = await Cluster.start("--pool shared=0,dedicated=0,hardened=0 --keep-deleted 5s");
   const stored = async () => (await onHost(`ls ${own.path("store/images-1")}`)).split("\n");
   const add = async (name) => (await own.images.import({ name, archive: ociArchive([busybox()]) })).id;
   const [named, used] = [await add("named"), await add("used"), await add("unused")];

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { CONTRACT_TIERS } from "./support/cluster.ts";
 import { onHost } from "./support/host.ts";
+import { THOROUGH } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
 const SMALL = { memoryMb: 256, diskGb: 1 };
@@ -15,22 +16,25 @@ describe.each([...new Set(["shared", ...CONTRACT_TIERS])])("%s", (isolation) => 
   const neighbourWorks = async () =>
     expect(await sh(neighbour, "head -c 20M /dev/zero >f && sync f && tail f | wc -c")).toBe("20971520");
 
-  test("a fork bomb is held to its command's share, and can be killed", async () => {
-    await using box = await cluster.create({ isolation });
-    // Each process forks for as long as it can, and stays. The parent says when the kernel first refused it.
-    const bomb = await box.commands.start([
-      "perl",
-      "-e",
-      '$| = 1; $first = $$; 1 while defined fork; print "refused\n" if $$ == $first; sleep 3 and fork while 1',
-    ]);
-    for await (const event of bomb.output()) if (event.type === "stdout") break;
-    const count = () => sh(box, "cat $(find /sys/fs/cgroup -path '*/work/pids.current')").then(Number);
-    expect(await count()).toBeGreaterThan(1000);
-    expect(await count()).toBeLessThan(1040);
-    await neighbourWorks();
-    await bomb.kill();
-    await expect.poll(count).toBeLessThan(10);
-  });
+  test.runIf(THOROUGH || isolation === "shared")(
+    "a fork bomb is held to its command's share, and can be killed",
+    async () => {
+      await using box = await cluster.create({ isolation });
+      // Each process forks for as long as it can, and stays. The parent says when the kernel first refused it.
+      const bomb = await box.commands.start([
+        "perl",
+        "-e",
+        '$| = 1; $first = $$; 1 while defined fork; print "refused\n" if $$ == $first; sleep 3 and fork while 1',
+      ]);
+      for await (const event of bomb.output()) if (event.type === "stdout") break;
+      const count = () => sh(box, "cat $(find /sys/fs/cgroup -path '*/work/pids.current')").then(Number);
+      expect(await count()).toBeGreaterThan(1000);
+      expect(await count()).toBeLessThan(1040);
+      await neighbourWorks();
+      await bomb.kill();
+      await expect.poll(count).toBeLessThan(10);
+    },
+  );
 
   test("a memory hog is killed, and the result says why", async () => {
     await using box = await cluster.create({ isolation, ...SMALL });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Sandbox } from "@kilnbox/sdk";
 import { describe, expect, test } from "vitest";
 import { NESTED, onHost } from "./support/host.ts";
-import { DRIVERS, FULL, scaled } from "./support/scale.ts";
+import { DRIVERS, FULL, scaled, THOROUGH } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 import { expectWorkload, startWorkload, WORKLOAD_IMAGE } from "./support/workload.ts";
@@ -189,7 +189,7 @@ for line in sys.stdin:
     await sh(box, "curl -sSf --cacert new.pem --retry 20 --retry-delay 1 --retry-connrefused https://localhost:8443/");
   });
 
-  test("has a bounded chain of disk layers, and loses nothing to their merging", async () => {
+  test.runIf(THOROUGH)("has a bounded chain of disk layers, and loses nothing to their merging", async () => {
     await using box = await cluster.create({ diskGb: NESTED ? 20 : 1 });
     const rounds = 20;
     let early;

@@ -365,7 +365,8 @@ test("volumes, and what is refused", async () => {
   assert.match(box.getMcpUrl(), /^https:..50005-/);
 });
 
-test("templates", async () => {
+// An emulated builder is slow, so a quick run builds with one client alone.
+test("templates", { skip: !NEWEST && !process.env.FULL_SCALE }, async () => {
   const fileContextPath = mkdtempSync("context-");
   writeFileSync(`${fileContextPath}/note`, "copied");
   const template = Template({ fileContextPath }).fromTemplate("tiny").copy("note", "/note");
@@ -397,7 +398,6 @@ test("templates", async () => {
   await fails(Template.build(aws, `${run}-aws`), e2b.BuildError, /AWS/);
 });
 
-// Each step takes an emulated builder seconds.
 if (NEWEST && process.env.FULL_SCALE)
   test("a template with every kind of step, and one whose step fails", async () => {
     const fileContextPath = mkdtempSync("context-");

@@ -247,7 +247,7 @@ async def code(_):
 async def main():
     try:
         box = await create()
-        for part in (lifecycle, commands, files, git, volumes_and_refusals, code, templates):
+        for part in (lifecycle, commands, files, git, volumes_and_refusals, code, *[templates] * ("FULL_SCALE" in os.environ)):
             print(part.__name__, flush=True)
             await part(box)
     finally:

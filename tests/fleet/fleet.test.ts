@@ -12,6 +12,7 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test, vi } from 
 import { HUB } from "../../loadtest/src/testbed/network.ts";
 import { run, TOP } from "../support/host.ts";
 import { busybox, ociArchive } from "../support/oci.ts";
+import { FULL } from "../support/scale.ts";
 import { inServersRoot, startPostgres } from "../support/servers.ts";
 import {
   bareCache,
@@ -331,53 +332,56 @@ test("nothing is lost with Redis's master, all its data, a NATS server, or the l
   await Promise.all(boxes.map((box) => box.kill()));
 });
 
-test("a backup, restored on an empty cluster as the docs say, brings back keys, paused sandboxes, snapshots and the ledger", async () => {
-  const steps = [
-    ...readFileSync(`${TOP}docs/operations.md`, "utf8").matchAll(/```sh\n(# (?:Back up|Restore|Give up)[^`]*)```/g),
-  ].map(([, script]) => script);
-  const scratch = `${bed.dir}/objects`;
-  const follow = async (script, { KILNBOX_DATABASE_URL }, { rclone }) => {
-    const env = {
-      PATH: "/usr/sbin:/usr/bin",
-      KILNBOX_DATABASE_URL: KILNBOX_DATABASE_URL.replace("verify-full", "require"),
-      BUCKET: rclone,
+test.runIf(FULL)(
+  "a backup, restored on an empty cluster as the docs say, brings back keys, paused sandboxes, snapshots and the ledger",
+  async () => {
+    const steps = [
+      ...readFileSync(`${TOP}docs/operations.md`, "utf8").matchAll(/```sh\n(# (?:Back up|Restore|Give up)[^`]*)```/g),
+    ].map(([, script]) => script);
+    const scratch = `${bed.dir}/objects`;
+    const follow = async (script, { KILNBOX_DATABASE_URL }, { rclone }) => {
+      const env = {
+        PATH: "/usr/sbin:/usr/bin",
+        KILNBOX_DATABASE_URL: KILNBOX_DATABASE_URL.replace("verify-full", "require"),
+        BUCKET: rclone,
+      };
+      expect(await run(inServersRoot(script, scratch), { env })).toMatchObject({ code: 0 });
     };
-    expect(await run(inServersRoot(script, scratch), { env })).toMatchObject({ code: 0 });
-  };
-  const { secret: apiKey } = await bed.admin.createKey("default");
-  const box = await create({ apiKey });
-  await sh(box, "echo 42 >/dev/shm/x");
-  await box.pause();
-  await untilStored(box);
-  const pausedMs = Date.now();
+    const { secret: apiKey } = await bed.admin.createKey("default");
+    const box = await create({ apiKey });
+    await sh(box, "echo 42 >/dev/shm/x");
+    await box.pause();
+    await untilStored(box);
+    const pausedMs = Date.now();
 
-  await expect.poll(async () => Date.parse((await bed.admin.ledger()).reportedThrough)).toBeGreaterThan(pausedMs);
-  const billed = async () =>
-    (await new Account(bed.connection).usage({ groupBy: ["sandbox"] })).items.filter(({ snapshotId }) => !snapshotId);
-  const before = await billed();
-  await follow(steps[0], bed.variables, bucket);
+    await expect.poll(async () => Date.parse((await bed.admin.ledger()).reportedThrough)).toBeGreaterThan(pausedMs);
+    const billed = async () =>
+      (await new Account(bed.connection).usage({ groupBy: ["sandbox"] })).items.filter(({ snapshotId }) => !snapshotId);
+    const before = await billed();
+    await follow(steps[0], bed.variables, bucket);
 
-  for (const node of bed.nodes) await bed.destroy(node);
-  for (const [name, service] of bed.services) if (name !== "seaweedfs") await service.stop();
-  bucket = await newBucket("second");
-  Object.assign(bed.variables, {
-    KILNBOX_DATABASE_URL: await postgres.newDatabase(),
-    KILNBOX_STORE: bucket.url,
-    KILNBOX_REDIS_URL: undefined,
-    KILNBOX_NATS_URL: undefined,
-  });
-  await follow(steps[1], bed.variables, bucket);
-  bed.urls.length = 0;
-  await bed.start({ gateways: 1, controllerFlags: [] });
-  const node = await bed.addNode(FLAGS, await bareCache(`${bed.dir}/new-cache`, { rebuilt: true }));
-  const env = { ...cliEnvironment(), PATH: `${TOP}:${process.env.PATH}` };
-  expect(await run(["bash", "-ec", steps[2]], { env })).toMatchObject({ code: 0 });
+    for (const node of bed.nodes) await bed.destroy(node);
+    for (const [name, service] of bed.services) if (name !== "seaweedfs") await service.stop();
+    bucket = await newBucket("second");
+    Object.assign(bed.variables, {
+      KILNBOX_DATABASE_URL: await postgres.newDatabase(),
+      KILNBOX_STORE: bucket.url,
+      KILNBOX_REDIS_URL: undefined,
+      KILNBOX_NATS_URL: undefined,
+    });
+    await follow(steps[1], bed.variables, bucket);
+    bed.urls.length = 0;
+    await bed.start({ gateways: 1, controllerFlags: [] });
+    const node = await bed.addNode(FLAGS, await bareCache(`${bed.dir}/new-cache`, { rebuilt: true }));
+    const env = { ...cliEnvironment(), PATH: `${TOP}:${process.env.PATH}` };
+    expect(await run(["bash", "-ec", steps[2]], { env })).toMatchObject({ code: 0 });
 
-  expect([before.length > 10, await billed()]).toEqual([true, before]);
-  const again = await Sandbox.connect(box.id, { url: bed.urls[0], apiKey });
-  expect([again.info.state, await sh(again, "cat /dev/shm/x")]).toEqual(["paused", "42"]);
-  expect(await sh(await create({ fromSnapshot: "kept" }), "ls")).toBe("before");
-  await expect.poll(async () => (await bed.admin.nodes()).length).toBe(1);
-  expect(await sh(await create({ image: "tiny", isolation: "shared" }), "ls /home")).toBe("app");
-  expect(assetsFetchedBy(node)).toEqual(["base-image", "image", "runtime", "template"]);
-});
+    expect([before.length > 10, await billed()]).toEqual([true, before]);
+    const again = await Sandbox.connect(box.id, { url: bed.urls[0], apiKey });
+    expect([again.info.state, await sh(again, "cat /dev/shm/x")]).toEqual(["paused", "42"]);
+    expect(await sh(await create({ fromSnapshot: "kept" }), "ls")).toBe("before");
+    await expect.poll(async () => (await bed.admin.nodes()).length).toBe(1);
+    expect(await sh(await create({ image: "tiny", isolation: "shared" }), "ls /home")).toBe("app");
+    expect(assetsFetchedBy(node)).toEqual(["base-image", "image", "runtime", "template"]);
+  },
+);
