@@ -53,6 +53,12 @@ describe.each(TIERS)("%s", (isolation) => {
     }
   });
 
+  test("a command gets none of its agent's descriptors", async () => {
+    await using box = await cluster.create({ isolation });
+    // The last is the folder that is being listed.
+    expect((await box.commands.run(["ls", "/proc/self/fd"])).stdout).toBe("0\n1\n2\n3\n");
+  });
+
   test("what runs on the host for it isn't root, and has namespaces and a seccomp filter of its own", async () => {
     await using box = await cluster.create({ isolation });
     await using other = await cluster.create({ isolation });
@@ -110,6 +116,12 @@ describe.each(["dedicated", "hardened"])("a %s microVM", (isolation) => {
     const usesKvm = (await onHost(`ls -l /proc/${pid}/fd`)).includes("kvm-vcpu");
     expect(usesKvm).toBe(box.info.authority.acceleration === "kvm");
   });
+});
+
+test("a microVM's programs can confine themselves with Landlock", async () => {
+  await using box = await cluster.create();
+  const askVersion = "import ctypes; print(ctypes.CDLL(None).syscall(444, None, 0, 1))";
+  expect(Number(await sh(box, `python3 -c '${askVersion}'`))).toBeGreaterThan(0);
 });
 
 test("root in a container can't get more privilege, lift its limits, or get at its agent", async () => {

@@ -1,6 +1,9 @@
+import { open } from "node:fs/promises";
+import { connect } from "node:net";
+import { createInterface } from "node:readline";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { CONTRACT_TIERS } from "./support/cluster.ts";
-import { onHost } from "./support/host.ts";
+import { NESTED, onHost } from "./support/host.ts";
 import { THOROUGH } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 
@@ -75,6 +78,40 @@ describe.each([...new Set(["shared", ...CONTRACT_TIERS])])("%s", (isolation) => 
 test("a microVM has the vCPUs that it asked for", async () => {
   await using box = await cluster.create({ ...SMALL, cpu: 1.5 });
   expect(await sh(box, "nproc")).toBe("2");
+});
+
+// Under KVM the timer is the host kernel's, and QEMU doesn't count its ticks.
+test.skipIf(NESTED)("a microVM's unused timer doesn't wake its host", async () => {
+  await using box = await cluster.create();
+  await sh(box, "sleep 0.2");
+  // Its own path is too long for a socket's.
+  const plot = await open(`${cluster.dir}/nodes/1/plots/${(await cluster.plotOf(box)).id}`);
+  const monitor = connect(`/proc/self/fd/${plot.fd}/qmp`);
+  monitor.write('{"execute":"qmp_capabilities"}{"execute":"x-query-irq"}');
+  let counts = "";
+  for await (const line of createInterface(monitor)) {
+    counts = JSON.parse(line).return?.["human-readable-text"];
+    if (counts) break;
+  }
+  monitor.destroy();
+  await plot.close();
+  // The channel's interrupts show that they are being counted. The timer's is number 0.
+  expect(counts).toMatch(/^20: \d+/m);
+  expect(counts).not.toMatch(/^ 0:/m);
+});
+
+test("commands still run after root has removed the cgroups of earlier ones, and the agent lets go of those", async () => {
+  await using box = await cluster.create();
+  const groups = "/sys/fs/cgroup/work";
+  const threeAtOnce = (name) =>
+    Promise.all(
+      [1, 2, 3].map((n) => sh(box, `touch ${name}${n}; until ls ${name}1 ${name}2 ${name}3; do sleep 0.1; done`)),
+    );
+  await threeAtOnce("before");
+  expect(Number(await sh(box, `for dir in ${groups}/*/; do rmdir $dir && echo; done | wc -l`))).toBeGreaterThan(1);
+  await threeAtOnce("after");
+  const held = await sh(box, "readlink /proc/1/fd/* | grep pids.current");
+  expect(held.split("\n").sort()).toEqual((await sh(box, `ls ${groups}/*/pids.current`)).split("\n").sort());
 });
 
 test("a guest that powers itself off fails alone, with a reason", async () => {

@@ -7,10 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
-	"time"
 )
 
 var controllers = []string{"cpu", "memory", "pids"}
@@ -21,16 +19,14 @@ type cgroupTree struct {
 	unified bool
 	roots   map[string]string // by controller
 
+	// Under version 1, this agent's own lists of tasks, in the order of `controllers`.
+	homes []cgroupFile
+
 	mutex              sync.Mutex
 	maxTasksPerCommand int
 	made               int
 	// Groups whose command has ended. Making one costs more than a short command does, so an empty one is used again.
-	retired []commandGroup
-}
-
-type commandGroup struct {
-	tree *cgroupTree
-	path string
+	retired []*commandGroup
 }
 
 func newCgroupTree(roots map[string]string) *cgroupTree {
@@ -63,6 +59,13 @@ func (t *cgroupTree) prepare(memoryBytes int64, maxTasks, maxTasksPerCommand int
 	t.maxTasksPerCommand = maxTasksPerCommand
 	memory, tasks := strconv.FormatInt(memoryBytes, 10), strconv.Itoa(maxTasks)
 	if !t.unified {
+		for _, controller := range controllers {
+			home, err := openCgroupFile(filepath.Join(t.roots[controller], "tasks"), syscall.O_WRONLY)
+			if err != nil {
+				return err
+			}
+			t.homes = append(t.homes, home)
+		}
 		return errors.Join(t.mkdir("work"), t.write("memory", "work/memory.limit_in_bytes", memory), t.write("pids", "work/pids.max", tasks))
 	}
 	// In this order, since a group that holds a process can't hand controllers down.
@@ -77,82 +80,20 @@ func (t *cgroupTree) prepare(memoryBytes int64, maxTasks, maxTasksPerCommand int
 	)
 }
 
-func (t *cgroupTree) acquire() (commandGroup, error) {
+func (t *cgroupTree) acquire() (*commandGroup, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for i, group := range slices.Backward(t.retired) {
-		if strings.TrimSpace(t.read("pids", group.path+"/pids.current")) == "0" {
+	for i := len(t.retired) - 1; i >= 0; i-- {
+		switch group := t.retired[i]; group.taskCount.read() {
+		case "0\n":
 			t.retired = slices.Delete(t.retired, i, i+1)
 			return group, nil
+		case "":
+			// Root in the sandbox has removed it.
+			t.retired = slices.Delete(t.retired, i, i+1)
+			group.close()
 		}
 	}
 	t.made++
-	group := commandGroup{t, "work/" + strconv.Itoa(t.made)}
-	if err := t.mkdir(group.path); err != nil {
-		return group, err
-	}
-	return group, group.limitTasks(t.maxTasksPerCommand)
-}
-
-func (g commandGroup) release() {
-	g.tree.mutex.Lock()
-	defer g.tree.mutex.Unlock()
-	g.tree.retired = append(g.tree.retired, g)
-}
-
-func (g commandGroup) limitTasks(count int) error {
-	return g.tree.write("pids", g.path+"/pids.max", strconv.Itoa(count))
-}
-
-// forkExec starts a process that is in the group from its first instruction. The caller must be locked to its thread.
-func (g commandGroup) forkExec(program string, argv []string, attributes *syscall.ProcAttr) (int, error) {
-	t := g.tree
-	if t.unified {
-		dir, err := os.Open(filepath.Join(t.roots["pids"], g.path))
-		if err != nil {
-			return 0, err
-		}
-		defer dir.Close()
-		attributes.Sys.UseCgroupFD, attributes.Sys.CgroupFD = true, int(dir.Fd())
-		return syscall.ForkExec(program, argv, attributes)
-	}
-	// Version 1 can't clone into a group, but it can move a single thread, and a child is born where its thread is.
-	for _, controller := range controllers {
-		if err := t.write(controller, g.path+"/tasks", "0"); err != nil {
-			return 0, err
-		}
-		defer t.write(controller, "tasks", "0")
-	}
-	return syscall.ForkExec(program, argv, attributes)
-}
-
-// killAll ends every process in the group, however it has detached itself.
-func (g commandGroup) killAll() {
-	// With no room to fork, the list can only shrink.
-	g.limitTasks(0)
-	defer g.limitTasks(g.tree.maxTasksPerCommand)
-	for range 200 {
-		pids := strings.Fields(g.tree.read("pids", g.path+"/cgroup.procs"))
-		if len(pids) == 0 {
-			return
-		}
-		for _, text := range pids {
-			if pid, err := strconv.Atoi(text); err == nil && pid > 1 {
-				syscall.Kill(pid, syscall.SIGKILL)
-			}
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-}
-
-// oomKills counts the group's processes that the kernel has killed for want of memory.
-func (g commandGroup) oomKills() int {
-	file := "/memory.oom_control"
-	if g.tree.unified {
-		file = "/memory.events"
-	}
-	_, rest, _ := strings.Cut(g.tree.read("memory", g.path+file), "\noom_kill ")
-	line, _, _ := strings.Cut(rest, "\n")
-	count, _ := strconv.Atoi(line)
-	return count
+	return newCommandGroup(t, "work/"+strconv.Itoa(t.made))
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
+	"sync"
 	"syscall"
 	"unsafe"
 )
@@ -78,20 +78,24 @@ func refreshKernel(request handshakeRequest) error {
 	return nil
 }
 
+// randomDevice is opened by a template's handshake, so no clone has to, and it can't be swapped for another file later.
+var randomDevice = sync.OnceValues(func() (int, error) {
+	return syscall.Open("/dev/urandom", syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
+})
+
 func reseed(entropy []byte) error {
-	device, err := os.OpenFile("/dev/urandom", os.O_WRONLY, 0)
+	device, err := randomDevice()
 	if err != nil {
 		return err
 	}
-	defer device.Close()
 	// struct rand_pool_info: bits credited, bytes that follow, the bytes.
 	info := binary.NativeEndian.AppendUint32(nil, uint32(8*len(entropy)))
 	info = append(binary.NativeEndian.AppendUint32(info, uint32(len(entropy))), entropy...)
-	if err := ioctl(device.Fd(), rndAddEntropy, unsafe.Pointer(&info[0])); err != nil {
+	if err := ioctl(uintptr(device), rndAddEntropy, unsafe.Pointer(&info[0])); err != nil {
 		return err
 	}
 	// Without this the new entropy would wait in the pool for up to a minute.
-	return ioctl(device.Fd(), rndReseedCrng, nil)
+	return ioctl(uintptr(device), rndReseedCrng, nil)
 }
 
 func ioctl(fd, request uintptr, argument unsafe.Pointer) error {

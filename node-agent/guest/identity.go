@@ -47,6 +47,10 @@ func cover(path string) error {
 
 func overwrite(file *os.File, text []byte) error {
 	_, err := file.WriteAt(text, 0)
+	// Truncating costs more than writing, and a new name is seldom shorter than the old one.
+	if size, _ := file.Seek(0, io.SeekEnd); size == int64(len(text)) {
+		return err
+	}
 	return errors.Join(err, file.Truncate(int64(len(text))))
 }
 

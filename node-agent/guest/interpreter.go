@@ -22,7 +22,7 @@ type interpreter struct {
 	pid     int
 	cells   int
 	env     map[string]string
-	group   commandGroup
+	group   *commandGroup
 	control *os.File
 	lines   *bufio.Reader
 	outputs []*os.File

@@ -47,7 +47,7 @@ type process struct {
 	id, summary     string
 	pid             int
 	started         time.Time
-	group           commandGroup
+	group           *commandGroup
 	note            string
 	paced, lossless bool
 	terminal        bool

@@ -57,12 +57,18 @@ func prepareKernel(request setupRequest) error {
 	for name, value := range map[string]string{
 		"net/ipv6/conf/eth0/disable_ipv6": "1",
 		"net/ipv4/ping_group_range":       "0 65535",
+		// These two would wake an idle guest every second. It has no huge pages to compact for.
+		"vm/compaction_proactiveness": "0",
+		"vm/stat_interval":            "10",
 		// The kernel's default follows memory, and in a small guest would run out before the commands' limit does.
 		"kernel/threads-max": strconv.Itoa(2 * request.MaxTasks),
 	} {
 		if err := os.WriteFile("/proc/sys/"+name, []byte(value), 0); err != nil {
 			return err
 		}
+	}
+	if err := stopIntervalTimer(); err != nil {
+		return err
 	}
 	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 65536, Max: 65536}); err != nil {
 		return err

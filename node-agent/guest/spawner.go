@@ -37,7 +37,7 @@ func newSpawner() *spawner {
 	return s
 }
 
-func (s *spawner) start(group commandGroup, program string, argv []string, attributes *syscall.ProcAttr) (pid int, exit chan syscall.WaitStatus, err error) {
+func (s *spawner) start(group *commandGroup, program string, argv []string, attributes *syscall.ProcAttr) (pid int, exit chan syscall.WaitStatus, err error) {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	exit = make(chan syscall.WaitStatus, 1)

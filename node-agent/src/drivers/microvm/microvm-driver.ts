@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode, messageOf, ServiceError } from "@kilnbox/errors";
 import { fingerprint, imageIdIn, LIMITS } from "@kilnbox/model";
 import { Channel } from "../../channel/channel.ts";
@@ -19,6 +20,8 @@ import type { BootedVm, Hypervisor, Machine, Source, Vm } from "./hypervisor.ts"
 const TEMPLATE_FORMAT = 1;
 /** An emulated boot now and then hangs, and a second try costs less than waiting. A busy host needs the longer one. */
 const BOOT_TIMEOUTS_MS = [120_000, 300_000];
+/** What the kernel has put off, such as freeing what the last command used, every clone would otherwise do for itself. */
+const SETTLE_MS = 300;
 
 /** The VMM's heap and translated code, and the page tables of the guest's memory. Its threads are mostly for disk I/O. */
 const limitsFor = ({ memoryMb, vcpus }: Machine): Blueprint["limits"] => ({
@@ -156,6 +159,7 @@ export class MicrovmDriver implements Driver {
           await guest.code.warmUp(image);
           await guest.processes.warmUp(["bash", "-c", `${image.warmUp ?? ":"}; /bin/true; sync`], image.env);
           if (hasOwnPrograms(image)) await guest.freeze({ sync: true });
+          await sleep(SETTLE_MS);
           return vm.save();
         },
         image.workdir,

@@ -113,12 +113,16 @@ export function bootArguments(
   // A huge page would make a clone copy 2 MiB for each byte that it touches.
   kernel.push("transparent_hugepage=never");
   // Book-keeping that no one reads, and that wakes an idle guest.
-  kernel.push("audit=0", "psi=0", "nowatchdog");
+  kernel.push("audit=0", "psi=0", "nowatchdog", "noautogroup");
+  // The other security modules are asked at every system call, and only an init or a container engine would give them a policy.
+  if (!machine.boot.engines && !machine.boot.init) kernel.push("lsm=landlock,yama");
   kernel.push(
     `kilnbox=${Buffer.from(JSON.stringify({ ...machine.boot, slots: slotsOf(machine) })).toString("base64url")}`,
   );
   // An emulated guest can hang while it calibrates its clock, and runs on no speculative hardware of its own.
   if (acceleration === "emulated") kernel.push(`tsc_early_khz=${tscKhz}`, "tsc=reliable", "mitigations=off");
+  // Each clone translates the code that it meets, which is slow enough for Go to take its agent for stuck, and send it signals.
+  if (acceleration === "emulated") kernel.push("GODEBUG=asyncpreemptoff=1");
   return [
     ...machineArguments(machine, acceleration, layers ?? [JAILED.base]),
     ...memory(machine, layers ? PRIVATE : "share=on"),
