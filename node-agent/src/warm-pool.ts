@@ -7,9 +7,9 @@ import { cpusAreBusy } from "./host/cpu.ts";
 import type { Live } from "./instances.ts";
 
 /** A refill takes the CPU from the commands that follow a claim, and from the rest of a burst, so it waits for a lull. */
-const LULL_MS = 50;
-/** For each spare that is missing, and so a fraction of what the refill itself will take. */
-const WAIT_FOR_EACH_MS = 30;
+const MIN_LULL_MS = 50;
+/** It waits at most so long for each spare that is missing: a quarter of what making one takes, within these bounds. */
+const PATIENCE = { share: 0.25, minMs: 30, maxMs: 150 };
 const FIRST_BACK_OFF_MS = 500;
 const MAX_BACK_OFF_MS = 60_000;
 
@@ -32,6 +32,7 @@ export class WarmPool<Spare extends Live> {
   readonly #filling: Promise<void>;
   #error: string | undefined;
   #takenAtMs = 0;
+  #quickestMakeMs = Number.POSITIVE_INFINITY;
 
   constructor(options: PoolOptions<Spare>) {
     this.#options = options;
@@ -67,7 +68,6 @@ export class WarmPool<Spare extends Live> {
   async #fill(): Promise<void> {
     const { target, shape, make, onChange, log } = this.#options;
     const { signal } = this.#closing;
-    const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
     let backOffMs = FIRST_BACK_OFF_MS;
     while (!signal.aborted) {
       const surplus = [...this.#ready].slice(target());
@@ -76,16 +76,15 @@ export class WarmPool<Spare extends Live> {
       if (this.#ready.size > target() || signal.aborted) continue;
       if (this.#ready.size === target()) {
         await this.#changed.wait();
-        const sinceMs = performance.now();
-        const mayWait = (): boolean => performance.now() - sinceMs < WAIT_FOR_EACH_MS * (target() - this.#ready.size);
-        do await pause(LULL_MS);
-        while (mayWait() && !signal.aborted && (performance.now() - this.#takenAtMs < LULL_MS || cpusAreBusy()));
+        await this.#lull();
         onChange();
         continue;
       }
       try {
         await Promise.all(this.#spoiled.splice(0).map(({ plot }) => plot.release()));
+        const startedMs = performance.now();
         this.#add(await make());
+        this.#quickestMakeMs = Math.min(this.#quickestMakeMs, performance.now() - startedMs);
         this.#error = undefined;
         backOffMs = FIRST_BACK_OFF_MS;
         onChange();
@@ -93,10 +92,23 @@ export class WarmPool<Spare extends Live> {
         log.error({ err, shape }, "a pool could not be filled");
         this.#error = messageOf(err);
         onChange();
-        await pause(backOffMs * (0.5 + Math.random()));
+        await this.#pause(backOffMs * (0.5 + Math.random()));
         backOffMs = Math.min(2 * backOffMs, MAX_BACK_OFF_MS);
       }
     }
+  }
+
+  async #lull(): Promise<void> {
+    const eachMs = Math.max(PATIENCE.minMs, Math.min(PATIENCE.maxMs, PATIENCE.share * this.#quickestMakeMs));
+    const sinceMs = performance.now();
+    const mayWait = (): boolean => performance.now() - sinceMs < eachMs * (this.#options.target() - this.#ready.size);
+    const inDemand = (): boolean => performance.now() - this.#takenAtMs < Math.max(MIN_LULL_MS, eachMs);
+    do await this.#pause(MIN_LULL_MS);
+    while (mayWait() && !this.#closing.signal.aborted && (inDemand() || cpusAreBusy()));
+  }
+
+  #pause(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.#closing.signal }).catch(() => {});
   }
 
   #add(instance: Spare): void {

@@ -1,5 +1,6 @@
 import { getServers } from "node:dns";
 import { isIP } from "node:net";
+import { setFlagsFromString } from "node:v8";
 import { VERSION } from "@kilnbox/model/limits";
 import type { Logger } from "@kilnbox/telemetry";
 import type { Command, Option } from "commander";
@@ -47,6 +48,8 @@ export function runsService<Own>(
   ];
   for (const option of [...options, ...common]) command.addOption(option);
   command.action(async () => {
+    // Node 20 has no compiler between its plainest and its best, so requests are slow until the best has had its turn.
+    if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=30000");
     const flags = command.opts<ServiceFlags & Own>();
     const { createLogger, serveMetrics, startTracing } = await import("@kilnbox/telemetry");
     const log = createLogger(name, flags.logLevel);
