@@ -7,6 +7,7 @@ import { median, medianOf, timeMs } from "./statistics.ts";
 import { coldBootMs, migrationMs } from "./vm-baselines.ts";
 
 const BASELINE_SAMPLES = 3;
+const WAKES_PER_BOOT = 6;
 const CHILDREN = 20;
 const SETTLE_MS = 5000;
 /** Long enough for what a resume leaves to do in the background, as it would be in use. */
@@ -29,10 +30,12 @@ const answers = async (box: Sandbox): Promise<boolean> => (await box.commands.ru
 async function sleepAndWake(
   box: Sandbox,
   { samples, signal }: BenchOptions,
+  takeBaseline = async (): Promise<unknown> => undefined,
 ): Promise<{ pauseMs: number; wakeMs: number }> {
   await using _box = box;
   const wakes: number[] = [];
   const pauseMs = await medianOf(samples, signal, async () => {
+    if (wakes.length % WAKES_PER_BOOT === 0) await takeBaseline();
     await sleep(BETWEEN_MS);
     const ms = await timeMs(async () => (await box.pause()).memory === true);
     await sleep(BETWEEN_MS);
@@ -88,15 +91,17 @@ export async function benchPauses(options: BenchOptions): Promise<Row[]> {
   const { assets, startCluster, say, signal } = options;
   await using cluster = await startCluster({});
   const kvm = (await Sandbox.clusterInfo(cluster)).authority?.dedicated.acceleration === "kvm";
-  say("Timing cold boots, and QEMU's own migration...");
+  say("Timing QEMU's own migration...");
   const take = async (name: string, sample: () => Promise<number>): Promise<Row> =>
     baseline(name, await medianOf(BASELINE_SAMPLES, signal, sample));
-  const boot = await take("cold boot, again", () => coldBootMs(assets, kvm));
   const small = await take("migration, 1 GiB", () => migrationMs(assets, kvm, 1024));
   const large = await take("migration, 8 GiB", () => migrationMs(assets, kvm, 8192));
 
-  say("Timing pauses, resumes and forks...");
-  const light = await sleepAndWake(await used(cluster, LIGHT_USE), options);
+  say("Timing pauses, resumes, cold boots and forks...");
+  const boots: number[] = [];
+  const timeBoot = async (): Promise<number> => boots.push(await coldBootMs(assets, kvm));
+  const light = await sleepAndWake(await used(cluster, LIGHT_USE), options, timeBoot);
+  const boot = baseline("cold boot, again", median(boots));
   const roomy = await sleepAndWake(await used(cluster, LIGHT_USE, { memoryMb: 8192 }), options);
   const full = await sleepAndWake(await used(cluster, `${LIGHT_USE} && ${FILL_DISK}`), options);
   return [

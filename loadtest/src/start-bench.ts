@@ -3,14 +3,14 @@ import { mountedImage, runcRunMs } from "./baselines.ts";
 import { type BenchCluster, type BenchOptions, untilPoolsAreFull } from "./bench-cluster.ts";
 import { PlainApi } from "./plain-api.ts";
 import { against, baseline, type Row } from "./report.ts";
-import { median, medianOf, percentile, repeat } from "./statistics.ts";
+import { compare, median, medianOf, percentile, repeat, timeMs } from "./statistics.ts";
 import { coldBootMs } from "./vm-baselines.ts";
 
 /** Thrown away, since the services' JavaScript is interpreted until it has run a few hundred times. */
 const WARM_UP_STARTS = 300;
 const POOL = 20;
-const COLD_BOOTS = 3;
-const UNPOOLED_STARTS = 15;
+const COLD_BOOTS = 7;
+const UNPOOLED_STARTS_PER_BOOT = 3;
 const [BURST, BURSTS] = [100, 3];
 
 interface Timed {
@@ -36,19 +36,27 @@ const plainly =
     return { id, run: () => api.run(id, ...command) };
   };
 
-/** One after another, until the full pool is used up, as often as it takes. */
-async function timeStarts(
+/** Uses the full pool up, as often as it takes. */
+async function fromPool<Sample>(
   cluster: BenchCluster,
-  count: number,
-  signal: AbortSignal,
-  create: Parameters<typeof timeStart>[0],
-): Promise<Timed[]> {
-  const taken: Timed[] = [];
-  while (taken.length < count) {
+  { samples, signal }: BenchOptions,
+  useUp: () => Promise<Sample[]>,
+): Promise<Sample[]> {
+  const taken: Sample[] = [];
+  while (taken.length < 2.5 * samples) {
     await untilPoolsAreFull(cluster, signal);
-    taken.push(...(await repeat(POOL, 1, signal, () => timeStart(create))));
+    taken.push(...(await useUp()));
     await Sandbox.killAll({ url: cluster.url, apiKey: cluster.apiKey, state: "running" });
   }
+  return taken;
+}
+
+/** Each must answer, but is asked only once all are timed: an emulator goes on working after its command, beside the next create. */
+async function createsAlone(api: PlainApi, signal: AbortSignal): Promise<number[]> {
+  const ids: string[] = [];
+  const create = async (): Promise<boolean> => ids.push(await api.create({ isolation: "dedicated" }, "pool")) > 0;
+  const taken = await repeat(POOL, 1, signal, () => timeMs(create));
+  for (const id of ids) await api.run(id);
   return taken;
 }
 
@@ -61,12 +69,10 @@ async function warmUp(api: PlainApi, signal: AbortSignal): Promise<void> {
 const creates = (taken: Timed[]): number[] => taken.map(({ createMs }) => createMs);
 const ready = (taken: Timed[]): number => median(taken.map(({ readyMs }) => readyMs));
 
-async function pooledStarts({
-  samples,
-  startCluster,
-  say,
-  signal,
-}: BenchOptions): Promise<Record<"microvm" | "shared" | "bySdk", Timed[]>> {
+async function pooledStarts(
+  options: BenchOptions,
+): Promise<Record<"microvm" | "shared" | "bySdk", Timed[]> & { alone: number[] }> {
+  const { startCluster, say, signal } = options;
   await using cluster = await startCluster({ shared: POOL, dedicated: POOL });
   const [api, { url, apiKey }] = [new PlainApi(cluster), cluster];
   say("Timing starts from the pools...");
@@ -78,46 +84,57 @@ async function pooledStarts({
     };
     return { id: box.id, run };
   };
+  const starts = (create: Parameters<typeof timeStart>[0]): Promise<Timed[]> =>
+    fromPool(cluster, options, () => repeat(POOL, 1, signal, () => timeStart(create)));
   return {
-    shared: await timeStarts(cluster, 2.5 * samples, signal, plainly(api, "shared", "pool")),
-    bySdk: await timeStarts(cluster, 2.5 * samples, signal, bySdk),
-    microvm: await timeStarts(cluster, 2.5 * samples, signal, plainly(api, "dedicated", "pool")),
+    shared: await starts(plainly(api, "shared", "pool")),
+    bySdk: await starts(bySdk),
+    microvm: await starts(plainly(api, "dedicated", "pool")),
+    alone: await fromPool(cluster, options, () => createsAlone(api, signal)),
   };
 }
 
-async function unpooledStarts({ startCluster, say, signal }: BenchOptions): Promise<{ taken: Timed[]; kvm: boolean }> {
+async function bootAndUnpooledMs({ assets, startCluster, say, signal }: BenchOptions): Promise<[number, number]> {
   await using cluster = await startCluster({});
   const api = new PlainApi(cluster);
-  say("Timing starts with no pool...");
-  const taken = await repeat(2 * UNPOOLED_STARTS, 1, signal, async () => {
-    const timed = await timeStart(plainly(api, "dedicated", "snapshot"));
-    await api.delete(timed.id);
-    return timed;
-  });
-  return {
-    taken: taken.slice(UNPOOLED_STARTS),
-    kvm: (await Sandbox.clusterInfo(cluster)).authority?.dedicated.acceleration === "kvm",
+  const kvm = (await Sandbox.clusterInfo(cluster)).authority?.dedicated.acceleration === "kvm";
+  say("Timing cold boots, and starts with no pool...");
+  const start = async (): Promise<number> => {
+    const { id, readyMs } = await timeStart(plainly(api, "dedicated", "snapshot"));
+    await api.delete(id);
+    return readyMs;
   };
+  // The first may have to boot the template.
+  await api.delete(await api.create({ isolation: "dedicated" }));
+  return await compare(
+    COLD_BOOTS,
+    signal,
+    () => coldBootMs(assets, kvm),
+    () => medianOf(UNPOOLED_STARTS_PER_BOOT, signal, start),
+  );
 }
 
 export async function benchStarts(options: BenchOptions): Promise<Row[]> {
-  const { assets, samples, say, signal } = options;
+  const { assets, samples, say } = options;
   say("Timing runc, before there is a node...");
-  const runc = baseline("runc run /bin/true", median(await runcRunMs(assets, samples)));
-  const { microvm, shared, bySdk } = await pooledStarts(options);
-  const { taken, kvm } = await unpooledStarts(options);
-  say("Timing cold boots...");
-  const coldBoot = baseline("cold boot", await medianOf(COLD_BOOTS, signal, () => coldBootMs(assets, kvm)));
+  const runcBeforeMs = median(await runcRunMs(assets, samples));
+  const { microvm, alone, shared, bySdk } = await pooledStarts(options);
+  say("Timing runc again, with the node gone...");
+  // The quicker, since the kernel may still be clearing up after the node.
+  const runc = baseline("runc run /bin/true", Math.min(runcBeforeMs, median(await runcRunMs(assets, samples))));
+  const [bootMs, unpooledMs] = await bootAndUnpooledMs(options);
+  const coldBoot = baseline("cold boot", bootMs);
   return [
     runc,
     coldBoot,
-    against(runc, 1 / 8, "microVM create, pooled", median(creates(microvm))),
-    against(runc, 1 / 2, "the same, p99", percentile(creates(microvm), 99)),
+    against(runc, 1 / 8, "microVM create, pooled", median(alone)),
+    against(runc, 1 / 2, "the same, p99", percentile(alone, 99)),
+    against(runc, undefined, "the same, each after a command", median(creates(microvm))),
     against(runc, 1 / 8, "shared create, pooled", median(creates(shared))),
     against(runc, 1 / 4, "shared create + command, pooled", ready(shared)),
     against(runc, undefined, "the same, by the SDK", ready(bySdk)),
     against(coldBoot, 1 / 60, "microVM create + command, pooled", ready(microvm)),
-    against(coldBoot, 1 / 12, "microVM create + command, pool empty", ready(taken)),
+    against(coldBoot, 1 / 12, "microVM create + command, pool empty", unpooledMs),
   ];
 }
 
