@@ -112,12 +112,16 @@ export class StripePeriods {
   }
 
   /** Has periods sent again, and says how many. One that may have arrived is sent only if it is named. */
-  async resend(ids?: string[]): Promise<number> {
-    const update = this.#db.updateTable("stripe_periods").set({ state: "pending", due_ms: 0, in_doubt_ms: null });
-    const chosen = ids
-      ? update.where("id", "in", ids).where("state", "in", STUCK)
-      : update.where("state", "=", "refused");
-    return Number((await chosen.executeTakeFirstOrThrow()).numUpdatedRows);
+  async resend(ids?: string[], nowMs = Date.now()): Promise<number> {
+    const reopen = async (state: (typeof STUCK)[number], in_doubt_ms: number | null): Promise<number> => {
+      const update = this.#db
+        .updateTable("stripe_periods")
+        .set({ state: "pending", due_ms: 0, in_doubt_ms })
+        .where("state", "=", state);
+      return Number((await (ids ? update.where("id", "in", ids) : update).executeTakeFirstOrThrow()).numUpdatedRows);
+    };
+    // The doubt stays, since Stripe's refusal of a repeat looks like any other refusal.
+    return (await reopen("refused", null)) + (ids ? await reopen("unknown", nowMs) : 0);
   }
 
   /** Gives up on periods that the operator has dealt with, and says how many. */

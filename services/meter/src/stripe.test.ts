@@ -106,9 +106,90 @@ onEachDatabase(({ open }) => {
     await push(99);
     expect([stripe.events.length, await states()]).toEqual([1, ["unknown", "unknown"]]);
     const [first, second] = (await ledger.stripe.unsent(9)).map(({ id }) => id);
-    expect([await ledger.stripe.resend([first]), await ledger.stripe.dismiss([first, second])]).toEqual([1, 1]);
+    expect([await ledger.stripe.resend([first], T0 + 99 * HOUR), await ledger.stripe.dismiss([first, second])]).toEqual(
+      [1, 1],
+    );
     await push(99);
     expect([await ledger.stripe.resend([first, second]), stripe.events.length, await states()]).toEqual([0, 2, []]);
+  });
+
+  // The first try is on time. A try at hour 3 is late, and so has other parameters.
+  test.each([
+    ["whose answer is lost, on time", "silent", 1.1, "closing"],
+    ["whose answer is lost, late", "silent", 3, "closing"],
+    ["that is lost on its way, on time", "lost", 1.1, "closing"],
+    ["that is lost on its way, late", "lost", 3, "open"],
+    ["that Stripe fails on, on time", 500, 1.1, "closing"],
+    ["that Stripe fails on, late", 500, 3, "open"],
+  ])("the retry of an event %s, puts it on exactly one invoice", async (_, fault, retriedAt, invoice) => {
+    using stripe = await startStripe();
+    const { push, states } = await billed(stripe, [[termsOf("s1"), 0, HOUR]], 1);
+    stripe.faults.push(fault);
+    await push(1);
+    expect(await states()).toEqual(["pending"]);
+    await push(retriedAt);
+    expect({ closing: stripe.invoice(0, T0 + HOUR), open: stripe.invoice(T0 + HOUR, Infinity) }).toEqual({
+      closing: 0n,
+      open: 0n,
+      [invoice]: 1_000_000_000n,
+    });
+    expect(await states()).toEqual([]);
+  });
+
+  test("a period is sent once Stripe recovers, even if each of its idempotency keys holds a failure", async () => {
+    using stripe = await startStripe();
+    const { push, states } = await billed(stripe, [[termsOf("s1"), 0, HOUR]], 1);
+    stripe.faults.push(...Array(7).fill(500));
+    for (let hours = 1; hours <= 8; hours++) await push(hours);
+    expect([stripe.faults, stripe.events.length, await states()]).toEqual([[], 1, []]);
+  });
+
+  test("a refused period is sent again on the same day, also under a corrected name", async () => {
+    using stripe = await startStripe();
+    const { ledger, push, states } = await billed(stripe, [[termsOf("s1"), 0, HOUR]], 1);
+    for (const hours of [1, 2]) {
+      await push(hours, { eventName: "misspelled" });
+      expect([await states(), await ledger.stripe.resend()]).toEqual([["refused"], 1]);
+    }
+    await push(3);
+    expect([stripe.events.length, await states()]).toEqual([1, []]);
+  });
+
+  test("a period that Stripe took and then failed on is never shown as refused, even after a resend by name", async () => {
+    using stripe = await startStripe();
+    const { ledger, push, states } = await billed(stripe, [[termsOf("s1"), 0, HOUR]], 1);
+    stripe.faults.push("broken");
+    await push(1);
+    await push(2);
+    const [{ id, state }] = await ledger.stripe.unsent(9);
+    expect([state, await ledger.stripe.resend([id], T0 + 3 * HOUR)]).toEqual(["unknown", 1]);
+    await push(3);
+    expect([stripe.events.length, await states()]).toEqual([1, ["unknown"]]);
+  });
+
+  test("nor is one that an earlier version sent with no idempotency key and got no answer to", async () => {
+    using stripe = await startStripe();
+    const { ledger, push, states } = await billed(stripe, [[termsOf("s1"), 0, HOUR]], 1);
+    await ledger.stripe.close(HOUR);
+    const { id } = await ledger.stripe.lease(T0 + HOUR, T0 + HOUR);
+    stripe.known.set(id, T0 + HOUR);
+    await push(2);
+    expect([await states(), await ledger.stripe.resend([id], T0 + 3 * HOUR)]).toEqual([["unknown"], 1]);
+    await push(3);
+    expect([stripe.events, await states()]).toEqual([[], ["unknown"]]);
+  });
+
+  test.each([
+    ["taken", [], []],
+    ["taken with a 500", ["broken"], ["unknown"]],
+  ])("a period that was %s, which a restored database has forgotten, counts once", async (_, faults, left) => {
+    using stripe = await startStripe();
+    const { ledger, push, states } = await billed(stripe, [[termsOf("s1"), 0, HOUR]], 1);
+    stripe.faults.push(...faults);
+    await push(1);
+    await ledger.db.updateTable("stripe_periods").set({ state: "pending", due_ms: 0, in_doubt_ms: null }).execute();
+    await push(3);
+    expect([stripe.events.length, await states()]).toEqual([1, left]);
   });
 
   test("a meter that stalls past its lease can't undo what another did since", async () => {
