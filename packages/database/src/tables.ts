@@ -89,6 +89,8 @@ export interface Tables extends BillingTables {
     image_id: string | null;
     error: string | null;
     line: number | null;
+    /** The end of the log, if a step failed. The first release doesn't write it. */
+    output: string | null;
     upload_bytes: number;
     created_ms: number;
     /** The worker that runs it keeps raising this. */

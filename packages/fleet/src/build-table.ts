@@ -19,10 +19,12 @@ export interface Build {
   error: string | undefined;
   /** Of the Dockerfile, if a step failed. */
   line: number | undefined;
+  /** The end of the log, if a step failed. A build that the first release ran has none. */
+  output: string | undefined;
   createdAtMs: number;
 }
 
-export type Outcome = { imageId: string } | { error: string; line?: number };
+export type Outcome = { imageId: string } | { error: string; line?: number; output?: string };
 
 export const isOver = ({ state }: Build): boolean => state === "succeeded" || state === "failed";
 
@@ -35,6 +37,7 @@ const buildOf = (row: Row): Build => ({
   imageId: row.image_id ?? undefined,
   error: row.error ?? undefined,
   line: row.line ?? undefined,
+  output: row.output ?? undefined,
   createdAtMs: row.created_ms,
 });
 

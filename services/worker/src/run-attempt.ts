@@ -2,7 +2,8 @@ import { addAbortListener } from "node:events";
 import { BuildLog } from "@kilnbox/core/builds/build-log";
 import { removeBuilders } from "@kilnbox/core/builds/builder";
 import type { BuildJob } from "@kilnbox/core/builds/job";
-import { makeImage, StepFailed } from "@kilnbox/core/builds/make-image";
+import { makeImage } from "@kilnbox/core/builds/make-image";
+import { StepFailed } from "@kilnbox/core/builds/step-failed";
 import type { Tenant } from "@kilnbox/core/caller";
 import { addNames } from "@kilnbox/core/images";
 import { requireStorage } from "@kilnbox/core/storage";
@@ -104,5 +105,6 @@ function failureOf(cause: unknown, buildId: string): Outcome {
   if (!(cause instanceof ServiceError))
     return { error: `The worker failed. Its log has the cause, under build ${buildId}.` };
   // PostgreSQL has no such character.
-  return { error: cause.message.replaceAll("\0", ""), line: cause instanceof StepFailed ? cause.line : undefined };
+  const error = cause.message.replaceAll("\0", "");
+  return cause instanceof StepFailed ? { error, line: cause.line, output: cause.output } : { error };
 }

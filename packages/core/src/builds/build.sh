@@ -15,7 +15,8 @@ export REGISTRY_AUTH_FILE=/work/auth.json TMPDIR=/work/tmp
 export STORAGE_OPTS=overlay.skip_mount_home=true
 
 refuse() {
-  echo "Error: $*" | tee out/refusal
+  echo "$*" >out/refusal
+  echo "Error: $*"
   exit 1
 }
 

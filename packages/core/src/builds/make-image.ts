@@ -12,6 +12,7 @@ import { BUILDER_TIER, Builder } from "./builder.ts";
 import { Dockerfile } from "./dockerfile.ts";
 import type { BuildJob } from "./job.ts";
 import { buildahOptionsFor, builtInConfig, configFrom } from "./oci-config.ts";
+import { StepFailed } from "./step-failed.ts";
 import { readUpload } from "./uploads.ts";
 
 export type ImageServices = CreateServices & Pick<Services, "store" | "trust">;
@@ -22,15 +23,6 @@ export interface RunningJob extends BuildJob {
   log: BuildLog;
   /** Is told the image's id as soon as SQL has a record of the image. */
   onImage(imageId: string): void;
-}
-
-export class StepFailed extends ServiceError {
-  readonly line: number | undefined;
-
-  constructor(line: number | undefined, output: string) {
-    super("build_failed", `${line ? `Line ${line} of the Dockerfile` : "The build"} failed. The log ends:\n${output}`);
-    this.line = line;
-  }
 }
 
 const newImageId = (): string => randomBytes(16).toString("hex");
@@ -89,7 +81,7 @@ async function inBuilder(
   if (!succeeded) {
     const refusal = await builder.read("/work/out/refusal").catch(() => "");
     throw refusal
-      ? new ServiceError("build_failed", refusal.replace(/^Error: /, "").slice(0, 500))
+      ? new ServiceError("build_failed", refusal.slice(0, 500))
       : new StepFailed(dockerfile?.line, log.tail);
   }
 

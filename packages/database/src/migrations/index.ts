@@ -4,6 +4,7 @@ import { LEDGER } from "./0002-ledger.ts";
 import { FLEET } from "./0003-fleet.ts";
 import { IMAGES } from "./0004-images.ts";
 import { TENANCY } from "./0005-tenancy.ts";
+import { BUILDS } from "./0006-builds.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -18,4 +19,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0003_fleet": running(FLEET),
   "0004_images": running(IMAGES),
   "0005_tenancy": running(TENANCY),
+  "0006_builds": running(BUILDS),
 };

@@ -3,6 +3,7 @@ import { z } from "@hono/zod-openapi";
 import { Offset } from "@kilnbox/api-schema/common";
 import { ImageName } from "@kilnbox/api-schema/image";
 import { addBuild, type BuildServices, beginBuild, findBuild, readBuildLog } from "@kilnbox/core/builds/builds";
+import { describeFailure } from "@kilnbox/core/builds/step-failed";
 import { stageSignedUpload } from "@kilnbox/core/builds/uploads";
 import { ServiceError } from "@kilnbox/errors";
 import type { Build } from "@kilnbox/fleet";
@@ -34,11 +35,11 @@ const NewTemplate = z.strictObject({
 const digitsOf = (uuid: string): string => uuid.replaceAll("-", "");
 const buildIdOf = (uuid: string): string => (digitsOf(uuid).length === 32 ? `b${digitsOf(uuid)}` : "");
 
-function reasonOf({ error, line }: Build): object | undefined {
+function reasonOf({ error, line, output }: Build): object | undefined {
   if (!error || !line) return error ? { message: error } : undefined;
   const step = stepAt(line);
   return {
-    message: error.replace(/^Line \d+ of the Dockerfile/, step ? `Step ${step}` : "The base image"),
+    message: output === undefined ? error : describeFailure(step ? `Step ${step}` : "The base image", output),
     step: step ? String(step) : "base",
   };
 }

@@ -1,0 +1,1 @@
+export const BUILDS = ["alter table builds add column output text"];
