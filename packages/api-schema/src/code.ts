@@ -85,13 +85,16 @@ export function outcomeView(contextId: string, outcome: CellOutcome): z.infer<ty
   };
 }
 
-export function codeResultView(cell: {
+export interface FinishedCell {
   contextId: string;
   outcome: CellOutcome;
   stdout: Buffer;
   stderr: Buffer;
+  /** Of its output, and not of its results. */
   omittedBytes: number;
-}): z.infer<typeof CodeResult> {
+}
+
+export function codeResultView(cell: FinishedCell): z.infer<typeof CodeResult> {
   const view = outcomeView(cell.contextId, cell.outcome);
   const omittedBytes = view.omittedBytes + cell.omittedBytes;
   return { ...view, stdout: cell.stdout.toString(), stderr: cell.stderr.toString(), omittedBytes };

@@ -69,6 +69,10 @@ export const Branch = z
 const Switch = z.boolean().optional();
 const Remote = Repository.extend({ ...Credentials.shape, remote: Ref.default("origin"), branch: Ref.optional() });
 
+export const Committed = z.object({ commit: z.string() });
+export const Branches = z.object({ branches: z.array(Branch) });
+export const Commits = z.object({ commits: z.array(Commit) });
+
 export const CloneRequest = Repository.extend({
   ...Credentials.shape,
   url: RemoteUrl,

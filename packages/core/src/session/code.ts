@@ -1,3 +1,4 @@
+import type { FinishedCell } from "@kilnbox/api-schema/code";
 import type { CellOutcome, CellResult, CodeContext, RunCodeResponse } from "@kilnbox/proto";
 import { callOptions } from "@kilnbox/transport";
 import { answered } from "../locate.ts";
@@ -20,15 +21,6 @@ export interface Cell {
   /** These two are for a default context that has run nothing yet. */
   user?: string;
   cwd?: string;
-}
-
-export interface FinishedCell {
-  contextId: string;
-  outcome: CellOutcome;
-  stdout: Buffer;
-  stderr: Buffer;
-  /** Of its output, and not of its results. */
-  omittedBytes: number;
 }
 
 /** The stream begins with `attached`, once the cell is queued, and finishes with `end`. */

@@ -1,12 +1,13 @@
 import type {
   AddRequest,
   Author,
-  Branch,
+  Branches,
   BranchRequest,
   CheckoutRequest,
   CloneRequest,
-  Commit,
   CommitRequest,
+  Commits,
+  Committed,
   DiffRequest,
   LogRequest,
   Printed,
@@ -61,7 +62,10 @@ export function add(session: Session, request: z.infer<typeof AddRequest>): Prom
   return new Git(session, request).print({ args: ["add", "--all", ...literal(request.files)] });
 }
 
-export async function commit(session: Session, request: z.infer<typeof CommitRequest>): Promise<{ commit: string }> {
+export async function commit(
+  session: Session,
+  request: z.infer<typeof CommitRequest>,
+): Promise<z.infer<typeof Committed>> {
   const git = new Git(session, request);
   // The id comes from this command's own output, so that a repeat gets the same one whatever was committed since.
   const { stdout } = await git.run({
@@ -77,7 +81,7 @@ export async function commit(session: Session, request: z.infer<typeof CommitReq
 export async function branch(
   session: Session,
   request: z.infer<typeof BranchRequest>,
-): Promise<{ branches: z.infer<typeof Branch>[] }> {
+): Promise<z.infer<typeof Branches>> {
   const [git, name] = [new Git(session, request), request.create ?? request.delete];
   const options = [...flag("--force", request.force), ...flag("--delete", !request.create)];
   if (name) await git.run({ args: ["branch", ...options, name, ...given(request.from)] });
@@ -88,10 +92,7 @@ export function checkout(session: Session, request: z.infer<typeof CheckoutReque
   return new Git(session, request).print({ args: ["checkout", ...flag("-b", request.create), request.ref, "--"] });
 }
 
-export async function log(
-  session: Session,
-  request: z.infer<typeof LogRequest>,
-): Promise<{ commits: z.infer<typeof Commit>[] }> {
+export async function log(session: Session, request: z.infer<typeof LogRequest>): Promise<z.infer<typeof Commits>> {
   const args = [...LOG_ARGUMENTS, `--max-count=${request.limit}`, ...given(request.ref), ...literal(request.files)];
   return { commits: parseLog(await new Git(session, request).read(args)) };
 }

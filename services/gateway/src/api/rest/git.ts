@@ -1,27 +1,8 @@
-import { z } from "@hono/zod-openapi";
-import {
-  AddRequest,
-  Branch,
-  BranchRequest,
-  CheckoutRequest,
-  CloneRequest,
-  Commit,
-  CommitRequest,
-  DiffRequest,
-  LogRequest,
-  Printed,
-  PullRequest,
-  PushRequest,
-  Repository,
-  Status,
-} from "@kilnbox/api-schema/git";
+import type { z } from "@hono/zod-openapi";
+import * as schema from "@kilnbox/api-schema/git";
 import * as git from "@kilnbox/core/session/git";
 import type { Session } from "@kilnbox/core/session/session";
 import type { Routes } from "../../http/routes.ts";
-
-const Committed = z.object({ commit: z.string() });
-const Branches = z.object({ branches: z.array(Branch) });
-const Commits = z.object({ commits: z.array(Commit) });
 
 export function gitRoutes(routes: Routes): void {
   function add<Body, Answer>(
@@ -38,14 +19,14 @@ export function gitRoutes(routes: Routes): void {
     );
   }
 
-  add("clone", "Clone a repository to `path`", CloneRequest, Printed, git.clone);
-  add("status", "Read the branch and the changed files", Repository, Status, git.status);
-  add("add", "Stage files, or all changes", AddRequest, Printed, git.add);
-  add("commit", "Commit what is staged", CommitRequest, Committed, git.commit);
-  add("branch", "List branches, after making or deleting one", BranchRequest, Branches, git.branch);
-  add("checkout", "Switch to a branch or a revision", CheckoutRequest, Printed, git.checkout);
-  add("log", "List commits, newest first", LogRequest, Commits, git.log);
-  add("diff", "Show changes as a patch", DiffRequest, Printed, git.diff);
-  add("pull", "Fetch, and fast-forward or rebase", PullRequest, Printed, git.pull);
-  add("push", "Push a branch, and track it", PushRequest, Printed, git.push);
+  add("clone", "Clone a repository to `path`", schema.CloneRequest, schema.Printed, git.clone);
+  add("status", "Read the branch and the changed files", schema.Repository, schema.Status, git.status);
+  add("add", "Stage files, or all changes", schema.AddRequest, schema.Printed, git.add);
+  add("commit", "Commit what is staged", schema.CommitRequest, schema.Committed, git.commit);
+  add("branch", "List branches, after making or deleting one", schema.BranchRequest, schema.Branches, git.branch);
+  add("checkout", "Switch to a branch or a revision", schema.CheckoutRequest, schema.Printed, git.checkout);
+  add("log", "List commits, newest first", schema.LogRequest, schema.Commits, git.log);
+  add("diff", "Show changes as a patch", schema.DiffRequest, schema.Printed, git.diff);
+  add("pull", "Fetch, and fast-forward or rebase", schema.PullRequest, schema.Printed, git.pull);
+  add("push", "Push a branch, and track it", schema.PushRequest, schema.Printed, git.push);
 }
