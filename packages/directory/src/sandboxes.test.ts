@@ -1,204 +1,18 @@
-import { canRestore, checksumOf, compatibilityKey, LIMITS } from "@kilnbox/model";
-import { createLogger } from "@kilnbox/telemetry";
+import { checksumOf, LIMITS } from "@kilnbox/model";
 import fc from "fast-check";
-import { Redis } from "ioredis";
-import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { startRedis } from "../../../tests/support/redis.ts";
-import { freePort } from "../../../tests/support/servers.ts";
-import { Directory } from "./directory.ts";
+import { expect, test } from "vitest";
+import {
+  addNode,
+  directory,
+  empty,
+  KILLED,
+  RUNNING,
+  redis,
+  reserve,
+  useDirectory,
+} from "../../../tests/support/directory.ts";
 
-let server;
-let redis;
-let directory;
-
-beforeAll(async () => {
-  server = await startRedis();
-  directory = new Directory(server.url, createLogger("test", "silent"));
-  await vi.waitUntil(() => directory.connected, 30_000);
-  redis = new Redis(server.url);
-});
-async function empty() {
-  await redis.flushall();
-  await directory.lead("c", 1000);
-  await directory.markBuilt("c");
-}
-beforeEach(empty);
-afterAll(() => {
-  directory.close();
-  redis.disconnect();
-  return server.stop();
-});
-
-const SHAPE = { image: "base", isolation: "dedicated", cpu: 1, memoryMb: 256, diskGb: 1 };
-const RUNNING = { state: "running", revision: 1, epoch: 0, start: "pool", acceleration: "kvm" };
-const KILLED = { state: "killed", reason: "test" };
-let made = 0;
-
-function addNode(nodeId, facts) {
-  const capacity = { cpu: 1000, memoryMb: 1e6, diskGb: 1e4 };
-  return directory.nodes.record({
-    nodeId,
-    incarnation: "i",
-    address: "a",
-    acceleration: "kvm",
-    labels: {},
-    capacity,
-    pools: [],
-    images: ["base"],
-    machine: "m",
-    memoryPressure: 0,
-    cached: [],
-    ...facts,
-  });
-}
-
-async function reserve({ orgId = "a", name, shape, placement, demand, metadata = {}, maxSandboxes, ...request } = {}) {
-  const spec = {
-    id: `s${++made}`,
-    orgId,
-    name,
-    shape: { ...SHAPE, ...shape },
-    metadata,
-    ...(placement && { placement }),
-    ...demand,
-    lifecycle: { onTimeout: "pause", autoResume: true },
-    createdAtMs: 1e12 + made,
-  };
-  const outcome = await directory.sandboxes
-    .reserve({ specs: [spec], excluded: [], quotas: { "": { maxSandboxes } }, ...request })
-    .catch(({ code }) => ({ code }));
-  return { spec, ...outcome, nodeId: outcome.placements?.[0].nodeId, isolation: outcome.placements?.[0].tier };
-}
-
-test("200 reservations at once against a quota of 50 give exactly 50", async () => {
-  await addNode("n1");
-  const outcomes = await Promise.all(Array.from({ length: 200 }, () => reserve({ maxSandboxes: 50 })));
-  expect(outcomes.filter(({ nodeId }) => nodeId)).toHaveLength(50);
-  expect(outcomes.filter(({ code }) => code === "quota_exceeded")).toHaveLength(150);
-});
-
-test("a container goes only to its organization's own node, and otherwise becomes a microVM", async () => {
-  await addNode("open");
-  await addNode("own", { orgId: "a", acceleration: "emulated" });
-  const shape = { isolation: "shared" };
-  expect(await reserve({ shape })).toMatchObject({ nodeId: "own", isolation: "shared" });
-  expect(await reserve({ shape, orgId: "b" })).toMatchObject({ nodeId: "open", isolation: "dedicated" });
-  expect(await reserve({ shape, placement: { requireKvm: true } })).toMatchObject({
-    nodeId: "open",
-    isolation: "dedicated",
-  });
-  expect(await reserve({ orgId: "b", excluded: ["open"] })).toMatchObject({ code: "no_capacity" });
-});
-
-test("a demanded runtime is met or refused, and without a demand a node's own order decides", async () => {
-  const offer = (name, acceleration = "kvm") => ({ name, version: "1", acceleration, compatibility: `${name}-key` });
-  await addNode("released");
-  await addNode("both", { runtimes: [offer("firecracker"), offer("gvisor", "native")] });
-  const place = async (request) => {
-    const { placements, code, spec } = await reserve(request);
-    if (code) return code;
-    expect((await directory.sandboxes.peek(spec.id)).spec.runtime).toBe(placements[0].runtime);
-    return `${placements[0].nodeId} ${placements[0].runtime}`;
-  };
-  const demand = (runtime) => ({ demand: { runtime, runtimeDemanded: true } });
-  expect(await place(demand("qemu"))).toBe("released qemu");
-  expect(await place(demand("gvisor"))).toBe("both gvisor");
-  expect(await place({ excluded: ["released"] })).toBe("both firecracker");
-  expect(await place(demand("cloud-hypervisor"))).toBe("placement_unmet");
-  expect(await place({ ...demand("gvisor"), placement: { requireKvm: true } })).toBe("placement_unmet");
-  // A container that was only inherited gives way to a microVM. One that was demanded doesn't.
-  const shape = { isolation: "shared" };
-  expect(await place({ shape, ...demand("runc") })).toBe("placement_unmet");
-  expect(await place({ shape, demand: { runtime: "runc" }, excluded: ["both"] })).toBe("released qemu");
-  // Saved memory needs the key of the very runtime that is to restore it.
-  const source = { id: "t1", nodeId: "gone", pinned: false, affinity: 0, machine: "gvisor-key" };
-  expect(await place({ source, demand: { runtime: "gvisor" } })).toBe("both gvisor");
-  expect(await place({ source, demand: { runtime: "firecracker" } })).toBe("placement_unmet");
-});
-
-test("a warm pool comes before an emptier node, and an unreachable node gets nothing", async () => {
-  await addNode("cold");
-  await addNode("warm", { pools: [{ shape: SHAPE, target: 2, ready: 2 }] });
-  expect([await reserve(), await reserve(), await reserve()].map(({ nodeId }) => nodeId)).toEqual([
-    "warm",
-    "warm",
-    "cold",
-  ]);
-  await directory.nodes.markUnreachable("cold");
-  expect((await reserve()).nodeId).toBe("warm");
-});
-
-test("of nodes that are otherwise alike, one with the image at hand wins, and memory pressure outweighs even a warm pool", async () => {
-  const warm = { pools: [{ shape: SHAPE, target: 9, ready: 9 }] };
-  await addNode("bare");
-  await addNode("cached", { cached: ["base"] });
-  expect((await reserve()).nodeId).toBe("cached");
-  await addNode("warm", { ...warm, memoryPressure: 0.6 });
-  expect((await reserve()).nodeId).toBe("warm");
-  await addNode("warm", { ...warm, memoryPressure: 0.95 });
-  expect((await reserve()).nodeId).toBe("cached");
-  await directory.nodes.markDraining("cached", true);
-  expect((await reserve()).nodeId).toBe("bare");
-});
-
-test("in a large fleet, the one node that is warm, or meets a demand, or has room, or runs containers, is still found", async () => {
-  const tiny = { capacity: { cpu: 1, memoryMb: 1e6, diskGb: 1e4 } };
-  for (let index = 0; index < 200; index++) await addNode(`n${index}`, tiny);
-  await addNode("warm", { ...tiny, pools: [{ shape: SHAPE, target: 1, ready: 1 }] });
-  await addNode("west", { ...tiny, region: "west" });
-  await addNode("large");
-  for (let index = 0; index < 50; index++)
-    await addNode(`own${index}`, { orgId: "b", images: index === 7 ? ["base"] : [] });
-  const requests = [
-    {},
-    { placement: { region: "west" } },
-    { shape: { cpu: 2 } },
-    { orgId: "b", shape: { isolation: "shared" } },
-  ];
-  const outcomes = await Promise.all(requests.map((request) => reserve(request)));
-  expect(outcomes.map(({ nodeId }) => nodeId)).toEqual(["warm", "west", "large", "own7"]);
-  for (const { report } of await directory.nodes.list()) await directory.nodes.remove(report.nodeId);
-  expect(await redis.keys("kb1:group:*")).toEqual([]);
-});
-
-test("region and labels are obeyed, whatever else would win", async () => {
-  await addNode("warm", { pools: [{ shape: SHAPE, target: 9, ready: 9 }], region: "east" });
-  await addNode("west", { region: "west", labels: { rack: "b" } });
-  const demands = [{ region: "west" }, { labels: { rack: "b" } }, { region: "east", labels: { rack: "b" } }];
-  const outcomes = await Promise.all(demands.map((placement) => reserve({ placement })));
-  expect(outcomes.map(({ nodeId, code }) => nodeId ?? code)).toEqual(["west", "west", "placement_unmet"]);
-});
-
-test("a copy starts where its source is, or is cached, and never on another kind of machine", async () => {
-  for (const [id, facts] of Object.entries({
-    source: {},
-    bare: {},
-    caching: { cached: ["t1"] },
-    alien: { machine: "x", cached: ["t1"] },
-  }))
-    await addNode(id, facts);
-  const source = { id: "t1", nodeId: "source", pinned: false, affinity: 0.5, machine: "m" };
-  const outcomes = [];
-  for (const excluded of [[], ["source"], ["source", "caching"], ["source", "caching", "bare"]])
-    outcomes.push(await reserve({ source, excluded }));
-  expect(outcomes.map(({ nodeId, code }) => nodeId ?? code)).toEqual(["source", "caching", "bare", "no_capacity"]);
-});
-
-test("placement and a restore judge saved memory alike", async () => {
-  const key = fc
-    .tuple(
-      fc.constantFrom("kvm", "emulated"),
-      fc.constantFrom("x/6/8", "x/6/85"),
-      fc.subarray(["avx", "avx2", "sse4.1", "sha-ni"]),
-    )
-    .map((parts) => compatibilityKey(...parts));
-  const property = fc.asyncProperty(key, key, async (node, machine) => {
-    await addNode("n1", { machine: node });
-    const { code } = await reserve({ source: { id: "t1", nodeId: "gone", pinned: false, affinity: 0, machine } });
-    expect(code).toBe(canRestore(node, machine) ? undefined : "placement_unmet");
-  });
-  await fc.assert(property, { seed: 3, numRuns: 200 });
-});
+useDirectory();
 
 test("a move takes the reservation along, and news from the old node then changes nothing", async () => {
   await addNode("old");
@@ -210,39 +24,6 @@ test("a move takes the reservation along, and news from the old node then change
     ["new", 1],
     ["old", 0],
   ]);
-});
-
-test("until an emptied directory is whole again, it neither reserves nor says that a sandbox doesn't exist", async () => {
-  await redis.flushall();
-  await addNode("n1");
-  await directory.markBuilt("c");
-  expect(await reserve()).toMatchObject({ code: "unavailable" });
-  await expect(directory.sandboxes.get("a", "s0")).rejects.toMatchObject({ code: "unavailable" });
-});
-
-test("a master that has become a replica refuses writes as something to retry, and a script's own fault isn't that", async () => {
-  await using other = await startRedis();
-  const [own, admin] = [new Directory(other.url, createLogger("test", "silent")), new Redis(other.url)];
-  onTestFinished(() => void [own.close(), admin.disconnect()]);
-  await admin.hset("kb1:leader", "wrong", "type");
-  await expect(own.lead("c", 1000)).rejects.toMatchObject({ name: "ReplyError" });
-  await admin.flushall();
-  await admin.replicaof("127.0.0.1", await freePort());
-  await expect(own.lead("c", 1000)).rejects.toMatchObject({ code: "unavailable" });
-  await expect(own.nodes.markDraining("n1", true)).rejects.toMatchObject({ code: "unavailable" });
-});
-
-test("with Redis away, scripts and plain commands alike fail as something to retry", async () => {
-  const away = new Directory("/nonexistent/redis.socket", createLogger("test", "silent"));
-  const calls = [
-    away.sandboxes.peek("s"),
-    away.nodes.markDraining("n", true),
-    away.nodes.markUnreachable("n"),
-    away.isBuilt(),
-  ];
-  const codes = await Promise.all(calls.map((call) => call.catch(({ code }) => code)));
-  away.close();
-  expect(codes).toEqual(calls.map(() => "unavailable"));
 });
 
 test("a failed start frees its Idempotency-Key, and a delete doesn't", async () => {
@@ -261,40 +42,6 @@ test("a sandbox deleted while its node was away stays deleted after its record h
   await directory.sandboxes.end(spec.id, KILLED, { orphaned: true });
   await redis.del(`kb1:sandbox:${spec.id}`);
   expect(await directory.sandboxes.confirm("n1", { spec, status: RUNNING })).toBe(false);
-});
-
-test("a snapshot that was deleted isn't brought back by an older list, and frees its name and its pool's quota", async () => {
-  await addNode("n1");
-  const { spec: source } = await reserve({ name: "source" });
-  const asked = { source, nodeId: "n1", name: "x", poolSize: 2, quotas: { "": { maxSandboxes: 3 } } };
-  const snapshot = {
-    id: "t1",
-    name: "x",
-    kind: "manual",
-    source,
-    memory: true,
-    sizeBytes: 1,
-    poolSize: 2,
-    epoch: 0,
-    stored: false,
-    createdAtMs: 1e12,
-  };
-  await directory.snapshots.reserve({ ...asked, id: "t1" });
-  await directory.snapshots.confirm("n1", snapshot);
-  expect(await reserve({ maxSandboxes: 3 })).toMatchObject({ code: "quota_exceeded" });
-  await directory.snapshots.cancel("t1");
-  expect([await directory.snapshots.get("a", "x"), await directory.snapshots.get("b", "t1")]).toMatchObject([
-    { snapshot },
-    undefined,
-  ]);
-  const checksum = async () => directory.nodes.refresh((await directory.nodes.list())[0].report, false);
-  const starting = [{ status: { state: "starting" } }];
-  expect(await checksum()).toBe(checksumOf(starting, [{ snapshot }]));
-  await directory.snapshots.drop("t1");
-  expect(await checksum()).toBe(checksumOf(starting, []));
-  await directory.snapshots.confirm("n1", snapshot);
-  expect(await directory.snapshots.get("a", "t1")).toBe(undefined);
-  await directory.snapshots.reserve({ ...asked, id: "t2" });
 });
 
 test("after any run of operations, repeats and late news included, the directory agrees with a model", async () => {
@@ -349,39 +96,6 @@ test("after any run of operations, repeats and late news included, the directory
   await fc.assert(property, { seed: 7, numRuns: 100 });
 });
 
-test("a label's quota holds against creates and relabelling at once, and nothing is left of its sums", async () => {
-  await addNode("n1");
-  const quotas = { "team=a": { maxCpu: 0.3 } };
-  const ask = (team) => reserve({ metadata: { team }, shape: { cpu: 0.1 }, quotas });
-  const others = await Promise.all([1, 2, 3, 4].map(() => ask("b")));
-  const moves = others.map(({ spec }) =>
-    directory.quotas.reserveLabels(spec, quotas).then(
-      () => ({}),
-      (error) => error,
-    ),
-  );
-  const outcomes = await Promise.all([ask("a"), ...moves, ask("a")]);
-  expect(outcomes.filter(({ code }) => code === "quota_exceeded")).toHaveLength(3);
-  expect((await directory.quotas.held("a", "team=a")).sandboxes).toBe(3);
-  for (const { spec } of [...others, ...outcomes]) if (spec) await directory.sandboxes.end(spec.id, KILLED);
-  expect(await redis.exists("kb1:org:a:sums")).toBe(0);
-});
-
-test("quota that a killed gateway had reserved is free again once the reservation has expired", async () => {
-  await addNode("n1");
-  const quotas = { "team=a": { maxSandboxes: 1 } };
-  const { spec } = await reserve();
-  await directory.quotas.reserveLabels(spec, quotas);
-  const ask = async () => (await reserve({ metadata: { team: "a" }, quotas })).code;
-  expect(await ask()).toBe("quota_exceeded");
-  const age = `local pending = cmsgpack.unpack(redis.call('HGET', KEYS[1], 'pending'))
-    pending.changes['team=a'].untilMs = 1
-    redis.call('HSET', KEYS[1], 'pending', cmsgpack.pack(pending))
-    redis.call('ZADD', KEYS[2], 'XX', 1, KEYS[1])`;
-  await redis.eval(age, 2, `kb1:sandbox:${spec.id}`, "kb1:org:a:pending");
-  expect([await ask(), await redis.exists("kb1:org:a:pending")]).toEqual([undefined, 0]);
-});
-
 test("past the limit on ended sandboxes, the oldest is forgotten with its Idempotency-Key", async () => {
   await addNode("n1");
   const repeat = { key: "k", fingerprint: "f" };
@@ -396,12 +110,4 @@ test("past the limit on ended sandboxes, the oldest is forgotten with its Idempo
     (await directory.sandboxes.get("a", newest.spec.id)).status.state,
     (await reserve({ repeat })).outcome,
   ]).toEqual([LIMITS.maxEndedSandboxes, undefined, "killed", "reserved"]);
-});
-
-test("of many requests at once, a minute's allowance get through, and the rest are told how long to wait", async () => {
-  const waits = await Promise.all(
-    Array.from({ length: 20 }, () => directory.quotas.take({ orgId: "a", name: "n", perMinute: 3, count: 1 })),
-  );
-  expect(waits.filter((ms) => ms === 0)).toHaveLength(3);
-  expect(waits.filter((ms) => ms > 10_000 && ms <= 20_000)).toHaveLength(17);
 });
