@@ -121,8 +121,8 @@ test("no route into a sandbox takes its id alone, another's token, or the token 
     "port_closed",
   ]);
   expect(
-    (await api("POST", `/v2/sandboxes/${own.sandboxID}/connect`, {}, (await cluster.newTenant()).apiKey)).json.code,
-  ).toBe(404);
+    (await api("POST", `/v2/sandboxes/${own.sandboxID}/connect`, {}, (await cluster.newTenant()).apiKey)).json,
+  ).toEqual({ code: 404, message: expect.stringContaining("There is no sandbox") });
   expect((await api("GET", `/sandboxes/${own.sandboxID}`)).text).not.toContain(own.envdAccessToken);
 
   const actions = async () => {
@@ -144,5 +144,8 @@ test("an organization's quota holds, and clients are told not to retry it", asyn
     { templateID: "base" },
     (await cluster.newTenant(0)).apiKey,
   );
-  expect([json.code, headers.get("should-retry")]).toEqual([429, "false"]);
+  expect([json, headers.get("should-retry")]).toEqual([
+    { code: 429, message: expect.stringContaining("have maxSandboxes raised") },
+    "false",
+  ]);
 });

@@ -76,7 +76,8 @@ test.each([
 
 test("by HTTP, it needs a key, and that key's scopes and organization hold", async () => {
   const expectRefused = async (key, code) => {
-    await expect(connect(overHttp(key))).rejects.toThrow();
+    // The client puts the answer's body in its error's message.
+    await expect(connect(overHttp(key))).rejects.toThrow(`"code":"${code}"`);
     expect((await cluster.api("POST", "/v1/mcp", { key, body: {} })).json.code).toBe(code);
   };
   await expectRefused("none", "unauthenticated");

@@ -1,5 +1,5 @@
 import { Account, Sandbox } from "@kilnbox/sdk";
-import { Webhook } from "standardwebhooks";
+import { Webhook, WebhookVerificationError } from "standardwebhooks";
 import { expect, inject, test } from "vitest";
 import { collect } from "../sdks/typescript/src/http.ts";
 import { KILNBOX } from "./support/host.ts";
@@ -368,7 +368,9 @@ onClusterOfEachDatabase(
       const tries = requests.filter(({ url }) => url === "/named?x=1");
       const verified = tries.map(({ body, headers }) => new Webhook(hooks[0].secret).verify(body, headers));
       expect(verified).toMatchObject([{ type: "sandbox.created", sandboxId: box.id }, { id: verified[0].id }]);
-      expect(() => new Webhook(hooks[1].secret).verify(tries[0].body, tries[0].headers)).toThrow();
+      expect(() => new Webhook(hooks[1].secret).verify(tries[0].body, tries[0].headers)).toThrow(
+        WebhookVerificationError,
+      );
       for (const { id } of hooks) await account.deleteWebhook(id);
       expect(await account.webhooks()).toEqual([]);
     });

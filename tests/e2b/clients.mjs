@@ -85,7 +85,7 @@ test("info, timeouts, metrics and listing", async () => {
   equal([await other.isRunning(), await other.kill()], [false, false]);
   await fails(other.getInfo(), e2b.SandboxNotFoundError);
   await fails(Sandbox.connect("snothere"), e2b.SandboxNotFoundError);
-  await fails(other.files.read("x"), e2b.TimeoutError);
+  await fails(other.files.read("x"), e2b.TimeoutError, /sandbox was not found/);
   await fails(create({ apiKey: `e2b_${"0".repeat(48)}` }), e2b.AuthenticationError);
   await fails(create({}, "desktop"), e2b.SandboxError, /no image named "desktop"/);
 });
@@ -106,7 +106,7 @@ test("commands", async () => {
     error: "exit status 3",
   });
   equal((await sh(box, "yes | head -c 20000000")).length, 19_999_999);
-  await fails(box.commands.run("true", { cwd: "/none" }), e2b.InvalidArgumentError);
+  await fails(box.commands.run("true", { cwd: "/none" }), e2b.InvalidArgumentError, /\/none/);
   await fails(box.commands.run("sleep 600", { timeoutMs: 500 }), e2b.TimeoutError);
 
   const cat = await box.commands.run("cat", { background: true, stdin: true, envs: { A: "b" } });
@@ -226,8 +226,12 @@ test("files, watches and signed URLs", async () => {
   body.append("file", new Blob(["signed"]), "any");
   equal((await fetch(await box.uploadUrl("up"), { method: "POST", body })).status, 200);
   const url = await box.downloadUrl("up", { useSignatureExpiration: 60 });
-  equal([await (await fetch(url)).text(), (await fetch(url.replace("path=up", "path=big"))).status], ["signed", 401]);
-  equal((await fetch(url, { method: "POST", body })).status, 401);
+  equal(await (await fetch(url)).text(), "signed");
+  for (const altered of [await fetch(url.replace("path=up", "path=big")), await fetch(url, { method: "POST", body })]) {
+    const { code, message } = await altered.json();
+    equal([altered.status, code], [401, 401]);
+    assert.match(message, /This URL is altered/);
+  }
   equal(await (await fetch(await box.downloadUrl("up", { useSignatureExpiration: -5 }))).json(), {
     code: 401,
     message: "signature is already expired",
@@ -332,7 +336,6 @@ test("volumes, and what is refused", async () => {
     ["ext2/ext3", [{ name: run, path: "/data" }]],
   );
   await mounted.kill();
-  const refused = (call) => fails(call, Error, /Kilnbox (doesn't|can deny only)/);
   for (const call of [
     volume.list("/"),
     volume.makeDir("/a"),
@@ -342,7 +345,7 @@ test("volumes, and what is refused", async () => {
     volume.writeFile("/a", ""),
     volume.updateMetadata("/a", {}),
     volume.remove("/a"),
-  ].map(refused))
+  ].map((each) => fails(each, e2b.VolumeError, /^400: Kilnbox doesn't have a way into a volume/)))
     await call;
   equal([await Volume.destroy(volumeId), await Volume.destroy(volumeId)], [true, false]);
 
@@ -354,12 +357,16 @@ test("volumes, and what is refused", async () => {
       Secret.exists("a"),
       Secret.destroy("a"),
       Secret.list().nextItems(),
-    ].map(refused),
+    ].map((call) => fails(call, e2b.SecretError, /^400: Kilnbox doesn't have E2B's secrets/)),
   );
-  await refused(create({ iam: { tokens: { a: Secret.iamToken({ audience: "a", tokenType: "JWT-SVID" }) } } }));
-  await refused(create({ network: { rules: { "a.test": [{ transform: { headers: { a: Secret.fill("a") } } }] } } }));
-  await refused(create({ network: { denyOut: ["203.0.113.2"] } }));
-  await refused(create({ mcp: { time: {} } }));
+  const refused = (field, options) =>
+    fails(create(options), e2b.SandboxError, new RegExp(`^400: The field "${field}.*Kilnbox (doesn't|can deny only)`));
+  await refused("iam", { iam: { tokens: { a: Secret.iamToken({ audience: "a", tokenType: "JWT-SVID" }) } } });
+  await refused("network.rules", {
+    network: { rules: { "a.test": [{ transform: { headers: { a: Secret.fill("a") } } }] } },
+  });
+  await refused("network.denyOut", { network: { denyOut: ["203.0.113.2"] } });
+  await refused("mcp", { mcp: { time: {} } });
   await fails(box.getMcpToken(), e2b.FileNotFoundError);
   assert.match(box.getMcpUrl(), /^https:..50005-/);
 });

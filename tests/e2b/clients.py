@@ -75,7 +75,7 @@ async def lifecycle(box):
     assert child.get_host(80).startswith(f"80-{child.sandbox_id}.localhost:")
     equal((await do(child.kill()), await do(child.kill())), (True, False))
     await fails(child.get_info, e2b.SandboxNotFoundException)
-    await fails(lambda: child.commands.run("true"), e2b.TimeoutException)
+    await fails(lambda: child.commands.run("true"), e2b.TimeoutException, "sandbox was not found")
     await fails(lambda: Sandbox.create(api_key="e2b_" + "0" * 48), e2b.AuthenticationException)
     equal((await do((await create(cpu_count=2, memory_mb=512)).get_info())).memory_mb, 512)
 
@@ -184,21 +184,30 @@ async def volumes_and_refusals(box):
         lambda: volume.write_file("/a", ""),
         lambda: volume.update_metadata("/a", mode=0o600),
         lambda: volume.remove("/a"),
+    ):
+        await fails(call, e2b.VolumeException, "400: Kilnbox doesn't have a way into a volume")
+    for call in (
         lambda: Secret.create("a", "b"),
         lambda: Secret.update("a", "b"),
         lambda: Secret.get_info("a"),
         lambda: Secret.exists("a"),
         lambda: Secret.destroy("a"),
         lambda: Secret.list().next_items(),
+    ):
+        await fails(call, e2b.SecretException, "400: Kilnbox doesn't have E2B's secrets")
+    for call in (
         lambda: Template.list().next_items(),
         lambda: Template.list_builds("tiny").next_items(),
         lambda: Template.get_info("tiny"),
-        lambda: create(iam={"tokens": {"a": Secret.iam_token(audience="a", token_type="JWT-SVID")}}),
-        lambda: create(network={"rules": {"a.test": [{"transform": {"headers": {"a": Secret.fill("a")}}}]}}),
-        lambda: create(mcp={"time": {}}),
-        lambda: box.pause(strict=True),
     ):
-        await fails(call, Exception, "Kilnbox doesn't have")
+        await fails(call, e2b.TemplateException, "400: Kilnbox doesn't have E2B's lists of templates")
+    for field, call in {
+        "iam": lambda: create(iam={"tokens": {"a": Secret.iam_token(audience="a", token_type="JWT-SVID")}}),
+        "network.rules": lambda: create(network={"rules": {"a.test": [{"transform": {"headers": {"a": Secret.fill("a")}}}]}}),
+        "mcp": lambda: create(mcp={"time": {}}),
+        "requireHealthyGuest": lambda: box.pause(strict=True),
+    }.items():
+        await fails(call, e2b.SandboxException, f"""400: The field "{field}" is wrong. Kilnbox doesn't have it""")
     equal(await do(Volume.destroy(made.volume_id)), True)
     await fails(box.get_mcp_token, e2b.FileNotFoundException)
     assert box.get_mcp_url().startswith("https://50005-")

@@ -9,19 +9,22 @@ import { expireRevocations } from "./auth/expiry.ts";
 const startGateway = gatewaysInProcess();
 const UNKNOWN_KEY = `kb_${"0".repeat(48)}`;
 
+// In E2B's API the code is the status, and on its Connect routes it is one of Connect's.
+const RATE_LIMITED = ["rate_limited", 429, "resource_exhausted"];
+const wasLimited = ({ status, outcome }) => status === 429 && RATE_LIMITED.includes(outcome);
+
 /** Repeats a request until it is rate limited, and gives how many got through. */
 async function exhaust(ask) {
   let passed = 0;
   for (let round = 0; round < 100; round++) {
-    const outcomes = await times(50, async () => (await ask()).outcome);
-    // In E2B's API, the code is the status.
-    const through = outcomes.filter((outcome) => outcome !== "rate_limited" && outcome !== 429).length;
+    const answers = await times(50, () => ask());
+    const through = answers.filter((answer) => !wasLimited(answer)).length;
     passed += through;
-    if (through < outcomes.length) return passed;
+    if (through < answers.length) return passed;
   }
   throw new Error("It was never limited");
 }
-const isLimited = async (ask) => (await times(50, ask)).some(({ status }) => status === 429);
+const isLimited = async (ask) => (await times(50, ask)).some(wasLimited);
 
 async function e2bSandbox({ api, config }) {
   const headers = { "x-api-key": config.bootstrapKey };
@@ -114,7 +117,9 @@ test("E2B's tokens work as released until they are revoked, which cuts their cal
     const answers = await Promise.all(
       calls.map(([path, headers]) => api("GET", path, undefined, { key: null, headers })),
     );
-    return answers.filter(({ status }) => status !== 401).length;
+    const refused = answers.filter(({ status }) => status === 401);
+    for (const { outcome } of refused) expect(outcome).toBeOneOf(["unauthenticated", 401]);
+    return answers.length - refused.length;
   };
   expect(await accepted(created)).toBe(5);
 
@@ -232,7 +237,10 @@ test("bodies on their way in count against their own organization's memory, unti
 
 test("MCP refuses a page of another origin, even one whose name points at the gateway", async () => {
   const { api, url } = await startGateway({ publicUrl: "https://kilnbox.test" });
-  const status = async (headers) => (await api("GET", "/v1/mcp", undefined, { headers })).status;
+  const listen = async (headers) => {
+    const { status, json } = await api("GET", "/v1/mcp", undefined, { headers });
+    return [status, json?.code];
+  };
   const allowed = [{}, { origin: url }, { origin: "https://kilnbox.test" }];
   const refused = [
     { origin: "https://other.test" },
@@ -241,9 +249,9 @@ test("MCP refuses a page of another origin, even one whose name points at the ga
     { origin: "http://80-s1.localhost" },
     { origin: "http://rebound.test", host: "rebound.test" },
   ];
-  expect(await Promise.all([...allowed, ...refused].map(status))).toEqual([
-    ...allowed.map(() => 405),
-    ...refused.map(() => 403),
+  expect(await Promise.all([...allowed, ...refused].map(listen))).toEqual([
+    ...allowed.map(() => [405, undefined]),
+    ...refused.map(() => [403, "forbidden"]),
   ]);
   expect((await api("POST", "/v1/mcp", {}, { headers: refused[0] })).outcome).toBe("forbidden");
 });

@@ -52,9 +52,10 @@ test("a stream's failure is its last message, unless the sandbox has gone, which
     return stream("process.Process/Start", START);
   };
   expect((await failWith("process_expired")).at(-1)).toEqual({ error: { code: "not_found", message: "No." } });
-  await expect(failWith("paused")).rejects.toBeInstanceOf(TypeError);
+  await expect(failWith("paused")).rejects.toMatchObject({ cause: { code: "UND_ERR_SOCKET" } });
   node.client.startProcess = () => Promise.reject(new ServiceError("not_running", "No."));
-  expect((await post("process.Process/Start", START)).status).toBe(502);
+  const gone = await post("process.Process/Start", START);
+  expect([gone.status, await gone.json()]).toEqual([502, { code: 502, message: "The sandbox was not found. No." }]);
 });
 
 test("a stream with a wrong message is refused, and starts nothing", async () => {
