@@ -1,5 +1,6 @@
-import { ServiceError } from "@kilnbox/errors";
+import { hasCode, ServiceError } from "@kilnbox/errors";
 import { type Kysely, Migrator, sql } from "kysely";
+import pRetry from "p-retry";
 import { MIGRATIONS } from "./migrations/index.ts";
 import { openSqlite } from "./sqlite.ts";
 import type { Reserve } from "./sqlite-reserve.ts";
@@ -9,6 +10,15 @@ export type Database = Kysely<Tables>;
 
 /** Only SQLite has one. A PostgreSQL server's disk is its operator's to watch. */
 const reserves = new WeakMap<Database, Reserve>();
+
+/** On a slow host, or with a large ledger, another service's migration holds the lock for longer than a query waits. */
+const WHILE_ANOTHER_MIGRATES = {
+  retries: Number.POSITIVE_INFINITY,
+  maxRetryTime: 600_000,
+  minTimeout: 20,
+  factor: 1,
+  shouldRetry: ({ error }: { error: Error }) => hasCode(error, "unavailable"),
+};
 
 /** Opens `sqlite:PATH` or `postgres://…` and brings it up to date. Several services may do so at once. */
 export async function openDatabase(url: string): Promise<Database> {
@@ -26,7 +36,7 @@ export async function openDatabase(url: string): Promise<Database> {
   const { db, reserve } = await openSqlite(url.slice("sqlite:".length));
   try {
     // Kysely takes no lock for SQLite, and makes no transaction.
-    await sql`begin immediate`.execute(db);
+    await pRetry(() => sql`begin immediate`.execute(db), WHILE_ANOTHER_MIGRATES);
     await migrate(db);
     await sql`commit`.execute(db);
   } catch (error) {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ledgerIn } from "@kilnbox/ledger";
 import { sql } from "kysely";
 import { expect, test } from "vitest";
@@ -68,4 +69,17 @@ test("a write that SQLite itself has no room for is reported as a full disk, in 
   await expect(rename.returning("id").execute()).rejects.toMatchObject(FULL);
   await disk.free();
   expect(await new Organizations(db).change("acme", { maxSandboxes: 1 })).toMatchObject({ ...ACME, revision: 1 });
+});
+
+test("a service that starts during another's long migration waits for it", async () => {
+  await using disk = await smallDisk(96);
+  const url = `sqlite:${disk.dir}/kilnbox.db`;
+  await using migrating = await openDatabase(url);
+  await sql`begin immediate`.execute(migrating);
+  const opening = openDatabase(url);
+  // SQLite waits for its lock without yielding, so a timer fires only once that wait has run out.
+  await sleep(1000);
+  await sql`commit`.execute(migrating);
+  await using db = await opening;
+  await requireHealthy(db);
 });
