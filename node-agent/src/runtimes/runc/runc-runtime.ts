@@ -9,6 +9,7 @@ import { firstUid } from "../../network/addresses.ts";
 import type { InstanceRecord, Slot, SlotLimits } from "../../slots/slots.ts";
 import { RAW_DISK } from "../../storage/layers.ts";
 import type { Manifest } from "../../storage/manifest.ts";
+import { ImageMounts } from "../overlay/image-mounts.ts";
 import {
   basisOf,
   type Capabilities,
@@ -21,7 +22,6 @@ import {
   type Runtime,
   type Template,
 } from "../runtime.ts";
-import { ImageMounts } from "./image-mounts.ts";
 import { AGENT_IN_JAIL, ociConfig } from "./oci-config.ts";
 import { RuncInstance } from "./runc-instance.ts";
 import { loadSeccompProfile } from "./seccomp.ts";
