@@ -113,8 +113,14 @@ func (s scope) act(work func(actor) error) error {
 			done <- errno
 			return
 		}
-		syscall.RawSyscall(syscall.SYS_SETFSGID, uintptr(c.Gid), 0, 0)
-		syscall.RawSyscall(syscall.SYS_SETFSUID, uintptr(c.Uid), 0, 0)
+		// The effective ids alone, and for this thread alone. gVisor has no setfsuid.
+		const unchanged = ^uintptr(0)
+		for _, call := range [][2]uintptr{{syscall.SYS_SETRESGID, uintptr(c.Gid)}, {syscall.SYS_SETRESUID, uintptr(c.Uid)}} {
+			if _, _, errno := syscall.RawSyscall(call[0], unchanged, call[1], unchanged); errno != 0 {
+				done <- errno
+				return
+			}
+		}
 		defer func() {
 			if cause := recover(); cause != nil {
 				done <- faultf("internal", "the guest agent panicked: %v", cause)

@@ -5,22 +5,31 @@ import (
 	"os"
 )
 
+// kernel is what the agent runs on.
+type kernel int
+
+const (
+	hostKernel kernel = iota
+	microVMKernel
+	gvisorKernel
+)
+
 type agent struct {
-	cgroups    *cgroupTree
-	processes  *processTable
-	contexts   contextTable
-	watches    watchTable
-	ownsKernel bool
-	identity   identity
-	freezer    freezer
-	slots      volumeSlots
+	cgroups   *cgroupTree
+	processes *processTable
+	contexts  contextTable
+	watches   watchTable
+	kernel    kernel
+	identity  identity
+	freezer   freezer
+	slots     volumeSlots
 	// Closed once set-up is done, if the image's init is waiting for that.
 	setUp *os.File
 	calls map[string]func(*stream, []byte) error
 }
 
-func newAgent(cgroups *cgroupTree, ownsKernel bool) *agent {
-	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), ownsKernel: ownsKernel, identity: identity{ownsKernel: ownsKernel}}
+func newAgent(cgroups *cgroupTree, kernel kernel) *agent {
+	a := &agent{cgroups: cgroups, processes: newProcessTable(cgroups), kernel: kernel, identity: identity{ownsKernel: kernel != hostKernel}}
 	a.watches.all = map[string]*keptWatch{}
 	a.calls = map[string]func(*stream, []byte) error{
 		"setup":           call(a.setup),

@@ -27,6 +27,7 @@ type cgroupTree struct {
 	made               int
 	// Groups whose command has ended. Making one costs more than a short command does, so an empty one is used again.
 	retired []*commandGroup
+	all     []*commandGroup
 }
 
 func newCgroupTree(roots map[string]string) *cgroupTree {
@@ -91,9 +92,20 @@ func (t *cgroupTree) acquire() (*commandGroup, error) {
 		case "":
 			// Root in the sandbox has removed it.
 			t.retired = slices.Delete(t.retired, i, i+1)
+			t.all = slices.DeleteFunc(t.all, func(other *commandGroup) bool { return other == group })
 			group.close()
 		}
 	}
 	t.made++
-	return newCommandGroup(t, "work/"+strconv.Itoa(t.made))
+	group, err := newCommandGroup(t, "work/"+strconv.Itoa(t.made))
+	if err == nil {
+		t.all = append(t.all, group)
+	}
+	return group, err
+}
+
+func (t *cgroupTree) groups() []*commandGroup {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return slices.Clone(t.all)
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -16,6 +17,8 @@ type commandGroup struct {
 	taskCount, memoryEvents cgroupFile
 	// Its folder, or under version 1 its lists of tasks, in the order of `controllers`.
 	entrances []cgroupFile
+	// What this agent has killed in it for want of memory, where the kernel does not.
+	ownOomKills atomic.Int32
 }
 
 func newCommandGroup(t *cgroupTree, path string) (*commandGroup, error) {
@@ -76,29 +79,37 @@ func (g *commandGroup) forkExec(program string, argv []string, attributes *sysca
 	return syscall.ForkExec(program, argv, attributes)
 }
 
+// pids leaves out this agent, which has a thread in the group while it forks.
+func (g *commandGroup) pids() (pids []int) {
+	for _, text := range strings.Fields(g.tree.read("pids", g.path+"/cgroup.procs")) {
+		if pid, err := strconv.Atoi(text); err == nil && pid > 1 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
 // killAll ends every process in the group, however it has detached itself.
 func (g *commandGroup) killAll() {
 	// With no room to fork, the list can only shrink.
 	g.limitTasks(0)
 	defer g.limitTasks(g.tree.maxTasksPerCommand)
 	for range 200 {
-		pids := strings.Fields(g.tree.read("pids", g.path+"/cgroup.procs"))
+		pids := g.pids()
 		if len(pids) == 0 {
 			return
 		}
-		for _, text := range pids {
-			if pid, err := strconv.Atoi(text); err == nil && pid > 1 {
-				syscall.Kill(pid, syscall.SIGKILL)
-			}
+		for _, pid := range pids {
+			syscall.Kill(pid, syscall.SIGKILL)
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
 }
 
-// oomKills counts the group's processes that the kernel has killed for want of memory.
+// oomKills counts the group's processes that have been killed for want of memory.
 func (g *commandGroup) oomKills() int {
 	_, rest, _ := strings.Cut(g.memoryEvents.read(), "\noom_kill ")
 	line, _, _ := strings.Cut(rest, "\n")
 	count, _ := strconv.Atoi(line)
-	return count
+	return count + int(g.ownOomKills.Load())
 }

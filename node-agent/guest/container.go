@@ -20,7 +20,7 @@ func serveContainer(hierarchies []string) error {
 		syscall.CloseOnExec(firstCgroupFd + i)
 		roots[name] = fmt.Sprintf("/proc/self/fd/%d", firstCgroupFd+i)
 	}
-	agent := newAgent(newCgroupTree(roots), false)
+	agent := newAgent(newCgroupTree(roots), hostKernel)
 	var current *os.File
 	for {
 		fd, _, err := syscall.Accept4(listenerFd, syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK)

@@ -7,10 +7,10 @@ import (
 
 const sysSyncfs = 306
 
-// committed makes a call's changes reach the disk before it answers, in a container. Its disk is a sparse file of the host's, so a
+// committed makes a call's changes reach the disk before it answers, in a container or under gVisor. Such a disk is a sparse file of the host's, so a
 // full host would lose what is only cached. A microVM needs none of this, since its VMM waits for room.
 func (a *agent) committed(commit func(root *os.File) error, handler func(*stream, []byte) error) func(*stream, []byte) error {
-	if a.ownsKernel {
+	if a.kernel == microVMKernel {
 		return handler
 	}
 	return func(st *stream, text []byte) error {

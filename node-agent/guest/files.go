@@ -83,7 +83,7 @@ type writeOptions struct {
 }
 
 func (a *agent) writeFile(st *stream, request fileRequest) error {
-	options := writeOptions{mode: request.Mode, attributes: request.Attributes, sync: !a.ownsKernel}
+	options := writeOptions{mode: request.Mode, attributes: request.Attributes, sync: a.kernel != microVMKernel}
 	return request.act(func(a actor) error {
 		return writeAtomically(a.path(request.Path), st, options)
 	})

@@ -8,6 +8,8 @@ import (
 type freezer struct {
 	mutex  sync.Mutex
 	frozen bool
+	// Only under gVisor.
+	tracer traceFreezer
 }
 
 type freezeRequest struct {
@@ -15,7 +17,7 @@ type freezeRequest struct {
 	Sync bool
 }
 
-// freeze stops the user's programs until the next handshake. Only a microVM is asked to: the host freezes a container.
+// freeze stops the user's programs until the next handshake. A container isn't asked to, since the host freezes it.
 func (a *agent) freeze(st *stream, request freezeRequest) error {
 	err := a.setFrozen(true, st.ctx.Err)
 	if err == nil && request.Sync {
@@ -40,13 +42,21 @@ func (a *agent) setFrozen(frozen bool, abandoned func() error) error {
 	gate := &a.processes.spawner.gate
 	if frozen {
 		gate.Lock()
-		return a.writeFreezers("1")
+		return a.setFreezers(true)
 	}
 	defer gate.Unlock()
-	return a.writeFreezers("0")
+	return a.setFreezers(false)
 }
 
-func (a *agent) writeFreezers(value string) error {
+func (a *agent) setFreezers(frozen bool) error {
+	if a.kernel == gvisorKernel {
+		a.freezer.tracer.set(frozen)
+		return nil
+	}
+	value := "0"
+	if frozen {
+		value = "1"
+	}
 	if a.setUp != nil {
 		// Where systemd keeps what it starts. Another init has none of these.
 		for _, slice := range []string{"system", "user", "machine"} {

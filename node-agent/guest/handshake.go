@@ -36,7 +36,8 @@ type handshakeRequest struct {
 // It ends by thawing what `freeze` froze, so no program of the user's sees the guest half changed. Its answer is the ids of
 // the processes that keep the sandbox awake.
 func (a *agent) handshake(st *stream, request handshakeRequest) error {
-	if a.ownsKernel {
+	// gVisor takes its time and its random numbers from the host, and ends stale connections by itself.
+	if a.kernel == microVMKernel {
 		if err := refreshKernel(request); err != nil {
 			return err
 		}

@@ -41,6 +41,8 @@ func run() error {
 	switch mode {
 	case "container":
 		return serveContainer(os.Args[2:])
+	case "gvisor":
+		return serveGvisor()
 	case besideInit:
 		return serveBesideInit()
 	}

@@ -43,7 +43,7 @@ func serveSerialPort(options bootOptions, setUp *os.File) error {
 	if err != nil {
 		return err
 	}
-	agent := newAgent(newCgroupTree(map[string]string{"unified": "/sys/fs/cgroup"}), true)
+	agent := newAgent(newCgroupTree(map[string]string{"unified": "/sys/fs/cgroup"}), microVMKernel)
 	agent.setUp = setUp
 	if agent.slots, err = parkSlots(options.Slots); err != nil {
 		return err

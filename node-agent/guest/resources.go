@@ -8,7 +8,7 @@ import (
 )
 
 type resources struct {
-	// Only in a microVM. A container's is for the host to say.
+	// Only under a kernel of its own. A container's is for the host to say.
 	MemoryUsedBytes uint64 `json:"memoryUsedBytes"`
 	DiskUsedBytes   uint64 `json:"diskUsedBytes"`
 }
@@ -19,7 +19,7 @@ func (a *agent) measure(st *stream, _ struct{}) error {
 		return err
 	}
 	used := resources{DiskUsedBytes: (disk.Blocks - disk.Bfree) * uint64(disk.Bsize)}
-	if a.ownsKernel {
+	if a.kernel != hostKernel {
 		text, err := os.ReadFile("/proc/meminfo")
 		if err != nil {
 			return err

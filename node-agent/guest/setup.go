@@ -34,7 +34,7 @@ func (a *agent) setup(_ *stream, request setupRequest) error {
 	}
 	// If something is in its way, commands say so.
 	os.MkdirAll(request.Workdir, 0o755)
-	if a.ownsKernel {
+	if a.kernel == microVMKernel {
 		available, err := availableMemory()
 		if err != nil {
 			return err

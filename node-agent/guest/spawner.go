@@ -59,7 +59,8 @@ func (s *spawner) reapOne() bool {
 	defer s.mutex.Unlock()
 	var status syscall.WaitStatus
 	pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WALL, nil)
-	if exit, ours := s.waiting[pid]; ours {
+	// The trace freezer's stops are reported here too.
+	if exit, ours := s.waiting[pid]; ours && !status.Stopped() {
 		delete(s.waiting, pid)
 		exit <- status
 	}
