@@ -11,8 +11,7 @@ const sysSyncfs = 306
 
 // checkDisk prints "ok", or "failed" if the container's file system has stopped taking writes. With flush, it first writes out all
 // that the container has cached. Any other trouble is an error.
-func checkDisk(pid string, flush bool) error {
-	path := "/proc/" + pid + "/root/"
+func checkDisk(path string, flush bool) error {
 	root, err := os.Open(path)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,8 @@ type jailSpec struct {
 	Trees     []string
 	Confine   *confinement
 	Overlay   *overlay
+	Guest     *guestNamespaces
+	Pipes     []string
 	Argv      []string
 	Env       []string
 }
@@ -41,10 +44,12 @@ type confinement struct {
 	LegacyCgroups []string
 }
 
+func (spec jailSpec) hasTap() bool { return spec.Confine != nil && spec.Confine.Tap != "" }
+
 // descriptors counts what openDescriptors opens.
 func (spec jailSpec) descriptors() int {
 	count := len(spec.Sockets) + len(spec.Trees)
-	if spec.Confine != nil {
+	if spec.hasTap() {
 		count++
 	}
 	return count
@@ -74,6 +79,22 @@ func enter() error {
 	if err := os.Chdir(spec.Dir); err != nil {
 		return err
 	}
+	if spec.Guest != nil {
+		// Its children's pids are those of the new namespace, and the host's /proc would show other processes under them.
+		if err := mountNew("proc", "/proc", inert, ""); err != nil {
+			return err
+		}
+	}
+	if spec.Confine != nil {
+		if err := becomeRouter(); err != nil {
+			return err
+		}
+	}
+	for _, name := range spec.Pipes {
+		if err := errors.Join(syscall.Mkfifo(name, 0o600), os.Chown(name, spec.Confine.UID, spec.Confine.UID)); err != nil {
+			return err
+		}
+	}
 	passed, err := openDescriptors(spec)
 	if err != nil {
 		return err
@@ -81,8 +102,13 @@ func enter() error {
 	if err := buildRoot(spec); err != nil {
 		return err
 	}
+	if spec.Guest != nil {
+		if spec.Argv, err = spec.Guest.enter(spec.Argv); err != nil {
+			return err
+		}
+	}
 	if spec.Confine != nil {
-		if err := dropPrivileges(spec.Confine.UID); err != nil {
+		if err := dropPrivileges(spec.Confine.UID, spec.Guest == nil); err != nil {
 			return err
 		}
 	}
@@ -108,7 +134,7 @@ func openDescriptors(spec jailSpec) (fds []int, err error) {
 		// A detached mount, from which ".." leads nowhere.
 		add(dir, cloneTree)
 	}
-	if spec.Confine != nil {
+	if spec.hasTap() {
 		add(spec.Confine.Tap, openTap)
 	}
 	return fds, err
@@ -127,13 +153,17 @@ func listen(name string) (int, error) {
 	return fd, syscall.Listen(fd, 4)
 }
 
-func openTap(name string) (int, error) {
+func becomeRouter() error {
 	for setting, value := range map[string]string{"ipv4/ip_forward": "1", "ipv6/conf/default/disable_ipv6": "1"} {
 		// A host without IPv6 has no setting for it.
 		if err := os.WriteFile("/proc/sys/net/"+setting, []byte(value), 0); err != nil && !os.IsNotExist(err) {
-			return 0, err
+			return err
 		}
 	}
+	return nil
+}
+
+func openTap(name string) (int, error) {
 	fd, err := syscall.Open("/dev/net/tun", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
@@ -154,20 +184,23 @@ func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
 	return nil
 }
 
-func dropPrivileges(uid int) error {
+// dropPrivileges leaves the uid alone for a program that takes it by entering a user namespace.
+func dropPrivileges(uid int, changeUID bool) error {
 	// A VMM that crashes must not leave its guest's memory in a core file.
 	if err := syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}); err != nil {
 		return err
 	}
 	id := uintptr(uid)
-	for _, call := range [][4]uintptr{
+	calls := [][4]uintptr{
 		// Huge pages would turn each touched page of the VMM's heap into 2 MiB.
 		{syscall.SYS_PRCTL, prSetThpDisable, 1},
 		{syscall.SYS_PRCTL, prSetNoNewPrivs, 1},
 		{syscall.SYS_SETGROUPS},
-		{syscall.SYS_SETRESGID, id, id, id},
-		{syscall.SYS_SETRESUID, id, id, id},
-	} {
+	}
+	if changeUID {
+		calls = append(calls, [4]uintptr{syscall.SYS_SETRESGID, id, id, id}, [4]uintptr{syscall.SYS_SETRESUID, id, id, id})
+	}
+	for _, call := range calls {
 		if _, _, errno := syscall.RawSyscall6(call[0], call[1], call[2], call[3], 0, 0, 0); errno != 0 {
 			return fmt.Errorf("drop privileges, system call %d: %w", call[0], errno)
 		}

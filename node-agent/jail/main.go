@@ -3,8 +3,9 @@
 //	jail serve                        answers the agent's requests on stdin and stdout
 //	jail enter                        (started by serve) builds a jail around itself, then becomes the jailed program
 //	jail hold                         (started by enter) keeps a user namespace alive until its stdin closes
+//	jail supervise                    (in a gVisor sandbox's jail) runs runsc when asked, and watches the sandbox's memory
 //	jail digest|checksum FILE...      prints their SHA-256 or CRC-32C, at a cost that follows their data and not their size
-//	jail check-disk|flush-disk PID    says whether a container's disk works; the second writes its cache out first
+//	jail check-disk|flush-disk ROOT   says whether the disk under a root works; the second writes its cache out first
 //	jail copy FILE TARGET             copies a sparse file
 //	jail save-pages PID MAPPED PAGES  saves the pages that a process has changed in its mapping of the file MAPPED
 //	jail load-pages PID MAPPED PAGES  writes them into another's
@@ -36,6 +37,8 @@ func dispatch(args []string) error {
 		return serve()
 	case is("enter", 0):
 		return enter()
+	case is("supervise", 0):
+		return supervise()
 	case is("hold", 0):
 		_, err := io.Copy(io.Discard, os.Stdin)
 		return err

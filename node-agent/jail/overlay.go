@@ -95,22 +95,31 @@ func (o overlay) join() error {
 		"lowerdir=parts/image,upperdir=parts/disk/upper,workdir=parts/disk/work,redirect_dir=on")
 }
 
-func userNamespace(firstUID int) (*os.File, error) {
+func userNamespace(firstUID int) (users *os.File, err error) {
 	// Overlayfs writes to its work folder as the host's root. If that has no id on the disk, the mount silently comes up
 	// read-only. The container's own map has no such line.
 	ids := []syscall.SysProcIDMap{{HostID: firstUID, Size: idsPerSandbox}, {ContainerID: idsPerSandbox, Size: 1}}
+	err = withHolder(&syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ids, GidMappings: ids}, func(namespaces string) (err error) {
+		users, err = os.Open(filepath.Join(namespaces, "user"))
+		return err
+	})
+	return users, err
+}
+
+// withHolder starts a process in new namespaces, and keeps it alive while work uses the folder that names them.
+func withHolder(attributes *syscall.SysProcAttr, work func(namespaces string) error) error {
 	holder := exec.Command("/proc/self/exe", "hold")
-	holder.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER, UidMappings: ids, GidMappings: ids}
+	holder.SysProcAttr = attributes
 	stdin, err := holder.StdinPipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := holder.Start(); err != nil {
-		return nil, err
+		return err
 	}
 	defer holder.Wait()
 	defer stdin.Close()
-	return os.Open(fmt.Sprintf("/proc/%d/ns/user", holder.Process.Pid))
+	return work(fmt.Sprintf("/proc/%d/ns", holder.Process.Pid))
 }
 
 func cString(text string) unsafe.Pointer { return unsafe.Pointer(&append([]byte(text), 0)[0]) }

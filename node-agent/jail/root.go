@@ -10,6 +10,8 @@ import (
 // The jail's root is built on this folder of the sandbox's, in a mount namespace that no one else sees.
 const rootDir = "root"
 
+const inert = syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC
+
 // buildRoot leaves the process in a read-only root that holds the toolchain's /usr, the binds and the devices, and no more.
 func buildRoot(spec jailSpec) error {
 	if err := mountNew("tmpfs", rootDir, syscall.MS_NOSUID, "mode=755,size=1m"); err != nil {
@@ -40,11 +42,15 @@ func buildRoot(spec jailSpec) error {
 			return err
 		}
 	}
+	if spec.Guest != nil {
+		if err := spec.Guest.mount(spec.Confine.UID); err != nil {
+			return err
+		}
+	}
 	return pivot()
 }
 
 func mountForRunc() error {
-	const inert = syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC
 	for _, m := range [][2]string{{"proc", "/proc"}, {"sysfs", "/sys"}, {"tmpfs", "/sys/fs/cgroup"}} {
 		if err := mountNew(m[0], rootDir+m[1], inert, ""); err != nil {
 			return err
