@@ -170,6 +170,13 @@ provide_assets() {
   printf '%s\n' "$(readlink -f "$cache")" "$runtime" "$kernel" "$image" "$made"
 }
 
+# Prints the folder of gVisor's runsc.
+provide_runsc() {
+  is_made "$cache/refs/runsc-$(hash_of "$top/infra/recipes/runsc.sh")" || provide_go
+  recipe runsc "Fetching and compiling gVisor, which takes a few minutes, once"
+  echo "$made"
+}
+
 # pack_image ROOT OUT
 pack_image() {
   local root=$1 out=$2 size_mb

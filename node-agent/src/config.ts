@@ -2,7 +2,9 @@ import type { Isolation, Resources } from "@kilnbox/model";
 import type { Assets } from "./host/assets.ts";
 import type { WriteLimit } from "./host/cgroup.ts";
 import type { ImageSource } from "./images/images.ts";
+import type { RunscSource } from "./runtimes/gvisor/program.ts";
 import type { WantedAcceleration } from "./runtimes/microvm/kvm-probe.ts";
+import type { WantedRuntimes } from "./runtimes/runtimes.ts";
 
 export interface Invitation {
   url: string;
@@ -16,11 +18,14 @@ export interface NodeConfig {
   invitation: Invitation | undefined;
   /** The address that gateways dial, given the URL of something in the fleet. Port 0 takes any that is free. */
   listen: { hostFor(url: string): Promise<string>; port: number };
-  /** The one organization that this node serves. Without one it serves all, with microVMs only. */
+  /** The one organization that this node serves. Without one it serves all, and none shares its kernel. */
   orgId: string | undefined;
   region: string | undefined;
   labels: Record<string, string>;
   acceleration: WantedAcceleration;
+  /** Without any, it offers what the first release did. */
+  runtimes: WantedRuntimes | undefined;
+  runsc: RunscSource;
   images: Map<string, ImageSource>;
   /** How many of the default size to keep ready. */
   pools: { image: string; isolation: Isolation; target: number }[];

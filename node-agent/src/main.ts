@@ -67,7 +67,7 @@ export async function startNode(
   const recovered = await recover({ ...folder, slots, runtimes, block: hostNetwork.block });
   const usage = await recoverUsage(dir, recovered, log);
   const reporter = reportUsage(nodeId, usage, bus.ledger, log);
-  await runtimes.fingerprint({ oneOrganization: orgId !== undefined });
+  await runtimes.fingerprint({ oneOrganization: orgId !== undefined, wanted: config.runtimes });
 
   const remoteStore = new RemoteStore({
     host,

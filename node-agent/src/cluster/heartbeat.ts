@@ -11,8 +11,9 @@ export function heartbeatOf(
   { sandboxes, snapshots, pools }: Holdings,
   address: string,
 ): () => Heartbeat {
-  // Services of the first release know of one runtime that saves memory, and read these two fields of it.
-  const { acceleration = "emulated", compatibility = "" } = runtimes.offered.find((each) => each.compatibility) ?? {};
+  // Services of the first release know of one VMM, and read these two fields of it.
+  const vmm = runtimes.offered.find(({ name }) => runtimes.get(name).capabilities.bootsLinux);
+  const { acceleration = "emulated", compatibility = "" } = vmm ?? {};
   const lasting = {
     nodeId: journal.nodeId,
     incarnation: newId("i"),

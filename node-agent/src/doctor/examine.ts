@@ -9,6 +9,7 @@ import type { Finding } from "../host/finding.ts";
 import { rememberedKvm, verdictFile } from "../host/kvm-verdict.ts";
 import { Launcher } from "../host/launcher.ts";
 import { examineFirewall } from "../network/other-firewalls.ts";
+import { examineGvisor } from "./gvisor.ts";
 
 type Result = Omit<Finding, "check">;
 const ok = (detail: string): Result => ({ level: "ok", detail });
@@ -39,7 +40,7 @@ async function kvm(assets: Assets): Promise<Result> {
   return {
     level: "warn",
     detail: `${verdict.detail}, so microVMs are emulated: slow, and not a security boundary`,
-    remedy: `Turn on VT-x or AMD-V in the firmware, or nested virtualization for this VM, and load kvm_intel or kvm_amd. To try again before a reboot, delete ${verdictFile(assets)}.`,
+    remedy: `Use --runtime gvisor, which needs no KVM. Or turn on VT-x or AMD-V in the firmware, or nested virtualization for this VM, and load kvm_intel or kvm_amd. To try again before a reboot, delete ${verdictFile(assets)}.`,
   };
 }
 
@@ -127,11 +128,16 @@ async function addresses(assets: Assets, launcher: Launcher): Promise<Result> {
   };
 }
 
-export async function examineHost(assets: Assets, dataDir: string): Promise<Finding[]> {
+export async function examineHost(
+  assets: Assets,
+  dataDir: string,
+  { runsc }: { runsc?: string } = {},
+): Promise<Finding[]> {
   const launcher = new Launcher(assets.jail);
   const checks: Record<string, () => Result | Promise<Result>> = {
     kernel,
     kvm: () => kvm(assets),
+    gvisor: () => examineGvisor(assets, launcher, runsc),
     cgroups,
     devices,
     memory,

@@ -34,6 +34,9 @@ export interface Setup {
   memoryMb: number;
   interface?: typeof GUEST;
   workdir?: string;
+  /** Where they are lower than usual. */
+  maxTasks?: number;
+  maxTasksPerCommand?: number;
 }
 
 /** The calls that a guest agent answers. Each answer is parsed and bounded on its way in, and trusted no further. */
@@ -56,7 +59,7 @@ export class Guest {
 
   /** Once for each boot. A microVM works out its commands' memory for itself. */
   setup(options: Setup, limits?: Partial<CallLimits>): Promise<void> {
-    const { maxTasks, maxTasksPerCommand } = LIMITS;
+    const { maxTasks, maxTasksPerCommand } = { ...LIMITS, ...options };
     const request = {
       memoryBytes: options.memoryMb * 2 ** 20,
       maxTasks,

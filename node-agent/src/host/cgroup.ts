@@ -92,7 +92,26 @@ export class Cgroup {
     }
   }
 
-  /** How the jail puts a VMM here. */
+  /** For a jailed program that watches what the cgroup uses. */
+  usageFiles(): { memoryStat: string; taskCount: string; oomKills: string } {
+    return {
+      memoryStat: this.#file("memory", "memory.stat"),
+      taskCount: this.#file("pids", "pids.current"),
+      oomKills: this.#file("memory", this.#unified ? "memory.events" : "memory.oom_control"),
+    };
+  }
+
+  /** How many of its processes the kernel has killed for want of memory, and how many tasks it has refused. */
+  async limitsHit(): Promise<{ oomKills: number; refusedTasks: number }> {
+    const count = async (file: string, name: string): Promise<number> =>
+      Number(new RegExp(`^${name} (\\d+)`, "m").exec(await readFile(file, "latin1"))?.[1] ?? 0);
+    return {
+      oomKills: await count(this.usageFiles().oomKills, "oom_kill"),
+      refusedTasks: await count(this.#file("pids", "pids.events"), "max"),
+    };
+  }
+
+  /** How the jail puts a program here. */
   membership(): Pick<NonNullable<JailSpec["confine"]>, "unifiedCgroup" | "legacyCgroups"> {
     const dirs = this.#dirs.map(({ dir }) => dir);
     return this.#unified ? { unifiedCgroup: dirs[0] } : { legacyCgroups: dirs };
@@ -119,15 +138,18 @@ export class Cgroup {
     return { binds, trees };
   }
 
-  /** What limits a container's writes. Version 1 has no limit for what the kernel writes out in the background. */
-  async writeLimits({ bytesPerSecond, operationsPerSecond }: WriteLimit): Promise<DeviceLimit[]> {
+  /**
+   * What limits writes to a disk that the host mounts, for processes in the cgroup `below` this one. Version 1 has no limit for
+   * what the kernel writes out in the background.
+   */
+  async writeLimits({ bytesPerSecond, operationsPerSecond }: WriteLimit, below: string): Promise<DeviceLimit[]> {
     if (this.#unified)
       return [{ file: this.#file("", "io.max"), value: `wbps=${bytesPerSecond} wiops=${operationsPerSecond}` }];
     // A node that the first release started has no such hierarchy until its host restarts.
     if (!this.#dirs.some(({ controller }) => controller === "blkio")) return [];
-    // These limits don't reach cgroups further down, so they go on the container's own.
-    const dir = this.#file("blkio", CONTAINER_CGROUP);
-    await mkdir(dir);
+    // These limits don't reach cgroups further down, so they go on the processes' own.
+    const dir = this.#file("blkio", below);
+    await mkdir(dir, { recursive: true });
     return [
       { file: join(dir, "blkio.throttle.write_bps_device"), value: String(bytesPerSecond) },
       { file: join(dir, "blkio.throttle.write_iops_device"), value: String(operationsPerSecond) },

@@ -11,6 +11,11 @@ export interface DeviceLimit {
   value: string;
 }
 
+export interface JailCommand {
+  argv: string[];
+  stdin: string;
+}
+
 export interface JailSpec {
   /** The instance's folder, where sockets are bound and relative paths start. */
   dir: string;
@@ -22,9 +27,13 @@ export interface JailSpec {
   sockets: string[];
   /** Folders that it gets as descriptors after those. */
   trees?: string[];
-  /** For a VMM: namespaces, a cgroup and a uid of its own, and a tap as the last descriptor. Else the jail is runc's. */
-  confine?: { uid: number; tap: string; unifiedCgroup?: string; legacyCgroups?: string[] };
-  /** A container's root file system, which appears at /rootfs. */
+  /** Named pipes to make, which belong to its uid. */
+  pipes?: string[];
+  /** It is root in a user namespace, with a second network namespace. The fields are explained in jail/guest_namespaces.go. */
+  guest?: { memoryBytes: number; commands: JailCommand[] };
+  /** Namespaces, a cgroup and a uid of its own, and any tap as the last descriptor. Without this, the jail is runc's. */
+  confine?: { uid: number; tap?: string; unifiedCgroup?: string; legacyCgroups?: string[] };
+  /** A root file system that the host mounts, which appears at /rootfs. */
   overlay?: { image: string; disk: string; firstDisk: string; firstUid: number; deviceLimits: DeviceLimit[] };
   argv: string[];
   env?: string[];

@@ -28,10 +28,10 @@ export async function planFresh(
   hardware: Hardware,
   { orgId, volumes }: { orgId?: string; volumes?: Layers } = {},
 ): Promise<StartPlan> {
-  const { name, acceleration } = runtimes.choose(hardware);
-  const runtime = runtimes.get(name);
   using _held = images.hold(hardware.shape.image);
   const image = await images.get(hardware.shape.image);
+  const { name, acceleration } = runtimes.choose(hardware, image);
+  const runtime = runtimes.get(name);
   const template = await runtime.prepare(hardware, image, async () =>
     orgId === undefined ? undefined : queue.enterToBoot(orgId, closing),
   );

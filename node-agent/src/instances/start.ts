@@ -134,7 +134,7 @@ async function furnish({ authority }: StartServices, { guest, memory }: NewInsta
 }
 
 async function startImagePrograms({ guest, image, runtime }: NewInstance, { source }: StartPlan): Promise<void> {
-  await startPrograms(guest, image, { init: runtime.capabilities.ownKernel }).catch((error: unknown) => {
+  await startPrograms(guest, image, { init: runtime.capabilities.bootsLinux }).catch((error: unknown) => {
     // A saved disk's user may have broken what the image starts, and must still be able to get at the disk.
     if (source.kind === "template") throw error;
   });

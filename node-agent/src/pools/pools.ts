@@ -1,4 +1,4 @@
-import { type PoolReport, type PoolSetting, type SandboxSpec, shapeKey } from "@kilnbox/model";
+import { type ImageConfig, type PoolReport, type PoolSetting, type SandboxSpec, shapeKey } from "@kilnbox/model";
 import { counter } from "@kilnbox/telemetry";
 import type { NewInstance } from "../instances/instance.ts";
 import { planFresh } from "../instances/plan.ts";
@@ -20,6 +20,8 @@ interface Held {
   setting: PoolSetting;
   demand: Demand;
   pool: WarmPool;
+  /** Known once the pool has begun to fill. */
+  image?: ImageConfig;
 }
 
 /** The node's warm pools, by image and size. */
@@ -45,11 +47,11 @@ export class Pools {
     for (const [key, setting] of wanted) if (!this.#held.has(key)) this.#open(key, setting);
   }
 
-  /** A warm instance for this sandbox, if one is ready. A pool is on the runtime that the node prefers for its tier. */
+  /** A warm instance for this sandbox, if one is ready. A pool is on the runtime that the node prefers for its tier and image. */
   take(spec: SandboxSpec): NewInstance | undefined {
     const [{ shape }, { runtimes }] = [spec, this.#services];
     const held = this.#held.get(shapeKey(shape));
-    if (!held || runtimes.choose(spec) !== runtimes.choose({ shape })) return undefined;
+    if (!held || runtimes.choose(spec, held.image) !== runtimes.choose({ shape }, held.image)) return undefined;
     held.demand.note();
     const warm = held.pool.take();
     poolRequests.inc({ image: shape.image, isolation: shape.isolation, result: warm ? "hit" : "miss" });
@@ -75,7 +77,10 @@ export class Pools {
     };
     const make = async (): Promise<NewInstance> => {
       services.admission.requireHeadroom();
-      return startInstance(services, await planFresh(services, { shape: setting.shape, volumes: [] }));
+      const plan = await planFresh(services, { shape: setting.shape, volumes: [] });
+      const held = this.#held.get(key);
+      if (held) held.image = plan.image;
+      return startInstance(services, plan);
     };
     this.#held.set(key, { setting, demand, pool: new WarmPool({ shape: setting.shape, target, make, onChange, log }) });
   }

@@ -21,7 +21,9 @@ const dir = mkdtempSync(join("/var/tmp", "kilnbox-contract-"));
 let folder;
 let services;
 
-const newRuntimes = (slots) => new Runtimes(makeRuntimes({ host: folder.host, slots, dir, acceleration: "auto" }));
+const runsc = { build: async () => process.env.KILNBOX_TEST_RUNSC };
+const newRuntimes = (slots) =>
+  new Runtimes(makeRuntimes({ host: folder.host, slots, dir, acceleration: "auto", runsc }));
 
 beforeAll(async () => {
   folder = await openDataFolder(dir, assets, createLogger("node", "silent"));
@@ -39,7 +41,8 @@ beforeAll(async () => {
     queue: new StartQueue(60_000),
     closing: new AbortController().signal,
   };
-  await services.runtimes.fingerprint({ oneOrganization: true });
+  const wanted = REGISTERED_RUNTIMES.filter((name) => capabilitiesOf(name).ownKernel);
+  await services.runtimes.fingerprint({ oneOrganization: true, wanted });
 });
 
 afterAll(async () => {

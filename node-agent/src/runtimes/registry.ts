@@ -2,9 +2,12 @@ import { RuntimeName } from "@kilnbox/model";
 import type { WriteLimit } from "../host/cgroup.ts";
 import type { Host } from "../host/host.ts";
 import type { Slots } from "../slots/slots.ts";
+import { GVISOR_CAPABILITIES, GvisorRuntime } from "./gvisor/gvisor-runtime.ts";
+import type { RunscSource } from "./gvisor/program.ts";
 import type { WantedAcceleration } from "./microvm/kvm-probe.ts";
 import { MICROVM_CAPABILITIES, MicrovmRuntime } from "./microvm/microvm-runtime.ts";
 import { qemuHypervisor } from "./microvm/qemu/qemu-hypervisor.ts";
+import { ImageMounts } from "./overlay/image-mounts.ts";
 import { RUNC_CAPABILITIES, RuncRuntime } from "./runc/runc-runtime.ts";
 import type { Capabilities, Runtime } from "./runtime.ts";
 
@@ -15,24 +18,28 @@ export interface RuntimeOptions {
   dir: string;
   acceleration: WantedAcceleration;
   writeLimit: WriteLimit | undefined;
+  runsc?: RunscSource;
 }
 
 interface Entry {
   capabilities: Capabilities;
-  make(options: RuntimeOptions): Runtime;
+  make(options: RuntimeOptions & { mounts: ImageMounts }): Runtime;
 }
 
 /** Every runtime of this release, in order of preference. A new one needs a folder beside this file, and a line here. */
 const REGISTRY: Partial<Record<RuntimeName, Entry>> = {
   qemu: { capabilities: MICROVM_CAPABILITIES, make: (options) => new MicrovmRuntime(qemuHypervisor(options), options) },
+  gvisor: { capabilities: GVISOR_CAPABILITIES, make: (options) => new GvisorRuntime(options) },
   runc: { capabilities: RUNC_CAPABILITIES, make: (options) => new RuncRuntime(options) },
 };
 
 export const REGISTERED_RUNTIMES = RuntimeName.array().parse(Object.keys(REGISTRY));
 
 /** Making one touches nothing on the host. */
-export const makeRuntimes = (options: RuntimeOptions): Runtime[] =>
-  Object.values(REGISTRY).map(({ make }) => make(options));
+export function makeRuntimes(options: RuntimeOptions): Runtime[] {
+  const mounts = new ImageMounts(options.dir, options.host.launcher);
+  return Object.values(REGISTRY).map(({ make }) => make({ ...options, mounts }));
+}
 
 /** For tests and tools that know a sandbox's runtime by the name that the API reports. */
 export function capabilitiesOf(name: RuntimeName): Capabilities {

@@ -15,13 +15,15 @@ export const CHANNEL_SOCKET = "channel";
 
 /** What a runtime can do. The rest of the agent, and the tests, ask these and never ask for a runtime's name. */
 export interface Capabilities {
-  /** Its guests have a kernel of their own, which can run an image's init and mount volumes. */
+  /** Its guests have a kernel of their own, and don't call the host's. */
   ownKernel: boolean;
+  /** That kernel is Linux, so it can mount volumes, and run an image's init and Docker. */
+  bootsLinux: boolean;
   /** It can save a guest's memory. Without this, a pause keeps memory by freezing the guest where it is. */
   savesMemory: boolean;
   /** A full host disk only stops its guests. Without this, a full disk breaks a guest's file system. */
   waitsForSpace: boolean;
-  /** Its guests are behind a tap, and their network namespace routes for them. Without this, they are in the namespace itself. */
+  /** Its guests are behind a link of their own, and their network namespace routes for them. Without this, they are in the namespace itself. */
   routed: boolean;
 }
 
@@ -113,6 +115,8 @@ export interface InstanceHandle {
   stats(): Promise<{ diskBytes: number; memoryBytes: number }>;
   /** Waits until the guest has ended, and gives the last that its program printed, if that is known. */
   exited(signal: AbortSignal): Promise<string>;
+  /** Why it has died, in words for its user, if the runtime knows. Ask before the slot is released. */
+  explainDeath?(): Promise<string | undefined>;
   /** With `flush`, what the host has cached for the guest is first written out. */
   checkDisk(options: { flush: boolean }): Promise<DiskState>;
   /** About how much more of the host's disk a save would take. */

@@ -1,8 +1,21 @@
 import { ServiceError } from "@kilnbox/errors";
-import { canServe, type Isolation, type RuntimeName, type RuntimeReport } from "@kilnbox/model";
+import {
+  canServe,
+  firstReleaseRuntime,
+  type ImageConfig,
+  type Isolation,
+  microvmNeed,
+  needsMicrovm,
+  type RuntimeName,
+  type RuntimeReport,
+  TIERS,
+} from "@kilnbox/model";
 import type { Manifest } from "../storage/manifest.ts";
 import type { LocalState } from "../storage/saved-states.ts";
 import type { Hardware, Runtime } from "./runtime.ts";
+
+/** What a node offers for the tiers that have a kernel of their own, in order of preference. */
+export type WantedRuntimes = "auto" | RuntimeName[];
 
 /** A node's runtimes. Any of them can recover a guest, and those that it offers can start one. */
 export class Runtimes {
@@ -15,18 +28,28 @@ export class Runtimes {
   }
 
   /** Two organizations never share a kernel, so only a node that serves one may offer a runtime that would share it. */
-  async fingerprint({ oneOrganization }: { oneOrganization: boolean }): Promise<void> {
-    const reasons: string[] = [];
-    for (const runtime of this.all.filter(({ capabilities }) => capabilities.ownKernel || oneOrganization)) {
-      const found = await runtime.fingerprint();
-      if (!found.usable) reasons.push(found.reason);
-      else {
-        const { version, acceleration, compatibility } = found;
-        this.offered.push({ name: runtime.name, version, acceleration, compatibility });
-      }
+  async fingerprint({
+    oneOrganization,
+    wanted = [firstReleaseRuntime({ ownKernel: true })],
+  }: {
+    oneOrganization: boolean;
+    wanted?: WantedRuntimes;
+  }): Promise<void> {
+    const own = wanted === "auto" ? await this.#bestHere() : await requireAll(wanted.map((name) => this.get(name)));
+    const sharing = this.all.filter(({ capabilities }) => !capabilities.ownKernel && oneOrganization);
+    this.offered = [...own, ...(await requireAll(sharing))];
+  }
+
+  /** The VMMs, if KVM works. Else those that need no KVM, and then any emulated VMM, for what only a microVM can do. */
+  async #bestHere(): Promise<RuntimeReport[]> {
+    const vmms: RuntimeReport[] = [];
+    for (const runtime of this.all.filter(({ capabilities }) => capabilities.bootsLinux)) {
+      const found = await reportOf(runtime);
+      if ("name" in found) vmms.push(found);
     }
-    // Every tier can fall back on a kernel of its own, so a node must have such a runtime.
-    if (!this.offered.some(({ name }) => this.get(name).capabilities.ownKernel)) throw new Error(reasons.join("\n"));
+    if (vmms.some(({ acceleration }) => acceleration === "kvm")) return vmms;
+    const others = this.all.filter(({ capabilities }) => capabilities.ownKernel && !capabilities.bootsLinux);
+    return [...(await requireAll(others)), ...vmms];
   }
 
   get(name: RuntimeName): Runtime {
@@ -39,11 +62,20 @@ export class Runtimes {
     return this.offered.some(({ name }) => canServe(name, tier));
   }
 
-  /** The runtime that is named, or else the first that serves the tier. A name that belongs to another tier doesn't count. */
-  choose({ runtime, shape: { isolation } }: Pick<Hardware, "runtime" | "shape">): RuntimeReport {
+  /**
+   * The runtime that is named, or else the first that serves the tier and has what the volumes and the image need. A name that
+   * belongs to another tier doesn't count.
+   */
+  choose(
+    { runtime, shape: { isolation }, volumes = [] }: Pick<Hardware, "runtime" | "shape"> & Partial<Hardware>,
+    image?: ImageConfig,
+  ): RuntimeReport {
     const named = runtime && canServe(runtime, isolation) ? runtime : undefined;
-    const found = this.offered.find(({ name }) => (named ? name === named : canServe(name, isolation)));
+    const fitting = this.offered.filter(({ name }) => (named ? name === named : canServe(name, isolation)));
+    const need = TIERS[isolation].ownKernel ? microvmNeed({ volumes, image }) : undefined;
+    const found = fitting.find(({ name }) => !need || this.get(name).capabilities.bootsLinux);
     if (found) return found;
+    if (need && fitting.length > 0) throw new ServiceError("placement_unmet", needsMicrovm(need));
     throw new ServiceError(
       "placement_unmet",
       `This node doesn't run the ${isolation} tier${named ? ` on ${named}` : ""}. Ask for another tier or runtime.`,
@@ -53,4 +85,21 @@ export class Runtimes {
   async shareMemory(unsealed: LocalState, clones: number): Promise<Manifest> {
     return (await this.get(unsealed.manifest.runtime).shareMemory?.(unsealed, clones)) ?? unsealed.manifest;
   }
+}
+
+async function reportOf(runtime: Runtime): Promise<RuntimeReport | { reason: string }> {
+  const found = await runtime.fingerprint();
+  if (!found.usable) return { reason: found.reason };
+  const { version, acceleration, compatibility } = found;
+  return { name: runtime.name, version, acceleration, compatibility };
+}
+
+async function requireAll(runtimes: Runtime[]): Promise<RuntimeReport[]> {
+  const reports: RuntimeReport[] = [];
+  for (const runtime of runtimes) {
+    const found = await reportOf(runtime);
+    if ("reason" in found) throw new Error(found.reason);
+    reports.push(found);
+  }
+  return reports;
 }

@@ -39,9 +39,11 @@ export class Supervisor {
   #watch(instance: Instance): void {
     const { sandbox } = this;
     sandbox.activity.touch();
-    void instance.guest.channel.closed.then(({ message: reason }) =>
+    void instance.guest.channel.closed.then(({ message }) =>
       this.#inBackground(async () => {
-        if (sandbox.instance === instance) await end(sandbox, { state: "failed", reason });
+        if (sandbox.instance !== instance) return;
+        const reason = (await instance.handle.explainDeath?.().catch(() => undefined)) ?? message;
+        await end(sandbox, { state: "failed", reason });
       }),
     );
   }

@@ -1,6 +1,8 @@
 import type { Entry } from "@kilnbox/directory";
 import {
   Acceleration,
+  BOUNDARIES,
+  Boundary,
   type Isolation,
   imageIdIn,
   imageNameIn,
@@ -30,7 +32,7 @@ export const ListQuery = Filter.extend(PageQuery);
 
 export const Authority = z
   .object({
-    isolation: z.enum(["microvm", "container"]),
+    isolation: Boundary,
     acceleration: Acceleration,
     network: z.enum(["none", "restricted", "unrestricted"]),
     credentials: z.enum(["none", "provisioned"]),
@@ -39,11 +41,11 @@ export const Authority = z
 
 export function authorityOf(
   tier: Isolation,
-  acceleration: Acceleration,
+  { name, acceleration }: { name: RuntimeName; acceleration: Acceleration },
   { egress, secrets }: Partial<SandboxSpec> = {},
 ): z.infer<typeof Authority> {
   return {
-    isolation: TIERS[tier].ownKernel ? "microvm" : "container",
+    isolation: BOUNDARIES[name],
     acceleration,
     network: !TIERS[tier].network || egress?.allow.length === 0 ? "none" : egress ? "restricted" : "unrestricted",
     credentials: secrets?.length ? "provisioned" : "none",
@@ -154,7 +156,7 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     stored: live?.stored ?? false,
     recoveredFrom: timeOf(live?.recoveredFromMs),
     placement: spec.placement ?? null,
-    authority: authorityOf(spec.shape.isolation, acceleration, spec),
+    authority: authorityOf(spec.shape.isolation, { name: runtimeOf(spec), acceleration }, spec),
     start: start ?? null,
     node: node.id,
     parentId: spec.parentId ?? null,

@@ -2,10 +2,10 @@ import type { CreateRequest } from "@kilnbox/api-schema/settings";
 import type { Entry } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
 import type { Volume } from "@kilnbox/fleet";
-import { hasEnded, isWeaker, type Mount, runtimeOf } from "@kilnbox/model";
+import { hasEnded, isWeaker, type MicrovmNeed, type Mount, microvmNeed, runtimeOf } from "@kilnbox/model";
 import type { Tenant } from "./caller.ts";
 import { findSnapshot, savedFor, sourceOf } from "./find-snapshot.ts";
-import { resolveImage } from "./images.ts";
+import { describeImage } from "./images.ts";
 import { type LaunchServices, launch } from "./launch.ts";
 import { answered } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
@@ -20,12 +20,16 @@ export interface Resolved {
   image: string | undefined;
   mounts: Mount[];
   near?: Volume;
+  /** Apart from its volumes. */
+  need?: MicrovmNeed;
 }
 
 async function resolve(services: CreateServices, caller: Tenant, request: CreateRequest): Promise<Resolved> {
   const { image, fromSnapshot, volumes = [] } = request;
+  const found = image && !fromSnapshot ? await describeImage(services, caller.org.id, image) : undefined;
   return {
-    image: image && !fromSnapshot ? await resolveImage(services, caller.org.id, image) : image,
+    image: found?.reference ?? image,
+    need: microvmNeed({ image: found?.config }),
     ...(await mountsFor(services, caller, volumes)),
   };
 }
@@ -36,7 +40,7 @@ async function create(
   request: CreateRequest & Extras,
   { joinName, resolved }: { joinName?: true; resolved?: Resolved },
 ): Promise<{ entry: Entry; created: boolean }> {
-  const { near, ...named } = resolved ?? (await resolve(services, caller, request));
+  const { near, need, ...named } = resolved ?? (await resolve(services, caller, request));
   const nearVolume = near?.nodeId ? { id: near.id, nodeId: near.nodeId, pinned: false, affinity: 0.5 } : undefined;
   const from =
     request.fromSnapshot === undefined ? undefined : await findSnapshot(services, caller, request.fromSnapshot);
@@ -52,6 +56,7 @@ async function create(
     // A deadline is later at each repeat.
     request: { ...request, deadline: request.deadline?.renewMs },
     joinName,
+    microvmNeed: need ?? microvmNeed({ volumes: named.mounts }),
     source: from ? await sourceOf(services, from, request.memory !== false) : nearVolume,
     specs: () => [
       { ...specFor(caller.org.id, { ...request, ...named }, from?.snapshot.source), snapshotId: from?.snapshot.id },

@@ -2,7 +2,7 @@ import { withoutLatest } from "@kilnbox/api-schema/image";
 import { type Database, type Organization, withOrganizationLock } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { type ImageRecord, ImageTable, referenceTo } from "@kilnbox/fleet";
-import { BUILT_IN_IMAGES, isNodesOwn } from "@kilnbox/model";
+import { BUILT_IN_IMAGES, builtInConfig, type ImageConfig, isNodesOwn } from "@kilnbox/model";
 import type { Services } from "./services.ts";
 import { requireStorage } from "./storage.ts";
 
@@ -22,10 +22,16 @@ export async function findImage(
   throw noSuchImage(name);
 }
 
-/** What nodes call the image that has this name now. */
-export async function resolveImage(services: Pick<Services, "images">, orgId: string, name: string): Promise<string> {
+/** The image that has this name now. `reference` is what nodes call it. */
+export async function describeImage(
+  services: Pick<Services, "images">,
+  orgId: string,
+  name: string,
+): Promise<{ reference: string; config: ImageConfig }> {
   const plain = withoutLatest(name);
-  return isNodesOwn(plain) ? plain : referenceTo(await findImage(services, orgId, name));
+  if (isNodesOwn(plain)) return { reference: plain, config: builtInConfig(plain) };
+  const image = await findImage(services, orgId, name);
+  return { reference: referenceTo(image), config: image.config };
 }
 
 /** Gives an image all of these names or none. The transaction must hold the organization's lock. */

@@ -24,7 +24,7 @@ export interface Placed {
   node: NodeClient;
 }
 
-export interface Launch extends Pick<ReserveRequest, "source" | "joinName"> {
+export interface Launch extends Pick<ReserveRequest, "source" | "joinName" | "microvmNeed"> {
   /** What a repeat with the same Idempotency-Key must match. */
   request: object;
   /** Called for each attempt, since each needs new ids. */
@@ -44,7 +44,7 @@ export async function launch(
   plan: Launch,
 ): Promise<{ entries: Entry[]; joined: boolean }> {
   const { account, key, trace, idempotencyKey } = caller;
-  const { source, joinName } = plan;
+  const { source, joinName, microvmNeed } = plan;
   const repeat = idempotencyKey
     ? { key: fingerprint(idempotencyKey), fingerprint: fingerprint(plan.request) }
     : undefined;
@@ -61,7 +61,7 @@ export async function launch(
     if (attempt === 0) await services.accounts.requireRate(account, "maxCreatesPerMinute", specs.length, trace);
     const quotas = account.quotasFor(...specs.map(({ metadata }) => metadata));
     const reservation = await services.directory.sandboxes
-      .reserve({ specs, source, joinName, quotas, excluded, repeat }, trace)
+      .reserve({ specs, source, joinName, microvmNeed, quotas, excluded, repeat }, trace)
       .catch((error: unknown) => {
         // Redis may have run the script and lost only its answer. Not waited for, since Redis may stay away.
         if (hasCode(error, "unavailable"))

@@ -1,5 +1,5 @@
 import { ServiceError } from "@kilnbox/errors";
-import { describeShare } from "@kilnbox/model";
+import { describeShare, needsMicrovm } from "@kilnbox/model";
 import type { Quotas, ReserveRequest } from "./reservation.ts";
 
 export const rebuilding = (): ServiceError =>
@@ -24,11 +24,12 @@ export function quotaRefusal([, share = "", name = ""]: string[], quotas: Quotas
 /** Puts the reserve script's refusal into words. It names the sandbox that stands in the way, if one does. */
 export function refusal(
   words: string[],
-  { specs, quotas, source }: Pick<ReserveRequest, "specs" | "quotas" | "source">,
+  { specs, quotas, source, microvmNeed }: Pick<ReserveRequest, "specs" | "quotas" | "source" | "microvmNeed">,
 ): Error {
   const [outcome = "", otherId, name] = words;
   if (outcome === "rebuilding") return rebuilding();
   if (outcome === "quota_exceeded") return quotaRefusal(words, quotas);
+  if (outcome === "needs_microvm" && microvmNeed) return new ServiceError("placement_unmet", needsMicrovm(microvmNeed));
   const { image, cpu, memoryMb, diskGb } = specs[0].shape;
   const size = `${specs.length > 1 ? `${specs.length} times ` : ""}${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
   const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {

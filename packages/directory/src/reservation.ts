@@ -1,4 +1,4 @@
-import type { Isolation, Quota, RuntimeName, SandboxSpec } from "@kilnbox/model";
+import type { Isolation, MicrovmNeed, Quota, RuntimeName, SandboxSpec } from "@kilnbox/model";
 
 /** By share. */
 export type Quotas = Record<string, Quota>;
@@ -24,6 +24,8 @@ export interface Placement {
 }
 
 export interface ReserveRequest {
+  /** Rules out the runtimes that give a kernel of its own with no microVM. */
+  microvmNeed?: MicrovmNeed;
   specs: [SandboxSpec, ...SandboxSpec[]];
   source?: Source;
   /** Join the sandbox that has the name, rather than be refused. */

@@ -45,3 +45,11 @@ export const ImageConfig = z.object({
   init: z.string().optional(),
 });
 export type ImageConfig = z.infer<typeof ImageConfig>;
+
+export const DEFAULT_ENV = { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", LANG: "C.UTF-8" };
+
+/** What builds and placement must know of a built-in image, as its recipe has it. */
+export function builtInConfig(name: string): ImageConfig {
+  const docker = { engines: true, init: "/sbin/init", plain: ["/var/lib/docker", "/var/lib/containerd"] };
+  return { format: 1, user: "root", env: DEFAULT_ENV, ...(name === "docker" && docker) };
+}

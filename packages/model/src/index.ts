@@ -4,6 +4,7 @@ export * from "./ids.ts";
 export * from "./image.ts";
 export * from "./limits.ts";
 export * from "./machine.ts";
+export * from "./microvm-needs.ts";
 export * from "./money.ts";
 export * from "./node.ts";
 export * from "./sandbox.ts";

@@ -8,6 +8,20 @@ export type Isolation = z.infer<typeof Isolation>;
 export const RuntimeName = z.enum(["qemu", "firecracker", "cloud-hypervisor", "gvisor", "runc"]);
 export type RuntimeName = z.infer<typeof RuntimeName>;
 
+/** What stands between a runtime's guests and the host's kernel. */
+export const Boundary = z.enum(["microvm", "container", "gvisor"]);
+export type Boundary = z.infer<typeof Boundary>;
+
+export const BOUNDARIES: Record<RuntimeName, Boundary> = {
+  qemu: "microvm",
+  firecracker: "microvm",
+  "cloud-hypervisor": "microvm",
+  gvisor: "gvisor",
+  runc: "container",
+};
+
+export const MICROVM_RUNTIMES = RuntimeName.options.filter((name) => BOUNDARIES[name] === "microvm");
+
 export interface Tier {
   /** The runtimes that may serve it. A record that names no runtime has the first. */
   runtimes: [RuntimeName, ...RuntimeName[]];

@@ -24,6 +24,7 @@ import { BOOT_TIMEOUT_MS, obtainTemplate } from "./templates.ts";
 
 export const MICROVM_CAPABILITIES: Capabilities = {
   ownKernel: true,
+  bootsLinux: true,
   savesMemory: true,
   waitsForSpace: true,
   routed: true,
@@ -58,7 +59,7 @@ export class MicrovmRuntime implements Runtime {
     if (wanted === "kvm" && !kvm?.works)
       return {
         usable: false,
-        reason: `KVM doesn't work here: ${kvm?.detail}. Run \`kilnbox doctor\`, or pass --acceleration emulated, which is no security boundary.`,
+        reason: `KVM doesn't work here: ${kvm?.detail}. Run \`kilnbox doctor\`, or pass --runtime gvisor, which needs no KVM. --acceleration emulated works too, but is no security boundary.`,
       };
     const acceleration = kvm?.works ? "kvm" : "emulated";
     this.#opened = await this.#hypervisor.open(acceleration);

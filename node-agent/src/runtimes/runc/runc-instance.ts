@@ -1,27 +1,20 @@
-import { link } from "node:fs/promises";
-import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import type { Guest } from "../../guest-client/guest.ts";
-import { allocatedBytes } from "../../host/file-facts.ts";
 import type { Host } from "../../host/host.ts";
 import type { InstanceRecord, Slot } from "../../slots/slots.ts";
-import { DiskFailure } from "../../storage/faults.ts";
-import { RAW_DISK } from "../../storage/layers.ts";
-import { diskFiles } from "../../storage/manifest.ts";
+import { OverlayDisk } from "../overlay/overlay-disk.ts";
 import { CHANNEL_SOCKET, type DiskState, type InstanceHandle, type SaveOptions } from "../runtime.ts";
 
 /** A container. Its memory can't be saved, only frozen where it is. */
 export class RuncInstance implements InstanceHandle {
   readonly record: InstanceRecord;
-  readonly #host: Host;
   readonly #slot: Slot;
-  readonly #disk: string;
+  readonly #disk: OverlayDisk;
 
   constructor(host: Host, slot: Slot, record: InstanceRecord) {
     this.record = record;
-    this.#host = host;
     this.#slot = slot;
-    this.#disk = join(slot.dir, RAW_DISK);
+    this.#disk = new OverlayDisk(host, slot, { pid: record.pid, at: "/" });
   }
 
   connect(): Promise<Duplex> {
@@ -37,7 +30,7 @@ export class RuncInstance implements InstanceHandle {
   }
 
   async stats(): ReturnType<InstanceHandle["stats"]> {
-    return { diskBytes: await allocatedBytes([this.#disk]), memoryBytes: await this.#slot.cgroup.usedMemoryBytes() };
+    return { diskBytes: await this.#disk.sizeBytes(), memoryBytes: await this.#slot.cgroup.usedMemoryBytes() };
   }
 
   async exited(signal: AbortSignal): Promise<string> {
@@ -45,30 +38,20 @@ export class RuncInstance implements InstanceHandle {
     return "";
   }
 
-  async checkDisk({ flush }: { flush: boolean }): Promise<DiskState> {
-    const { assets, launcher } = this.#host;
-    await this.#slot.requireProcess(this.record.pid);
-    const answer = await launcher.run([assets.jail, flush ? "flush-disk" : "check-disk", String(this.record.pid)]);
-    return answer === "ok" ? "ok" : "failed";
+  checkDisk(options: { flush: boolean }): Promise<DiskState> {
+    return this.#disk.check(options);
   }
 
   async bytesToSave({ carryOn }: SaveOptions): Promise<number> {
-    return carryOn ? allocatedBytes([this.#disk]) : 0;
+    return carryOn ? this.#disk.sizeBytes() : 0;
   }
 
-  async save(_guest: Guest, dir: string, { carryOn, salvage }: SaveOptions): ReturnType<InstanceHandle["save"]> {
-    const { assets, launcher } = this.#host;
-    const sync = async (): Promise<void> => {
-      if ((await this.checkDisk({ flush: true })) === "failed" && !salvage) throw new DiskFailure();
-    };
-    if (carryOn) await sync();
+  async save(_guest: Guest, dir: string, options: SaveOptions): ReturnType<InstanceHandle["save"]> {
+    if (options.carryOn) await this.#disk.sync(options);
     const suspendedAtMs = performance.now();
     await this.suspend();
-    // Frozen and synced, nothing more is written to the disk.
-    await sync();
-    const paths = [this.#disk, join(dir, RAW_DISK)] as const;
-    await (carryOn ? launcher.run([assets.jail, "copy", ...paths]) : link(...paths));
-    return { manifest: { runtime: "runc", basis: this.record.basis, files: diskFiles([RAW_DISK]) }, suspendedAtMs };
+    const files = await this.#disk.saveInto(dir, options);
+    return { manifest: { runtime: "runc", basis: this.record.basis, files }, suspendedAtMs };
   }
 
   finish(): Promise<void> {

@@ -2,14 +2,14 @@ import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { LIMITS } from "@kilnbox/model";
 import type { Image } from "../../host/assets.ts";
-import { blankDisk } from "../../host/blank-disk.ts";
-import type { WriteLimit } from "../../host/cgroup.ts";
+import { CONTAINER_CGROUP, type WriteLimit } from "../../host/cgroup.ts";
 import type { Host } from "../../host/host.ts";
 import { firstUid } from "../../network/addresses.ts";
 import type { InstanceRecord, Slot, SlotLimits } from "../../slots/slots.ts";
-import { RAW_DISK } from "../../storage/layers.ts";
 import type { Manifest } from "../../storage/manifest.ts";
-import { ImageMounts } from "../overlay/image-mounts.ts";
+import { cpuVariables } from "../cpu-variables.ts";
+import type { ImageMounts } from "../overlay/image-mounts.ts";
+import { isHostMountable, overlayFor } from "../overlay/overlay-disk.ts";
 import {
   basisOf,
   type Capabilities,
@@ -29,11 +29,11 @@ import { loadSeccompProfile } from "./seccomp.ts";
 /** On top of what commands may use, so that they can't starve the guest agent. */
 const AGENT_MEMORY_MB = 96;
 const AGENT_TASKS = 512;
-const CPU_COUNT_VARIABLES = ["OMP_NUM_THREADS", "PYTHON_CPU_COUNT", "GOMAXPROCS"];
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);
 
 export const RUNC_CAPABILITIES: Capabilities = {
   ownKernel: false,
+  bootsLinux: false,
   savesMemory: false,
   waitsForSpace: false,
   routed: false,
@@ -51,9 +51,9 @@ export class RuncRuntime implements Runtime {
   readonly #writeLimit: WriteLimit | undefined;
   #seccomp: object | undefined;
 
-  constructor({ host, dir, writeLimit }: { host: Host; dir: string; writeLimit: WriteLimit | undefined }) {
+  constructor({ host, mounts, writeLimit }: { host: Host; mounts: ImageMounts; writeLimit: WriteLimit | undefined }) {
     this.#host = host;
-    this.#mounts = new ImageMounts(dir, host.launcher);
+    this.#mounts = mounts;
     this.#writeLimit = writeLimit;
   }
 
@@ -65,21 +65,21 @@ export class RuncRuntime implements Runtime {
     return { memoryMb: shape.memoryMb + AGENT_MEMORY_MB, tasks: LIMITS.maxTasks + AGENT_TASKS };
   }
 
-  /**
-   * A container sees all the host's CPUs, and pinning it to some would strand the others. `nproc`, Python, Go and the numeric
-   * libraries go by these instead.
-   */
+  /** A container sees all the host's CPUs, and pinning it to some would strand the others. */
   envFor({ shape }: Hardware): Record<string, string> {
-    return Object.fromEntries(CPU_COUNT_VARIABLES.map((name) => [name, String(Math.ceil(shape.cpu))]));
+    return cpuVariables(shape);
   }
 
   async prepare(_hardware: Hardware, image: Image): Promise<Template> {
     return { basis: { image: this.#host.cache.nameOf(image.dir) }, start: "boot", programsRunning: false };
   }
 
-  async canRestore({ files, runtime }: Manifest): ReturnType<Runtime["canRestore"]> {
-    if (files.every(({ name }) => name === RAW_DISK)) return { ok: true };
-    return { ok: false, reason: `${runtime} saved it, and a container can start only from a container's disk` };
+  async canRestore(manifest: Manifest): ReturnType<Runtime["canRestore"]> {
+    if (isHostMountable(manifest) && !manifest.memory) return { ok: true };
+    return {
+      ok: false,
+      reason: `${manifest.runtime} saved it, and a container can start only from a container's disk`,
+    };
   }
 
   async create(slot: Slot, request: CreateRequest): Promise<Created> {
@@ -98,6 +98,7 @@ export class RuncRuntime implements Runtime {
     return new RuncInstance(this.#host, slot, record);
   }
 
+  /** The mounts are those of every runtime whose disk the host mounts. */
   collect(): Promise<void> {
     return this.#mounts.unmountRemoved(this.#host.assets.dirs.cacheDir);
   }
@@ -107,13 +108,12 @@ export class RuncRuntime implements Runtime {
   }
 
   /** Gives the pid of its PID 1. */
-  async #run(slot: Slot, { hardware: { shape }, image, source, hostname }: CreateRequest): Promise<number> {
+  async #run(slot: Slot, request: CreateRequest): Promise<number> {
+    const [{ shape }, { hostname }] = [request.hardware, request];
     const { assets, launcher } = this.#host;
-    const firstDisk = source.kind === "saved" ? join(source.dir, RAW_DISK) : await blankDisk(this.#host, shape.diskGb);
-    const imageDir = await this.#mounts.mount(image);
     const uid = firstUid(slot.number);
     const { binds, trees } = await slot.cgroup.delegate(uid);
-    const deviceLimits = this.#writeLimit ? await slot.cgroup.writeLimits(this.#writeLimit) : [];
+    const deviceLimits = this.#writeLimit ? await slot.cgroup.writeLimits(this.#writeLimit, CONTAINER_CGROUP) : [];
     const config = join(slot.dir, "config.json");
     const hierarchies = trees.map(({ name }) => name);
     this.#seccomp ??= loadSeccompProfile(assets.dirs.toolchainDir);
@@ -131,7 +131,7 @@ export class RuncRuntime implements Runtime {
       devices: DEVICES,
       sockets: [CHANNEL_SOCKET],
       trees: trees.map(({ dir }) => dir),
-      overlay: { image: imageDir, disk: RAW_DISK, firstDisk, firstUid: uid, deviceLimits },
+      overlay: await overlayFor({ host: this.#host, mounts: this.#mounts }, slot, request, deviceLimits),
       argv: ["/usr/sbin/runc", "--root=/run/runc", ...run],
     });
     const { exitCode, output } = await runc.exited;

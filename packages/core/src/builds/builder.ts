@@ -91,7 +91,7 @@ export class Builder implements AsyncDisposable {
         caller,
         id,
         { ...request, builder: { ...request.builder, isolation } },
-        { image: "builder", mounts, ...more },
+        { image: "builder", mounts, need: "A build from a Dockerfile", ...more },
       );
     if (request.cache === false) return start({});
 

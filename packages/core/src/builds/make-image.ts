@@ -1,17 +1,17 @@
 import { randomBytes } from "node:crypto";
 import type { BuildRequest } from "@kilnbox/api-schema/image";
 import { ServiceError } from "@kilnbox/errors";
-import { type ImageConfig, imageIdIn, LIMITS, TIERS } from "@kilnbox/model";
+import { type ImageConfig, LIMITS, microvmNeed, TIERS } from "@kilnbox/model";
 import type { Tenant } from "../caller.ts";
 import type { CreateServices } from "../create-sandbox.ts";
-import { findImage, resolveImage } from "../images.ts";
+import { describeImage } from "../images.ts";
 import type { Services } from "../services.ts";
 import SCRIPT from "./build.sh?raw";
 import type { BuildLog } from "./build-log.ts";
 import { BUILDER_TIER, Builder } from "./builder.ts";
 import { Dockerfile } from "./dockerfile.ts";
 import type { BuildJob } from "./job.ts";
-import { buildahOptionsFor, builtInConfig, configFrom } from "./oci-config.ts";
+import { buildahOptionsFor, configFrom } from "./oci-config.ts";
 import { StepFailed } from "./step-failed.ts";
 import { readUpload } from "./uploads.ts";
 
@@ -43,6 +43,7 @@ export async function makeImage(
     await using _trial = await Builder.start(services, caller, id, trial, {
       image: `${request.name}@${image.id}`,
       mounts: [],
+      need: microvmNeed({ image: config }),
     });
   }
   return image;
@@ -55,18 +56,17 @@ async function inBuilder(
 ): Promise<{ id: string; sizeBytes: number; config: ImageConfig }> {
   const [{ id, request, log }, orgId] = [job, caller.org.id];
   const dockerfile = request.dockerfile === undefined ? undefined : new Dockerfile(request.dockerfile);
-  const parents = await Promise.all(dockerfile?.parents.map((name) => resolveImage(services, orgId, name)) ?? []);
+  const parents = await Promise.all(dockerfile?.parents.map((name) => describeImage(services, orgId, name)) ?? []);
+  const references = parents.map(({ reference }) => reference);
   log.add("Starting a builder\n");
   await using builder = await (dockerfile
-    ? Builder.forDockerfile(services, caller, { id, request, parents }, (text) => log.add(text))
+    ? Builder.forDockerfile(services, caller, { id, request, parents: references }, (text) => log.add(text))
     : Builder.start(services, caller, id, request, { image: "builder", mounts: [] }));
 
   const files: Record<string, string> = { "/work/build.sh": SCRIPT, ...registryFiles(request) };
   if (dockerfile) files["/work/Dockerfile"] = dockerfile.text;
-  for (const [index, parent] of parents.entries()) {
-    const config = imageIdIn(parent) ? (await findImage(services, orgId, parent)).config : builtInConfig(parent);
+  for (const [index, { config }] of parents.entries())
     files[`/work/parent${index}.options`] = buildahOptionsFor(config).join("\0");
-  }
   for (const [path, text] of Object.entries(files)) await builder.write(path, text);
   for (const key of job.uploads) await builder.write(`/work/upload/${key}`, readUpload(services, id, key));
 

@@ -1,8 +1,7 @@
 import { ServiceError } from "@kilnbox/errors";
-import type { ImageConfig, StartCommand } from "@kilnbox/model";
+import { DEFAULT_ENV, type ImageConfig, type StartCommand } from "@kilnbox/model";
 import { z } from "zod";
 
-const DEFAULT_ENV = { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", LANG: "C.UTF-8" };
 const INIT = /^\/((usr\/)?sbin\/init|(usr\/)?lib\/systemd\/systemd)$/;
 const ENGINE_FOLDER = /^\/var\/lib\/(docker|containerd|containers|rancher|kubelet|buildkit)$/;
 
@@ -44,12 +43,6 @@ export function configFrom(json: string, start: StartCommand | undefined): Image
     ),
     init: argv.slice(0, 1).find((program) => INIT.test(program)),
   };
-}
-
-/** What a build must know of a built-in image, as its recipe has it. */
-export function builtInConfig(name: string): ImageConfig {
-  const docker = { init: "/sbin/init", plain: ["/var/lib/docker", "/var/lib/containerd"] };
-  return { format: 1, user: "root", env: DEFAULT_ENV, ...(name === "docker" && docker) };
 }
 
 /** The other way: the options of `buildah config` that give a parent image its configuration. */

@@ -1,4 +1,4 @@
-import { firstReleaseRuntime, MARK_MODULUS, TIERS } from "@kilnbox/model";
+import { firstReleaseRuntime, MARK_MODULUS, MICROVM_RUNTIMES, TIERS } from "@kilnbox/model";
 import { inSpan, type Trace } from "@kilnbox/telemetry";
 import type { Redis } from "ioredis";
 import { PREFIX } from "../keys.ts";
@@ -35,7 +35,7 @@ const FIRST_RELEASE = {
   container: firstReleaseRuntime({ ownKernel: false }),
 };
 const PLACEMENT = [
-  `local TIERS, FIRST_RELEASE = unpack(cjson.decode('${JSON.stringify([TIERS, FIRST_RELEASE])}'))`,
+  `local TIERS, FIRST_RELEASE, MICROVMS = unpack(cjson.decode('${JSON.stringify([TIERS, FIRST_RELEASE, MICROVM_RUNTIMES])}'))`,
   placement,
 ];
 

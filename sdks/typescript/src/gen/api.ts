@@ -2380,7 +2380,7 @@ export interface components {
         };
         Authority: {
             /** @enum {string} */
-            isolation: "microvm" | "container";
+            isolation: "microvm" | "container" | "gvisor";
             /** @enum {string} */
             acceleration: "kvm" | "emulated" | "native";
             /** @enum {string} */
@@ -3372,6 +3372,8 @@ export interface operations {
                         defaults: {
                             [key: string]: string | number;
                         };
+                        /** @description Those that some node offers to your organization. */
+                        runtimes: ("qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc")[];
                         /** @description The least that each tier would get. Null while no node serves your organization. */
                         authority: {
                             shared: components["schemas"]["Authority"];

@@ -36,12 +36,14 @@ local function runtimesOf(report)
   return {microvm, report.orgId and {name = FIRST_RELEASE.container, acceleration = 'native'}}
 end
 
--- The runtime that a node would run a sandbox on in a tier, if it has one that will do.
-local function runtimeOn(report, spec, tier)
+-- The runtime that a node would run a sandbox on in a tier, if it has one that will do. `withNeeds` counts what only a microVM has.
+local function runtimeOn(report, spec, tier, withNeeds)
   local allowed, needed = TIERS[tier].runtimes, args.source and args.source.machine
   local required = (spec.runtimeDemanded or contains(allowed, spec.runtime)) and spec.runtime
+  local needsMicrovm = withNeeds and args.microvmNeed and TIERS[tier].ownKernel
   for _, runtime in ipairs(runtimesOf(report)) do
     if contains(allowed, runtime.name) and runtime.name == (required or runtime.name)
+      and (not needsMicrovm or contains(MICROVMS, runtime.name))
       and (runtime.acceleration == 'kvm' or not (spec.placement and spec.placement.requireKvm))
       and (not needed or runtime.compatibility and canRestore(runtime.compatibility, needed)) then
       return runtime
@@ -49,9 +51,9 @@ local function runtimeOn(report, spec, tier)
   end
 end
 
-local function canRun(report, spec)
+local function canRun(report, spec, withNeeds)
   local tier = spec.shape.isolation
-  return runtimeOn(report, spec, tier) or runtimeOn(report, spec, TIERS[tier].withOwnKernel)
+  return runtimeOn(report, spec, tier, withNeeds) or runtimeOn(report, spec, TIERS[tier].withOwnKernel, withNeeds)
 end
 
 local function placeAmong(ids, specs)
@@ -62,19 +64,20 @@ local function placeAmong(ids, specs)
   local size = args.needsNoRoom and {0, 0, 0} or {shape.cpu, shape.memoryMb, shape.diskGb}
 
   -- The refusal names the furthest test that any node passed.
-  local refusals = {'no_nodes', 'not_served', 'image_not_found', 'placement_unmet', 'too_large', 'no_capacity'}
+  local refusals = {'no_nodes', 'not_served', 'image_not_found', 'placement_unmet', 'needs_microvm', 'too_large', 'no_capacity'}
   local furthest, candidates, capable = 1, {}, {}
   for _, id in ipairs(ids) do
     local node = redis.call('HMGET', key('node', id), 'report', 'silent', 'cpu', 'memory', 'disk', 'draining')
     local report = node[1] and cjson.decode(node[1])
-    local isSource, reached = id == source.nodeId, 6
+    local isSource, reached = id == source.nodeId, 7
     if not report then reached = 1
     elseif report.orgId and report.orgId ~= spec.orgId then reached = 2
     elseif not args.source and not fetched and not contains(report.images, shape.image) then reached = 3
-    elseif not meets(demands, report) or not canRun(report, spec) then reached = 4
+    elseif not meets(demands, report) or not canRun(report, spec, false) then reached = 4
+    elseif args.microvmNeed and not canRun(report, spec, true) then reached = 5
     else
       local capacity = {report.capacity.cpu, report.capacity.memoryMb, report.capacity.diskGb}
-      if size[1] > capacity[1] or size[2] > capacity[2] or size[3] > capacity[3] then reached = 5
+      if size[1] > capacity[1] or size[2] > capacity[2] or size[3] > capacity[3] then reached = 6
       else
         table.insert(capable, report)
         if node[2] ~= '1' and node[6] ~= '1' and not contains(args.excluded, id) then
@@ -92,7 +95,7 @@ local function placeAmong(ids, specs)
     local asked = each.shape.isolation
     tiers[index] = TIERS[asked].withOwnKernel
     for _, report in ipairs(TIERS[asked].ownKernel and {} or capable) do
-      if runtimeOn(report, each, asked) then tiers[index] = asked break end
+      if runtimeOn(report, each, asked, true) then tiers[index] = asked break end
     end
   end
   local pool = poolOf(tiers[1], shape)
@@ -110,12 +113,12 @@ local function placeAmong(ids, specs)
     for _, node in ipairs(candidates) do
       local load = 0
       for at = 1, 3 do load = math.max(load, (node.used[at] + size[at]) / node.capacity[at]) end
-      local fits = (load <= 1 + 1e-9 or args.needsNoRoom) and runtimeOn(node.report, each, tiers[index])
+      local fits = (load <= 1 + 1e-9 or args.needsNoRoom) and runtimeOn(node.report, each, tiers[index], true)
       if fits and (not best or load + node.bias < least) then best, least = node, load + node.bias end
     end
     if not best then return nil, refusals[furthest] end
     for at = 1, 3 do best.used[at] = best.used[at] + size[at] end
-    chosen[index] = {node = best, tier = tiers[index], runtime = runtimeOn(best.report, each, tiers[index])}
+    chosen[index] = {node = best, tier = tiers[index], runtime = runtimeOn(best.report, each, tiers[index], true)}
   end
   return chosen
 end

@@ -1,7 +1,17 @@
 import { z } from "@hono/zod-openapi";
 import { Organization, organizationView } from "@kilnbox/api-schema/organization";
 import { Authority, authorityOf } from "@kilnbox/api-schema/sandbox";
-import { DEFAULTS, type Isolation, LIMITS, type NodeReport, runtimeFor, TIERS, VERSION } from "@kilnbox/model";
+import {
+  DEFAULTS,
+  type Isolation,
+  LIMITS,
+  type NodeReport,
+  RuntimeName,
+  runtimeFor,
+  runtimesOf,
+  TIERS,
+  VERSION,
+} from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
 import type { Services } from "../services.ts";
 
@@ -11,17 +21,21 @@ const Info = z.object({
   key: z.object({ id: z.string(), scopes: z.array(z.string()).nullable() }),
   limits: z.record(z.string(), z.number()),
   defaults: z.record(z.string(), z.union([z.string(), z.number()])),
+  runtimes: z.array(RuntimeName).meta({ description: "Those that some node offers to your organization." }),
   authority: z
     .object({ shared: Authority, dedicated: Authority, hardened: Authority })
     .nullable()
     .meta({ description: "The least that each tier would get. Null while no node serves your organization." }),
 });
 
+const WEAKEST_FIRST = ["emulated", "native", "kvm"];
+
 /** A tier that no node serves is strengthened, as placement would do. */
 function leastFor(asked: Isolation, nodes: NodeReport[]): z.infer<typeof Authority> {
   const tier = nodes.some((node) => runtimeFor(node, asked)) ? asked : TIERS[asked].withOwnKernel;
-  const offered = nodes.flatMap((node) => runtimeFor(node, tier)?.acceleration ?? []);
-  return authorityOf(tier, offered.find((each) => each === "emulated") ?? offered[0] ?? "emulated");
+  const offered = nodes.flatMap((node) => runtimeFor(node, tier) ?? []);
+  const [weakest] = WEAKEST_FIRST.flatMap((kind) => offered.filter(({ acceleration }) => acceleration === kind));
+  return authorityOf(tier, weakest ?? { name: TIERS[tier].runtimes[0], acceleration: "emulated" });
 }
 
 export function infoRoutes(routes: Routes, { directory }: Pick<Services, "directory">): void {
@@ -45,6 +59,7 @@ export function infoRoutes(routes: Routes, { directory }: Pick<Services, "direct
         key: { id: key.id, scopes: key.scopes },
         limits: LIMITS,
         defaults: DEFAULTS,
+        runtimes: [...new Set(nodes.flatMap(runtimesOf).map(({ name }) => name))],
         authority:
           nodes.length > 0
             ? {
