@@ -10,14 +10,19 @@ export interface BenchCluster extends AsyncDisposable {
   pids: Record<"gateway" | "agent" | "meter" | "controller" | "redis", number>;
 }
 
+/** As `up --runtime` takes it. */
+export type RuntimeList = ("gvisor" | "qemu")[];
+
 export interface BenchOptions {
   assets: Assets;
   samples: number;
   /** With these pools, as `up --pool` names them, and no others. `launcher` is another release's `kilnbox` program. */
   startCluster(
     pools: Record<string, number>,
-    options?: { variables?: Record<string, string>; launcher?: string },
+    options?: { variables?: Record<string, string>; launcher?: string; runtime?: RuntimeList },
   ): Promise<BenchCluster>;
+  /** The path of the runsc that a cluster gets. */
+  runsc(): Promise<string>;
   say(message: string): void;
   signal: AbortSignal;
 }

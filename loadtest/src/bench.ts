@@ -2,6 +2,7 @@ import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions } from "./bench-cluster.ts";
 import { benchCycles, benchDensity } from "./density-bench.ts";
+import { benchGvisor } from "./gvisor-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
@@ -24,6 +25,7 @@ const PARTS = {
   work: benchWork,
   throughput: benchThroughput,
   pause: benchPauses,
+  gvisor: benchGvisor,
   network: benchNetwork,
   meter: benchMeter,
   tracing: benchTracing,

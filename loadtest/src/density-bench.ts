@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Isolation } from "@kilnbox/sdk";
-import { type BenchCluster, type BenchOptions, untilPoolsAreFull } from "./bench-cluster.ts";
+import { type BenchCluster, type BenchOptions, type RuntimeList, untilPoolsAreFull } from "./bench-cluster.ts";
 import { mountsAndLoopsIn } from "./chaos/audit.ts";
 import { cgroupOf, foldersIn, namesIn, pidsIn } from "./chaos/observer.ts";
 import { availableMib, residentMib } from "./host-use.ts";
@@ -18,12 +18,13 @@ const MICROVM_EVERY = 100;
 const ALWAYS_AWAKE = { idleTimeoutMs: null };
 
 /** What the whole host has less of, divided: processes, the guests' pages, the kernel's structures and the services'. */
-async function weigh(
+export async function weigh(
   isolation: Isolation,
   count: number,
   { startCluster, say, signal }: BenchOptions,
+  runtime?: RuntimeList,
 ): Promise<number> {
-  await using cluster = await startCluster({});
+  await using cluster = await startCluster({}, { runtime });
   const api = new PlainApi(cluster);
   const start = async (): Promise<string> => {
     const id = await api.create({ isolation, lifecycle: ALWAYS_AWAKE });

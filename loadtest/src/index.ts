@@ -1,5 +1,5 @@
 export { type BenchPart, runBench } from "./bench.ts";
-export type { BenchCluster } from "./bench-cluster.ts";
+export type { BenchCluster, BenchOptions } from "./bench-cluster.ts";
 export { type ChaosReport, runChaos } from "./chaos/chaos.ts";
 export { reportPage } from "./load/page.ts";
 export { caveats, LoadReport, mergeReports, summarize } from "./load/report.ts";

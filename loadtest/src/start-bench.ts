@@ -37,7 +37,7 @@ export const plainly =
   };
 
 /** Uses the full pool up, as often as it takes. */
-async function fromPool<Sample>(
+export async function fromPool<Sample>(
   cluster: BenchCluster,
   { samples, signal }: BenchOptions,
   useUp: () => Promise<Sample[]>,

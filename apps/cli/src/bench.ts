@@ -2,14 +2,14 @@ import { execFile } from "node:child_process";
 import { mkdtemp, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { type BenchCluster, type BenchPart, runBench } from "@kilnbox/loadtest";
+import { type BenchCluster, type BenchOptions, type BenchPart, runBench } from "@kilnbox/loadtest";
 import { down } from "./cluster/down.ts";
 import { LocalCluster } from "./cluster/local-cluster.ts";
 import { UpFlags } from "./cluster/settings.ts";
 import { up } from "./cluster/up.ts";
 import type { Pools } from "./flags.ts";
 import { interruption, isolate } from "./isolate.ts";
-import { provideAssets, provideImage } from "./setup.ts";
+import { provideAssets, provideImage, provideRunsc } from "./setup.ts";
 import { print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags {
@@ -31,7 +31,7 @@ const pairs = (values: object): string =>
 
 async function startCluster(
   wanted: Pools,
-  { variables = {}, launcher }: { variables?: Record<string, string>; launcher?: string } = {},
+  { variables = {}, launcher, runtime }: Parameters<BenchOptions["startCluster"]>[1] = {},
 ): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
   const dir = await mkdtemp(join("/var/tmp", "kilnbox-bench-"));
@@ -44,7 +44,7 @@ async function startCluster(
   try {
     if (launcher)
       await run(launcher, "up", "--detach", "--port=0", `--pool=${pairs(pool)}`, `--overcommit=${pairs(overcommit)}`);
-    else await up(dir, UpFlags.parse({ port: 0, pool, overcommit }), { detach: true });
+    else await up(dir, UpFlags.parse({ port: 0, pool, overcommit, runtime }), { detach: true });
     const cluster = new LocalCluster(dir);
     const pid = async (name: string): Promise<number> =>
       Number(await readFile(cluster.path(`run/${name}.pid`), "utf8"));
@@ -72,9 +72,14 @@ export async function bench({ samples, only, against, json, isolated }: BenchFla
   const assets = await provideAssets();
   // While there is still a way to fetch it.
   if (!against && (only ?? "work") === "work") await provideImage("code-interpreter");
+  const runsc = async (): Promise<string> => join(await provideRunsc(), "runsc");
+  if (!against && (only ?? "gvisor") === "gvisor") await runsc();
   if (!isolated) return isolate();
 
-  const report = await runBench({ assets, samples, startCluster, say, signal: interruption() }, { only, against });
+  const report = await runBench(
+    { assets, samples, startCluster, runsc, say, signal: interruption() },
+    { only, against },
+  );
   if (json) return printJson(report);
   const { cpu, cores, memoryGb, kernel, acceleration } = report.host;
   print(`${cpu}, ${cores} cores, ${memoryGb} GB, Linux ${kernel}; microVMs: ${acceleration}\n`);

@@ -1,7 +1,7 @@
 import { type ChaosReport, runChaos } from "@kilnbox/loadtest";
 import { SELF } from "./installation.ts";
 import { interruption, isolate } from "./isolate.ts";
-import { provideAssets, provideImage } from "./setup.ts";
+import { provideAssets, provideImage, provideRunsc } from "./setup.ts";
 import { print, printJson } from "./terminal.ts";
 
 export interface ChaosFlags {
@@ -9,6 +9,7 @@ export interface ChaosFlags {
   seeds: number;
   rounds: number;
   withoutFencing?: boolean;
+  runtime?: string;
   json?: boolean;
   isolated?: boolean;
 }
@@ -30,13 +31,15 @@ export async function chaos({
   seeds,
   rounds,
   withoutFencing = false,
+  runtime,
   json,
   isolated,
 }: ChaosFlags): Promise<void> {
   const assets = await provideAssets();
   const postgresRoot = await provideImage("postgres");
+  if (runtime === "gvisor") await provideRunsc();
   if (!isolated) return isolate();
-  const options = { assets, postgresRoot, self: SELF, rounds, withoutFencing, signal: interruption() };
+  const options = { assets, postgresRoot, self: SELF, rounds, withoutFencing, runtime, signal: interruption() };
   const reports: ChaosReport[] = [];
   for (let next = seed; next < seed + seeds; next++) {
     const report = await runChaos(next, options);

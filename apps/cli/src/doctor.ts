@@ -19,10 +19,12 @@ async function examineCluster(cluster: LocalCluster): Promise<Finding> {
 }
 
 /** Exits with 1 if something keeps Kilnbox from working. A warning doesn't. */
-export async function doctor(dataDir: string, json: boolean): Promise<void> {
+export async function doctor(dataDir: string, json: boolean, runsc?: string): Promise<void> {
+  const cluster = new LocalCluster(dataDir);
+  const saved = cluster.exists ? (await cluster.config()).flags.runsc : undefined;
   const findings = [
-    ...(await examineHost(await provideAssets(), dataDir)),
-    await examineCluster(new LocalCluster(dataDir)),
+    ...(await examineHost(await provideAssets(), dataDir, { runsc: runsc ?? saved })),
+    await examineCluster(cluster),
   ];
   if (findings.some(({ level }) => level === "fail")) process.exitCode = 1;
   if (json) return printJson(findings);

@@ -1,4 +1,6 @@
+import { statSync } from "node:fs";
 import { isIP } from "node:net";
+import { resolve } from "node:path";
 import { InvalidArgumentError, Option } from "commander";
 import {
   commaSeparated,
@@ -17,10 +19,47 @@ export const DEFAULT_DISK_WRITE_LIMIT = 250;
 
 export const DEFAULT_QUEUE_TIMEOUT_MS = 60_000;
 
+/** What can serve the dedicated and hardened tiers in this release. */
+export const NODE_RUNTIMES = ["qemu", "gvisor"] as const;
+export type RuntimeList = "auto" | (typeof NODE_RUNTIMES)[number][];
+
+export function runtimeList(text: string): RuntimeList {
+  if (text === "auto") return text;
+  const names = text.split(",").map((given) => NODE_RUNTIMES.find((name) => name === given.trim()));
+  if (names.every((name) => name !== undefined)) return [...new Set(names)];
+  throw new InvalidArgumentError(
+    `Give auto, or any of ${NODE_RUNTIMES.join(" and ")} in order of preference, with commas between them. The shared tier always runs on runc.`,
+  );
+}
+
+function programPath(text: string): string {
+  if (statSync(text, { throwIfNoEntry: false })?.isFile()) return resolve(text);
+  throw new InvalidArgumentError("There is no such file. Give the path of runsc in an unpacked release of gVisor.");
+}
+
+export function requireUseOfRunsc({ runtime, runsc }: Pick<NodeFlags, "runtime" | "runsc">): void {
+  if (runsc && runtime !== "auto" && !runtime?.includes("gvisor"))
+    throw new Error(
+      "--runsc is for gVisor, which --runtime doesn't name. Name gvisor there, or leave --runsc out. `kilnbox up --reset runsc` drops a saved one.",
+    );
+}
+
+export const runtimeOptions = (): Option[] => [
+  setting(
+    "--runtime <list>",
+    `what runs the dedicated and hardened tiers: ${NODE_RUNTIMES.join(", ")}, several in order of preference, or auto (default: qemu)`,
+  ).argParser(runtimeList),
+  setting("--runsc <path>", "the runsc of a gVisor release (default: one that Kilnbox compiles)").argParser(
+    programPath,
+  ),
+];
+
 /** The flags that `up` hands on to its nodes. */
 export interface NodeFlags {
   pool?: Pools;
   acceleration: "auto" | "kvm" | "emulated";
+  runtime?: RuntimeList;
+  runsc?: string;
   overcommit?: Partial<typeof DEFAULT_OVERCOMMIT>;
   allowPrivate?: string[];
   nameserver?: string[];
@@ -58,6 +97,7 @@ export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
     setting("--pool <[image/]tier=n>", "sandboxes of the default size to keep ready, on each node").argParser(
       commaSeparated(poolSize),
     ),
+    ...runtimeOptions(),
     setting("--acceleration <kind>", "auto emulates where KVM doesn't work; kvm refuses to")
       .choices(["auto", "kvm", "emulated"])
       .default(acceleration),
@@ -84,6 +124,8 @@ export function nodeArguments(flags: NodeFlags): string[] {
   const lists = {
     pool: pairs(flags.pool),
     acceleration: [flags.acceleration],
+    runtime: flags.runtime ? [String(flags.runtime)] : [],
+    runsc: flags.runsc ? [flags.runsc] : [],
     overcommit: pairs(flags.overcommit),
     "allow-private": flags.allowPrivate ?? [],
     nameserver: flags.nameserver ?? [],

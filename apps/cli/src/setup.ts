@@ -29,3 +29,8 @@ export async function provideImage(name: string): Promise<string> {
   const [dir = ""] = await provide(name);
   return dir;
 }
+
+export async function provideRunsc(): Promise<string> {
+  const [dir = ""] = await provide("runsc");
+  return dir;
+}

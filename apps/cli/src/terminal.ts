@@ -5,7 +5,7 @@ export const KILNBOX_FAILED = 125;
 export class AlreadyReported extends Error {}
 
 export const EMULATION_NOTICE =
-  "KVM doesn't work on this host, so microVMs are emulated: slow, and not a security boundary. `kilnbox doctor` says what to do.";
+  "KVM doesn't work on this host, so microVMs are emulated: slow, and not a security boundary. gVisor needs no KVM, and is both fast and a boundary. To use it, stop a local cluster with `kilnbox down`, and run: kilnbox run --runtime gvisor python3 -c 'print(6 * 7)'";
 
 /** A sandbox or another user may have chosen the text, and must not be able to drive the terminal with it. */
 export function printable(text: string): string {

@@ -22,6 +22,8 @@ export interface ChaosOptions extends TestbedOptions {
   rounds: number;
   /** To show that the checks can fail. */
   withoutFencing: boolean;
+  /** What the nodes run the dedicated tier on, if not their default. */
+  runtime?: string;
 }
 
 export interface ChaosReport extends Pick<Trial, "seed" | "faults" | "calls"> {
@@ -95,6 +97,7 @@ export async function runChaos(seed: number, options: ChaosOptions): Promise<Cha
     const flags = [
       "--org=default",
       "--pool=shared=1,dedicated=1",
+      ...(options.runtime ? [`--runtime=${options.runtime}`] : []),
       ...(options.withoutFencing ? ["--unsafe-without-fencing"] : []),
     ];
     await setSpendLimits(trial);

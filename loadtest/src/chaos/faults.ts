@@ -1,3 +1,4 @@
+import { hasCode } from "@kilnbox/errors";
 import { Mutex } from "async-mutex";
 import { Random } from "../random.ts";
 import type { Postgres } from "../testbed/postgres.ts";
@@ -158,7 +159,13 @@ export class Faults {
       );
       if (!guest) return false;
       killedGuests.add(guest.id);
-      for (const pid of guest.pids) process.kill(pid, "SIGKILL");
+      // Under gVisor there are several, and the others may end with the first.
+      for (const pid of guest.pids)
+        try {
+          process.kill(pid, "SIGKILL");
+        } catch (error) {
+          if (!hasCode(error, "ESRCH")) throw error;
+        }
       this.#trial.note("killed VMM", `the VMM of ${guest.id} killed`);
       return true;
     });

@@ -25,7 +25,7 @@ async function upload(trial: Trial, sandbox: TrackedSandbox): Promise<() => Prom
   return () =>
     sandbox.attempt(async () => {
       // Either makes it read from its disk. An emulated microVM takes long to boot.
-      if (sandbox.hasOwnKernel) await sandbox.run("sync && echo 3 >/proc/sys/vm/drop_caches");
+      if (sandbox.isMicrovm) await sandbox.run("sync && echo 3 >/proc/sys/vm/drop_caches");
       else await sandbox.bootFromDisk();
       await sandbox.verify();
       if (acknowledged && !(await sandbox.run(`sha256sum ${UPLOAD.path}`)).startsWith(hash("sha256", content)))

@@ -1,5 +1,4 @@
 import { hasCode, messageOf } from "@kilnbox/errors";
-import { TIERS } from "@kilnbox/model";
 import type { Sandbox } from "@kilnbox/sdk";
 import { Setting } from "./setting.ts";
 import type { Trial } from "./trial.ts";
@@ -31,16 +30,17 @@ export class TrackedSandbox {
     this.writes = new Set(writes);
   }
 
-  get hasOwnKernel(): boolean {
-    return TIERS[this.box.info.isolation].ownKernel;
+  /** Any other sandbox has a disk that the host mounts. */
+  get isMicrovm(): boolean {
+    return this.box.info.authority.isolation === "microvm";
   }
 
   async write(): Promise<void> {
     const name = `written-${++written}`;
     await this.#trial.call("write a file", async (options) => {
       if (written % 2 === 0) return this.box.files.write(`${FOLDER}/${name}`, name, options);
-      // A full host disk can cost a container its memory, and with it what a command hasn't synced.
-      const sync = this.hasOwnKernel ? "" : ` && sync ${FOLDER}/${name}`;
+      // A full host disk can cost any other its memory, and with it what a command hasn't synced.
+      const sync = this.isMicrovm ? "" : ` && sync ${FOLDER}/${name}`;
       const { exitCode, stderr } = await this.box.commands.run(`printf ${name} >${FOLDER}/${name}${sync}`, options);
       if (exitCode !== 0) throw new Error(`A command ended with ${exitCode}. ${stderr}`);
     });

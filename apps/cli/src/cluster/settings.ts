@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Pools, TIERS } from "../flags.ts";
 import { tlsFiles } from "../gateway-flags.ts";
 import { stripeConfig } from "../meter-flags.ts";
+import { NODE_RUNTIMES, requireUseOfRunsc } from "../node-flags.ts";
 import { sharesHostKernel } from "../pool-tiers.ts";
 
 const defaultPools = (multiTenant?: boolean): Pools => ({ shared: multiTenant ? 0 : 2, dedicated: 2, hardened: 1 });
@@ -36,6 +37,8 @@ export const UpFlags = z.object({
   multiTenant: z.boolean().optional(),
   pool: z.record(z.string(), z.int()).optional(),
   acceleration: z.enum(["auto", "kvm", "emulated"]).default("auto"),
+  runtime: z.union([z.literal("auto"), z.array(z.enum(NODE_RUNTIMES))]).optional(),
+  runsc: z.string().optional(),
   overcommit: z.partialRecord(z.enum(["cpu", "memory", "disk"]), z.number()).optional(),
   allowPrivate: z.array(z.string()).optional(),
   nameserver: z.array(z.string()).optional(),
@@ -62,6 +65,7 @@ function settle(flags: UpFlags): UpFlags {
       "--tls makes a certificate, and --tls-cert gives one. Give only one, and drop an earlier one with --reset tls or --reset tls-cert,tls-key.",
     );
   stripeConfig(flags);
+  requireUseOfRunsc(flags);
   return UpFlags.parse({
     ...(flags.tls && { previewDomain: TLS_PREVIEW_DOMAIN }),
     ...flags,

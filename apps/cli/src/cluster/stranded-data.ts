@@ -3,12 +3,17 @@ import { readdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { hasCode } from "@kilnbox/errors";
+import { firstReleaseRuntime, Isolation, MICROVM_RUNTIMES, RuntimeName, runtimeOf, TIERS } from "@kilnbox/model";
 import { readJson } from "@kilnbox/node-agent/host";
 import { z } from "zod";
+import { NODE_RUNTIMES } from "../node-flags.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 import type { UpFlags } from "./settings.ts";
 
 const Manifest = z.object({ basis: z.object({ vmm: z.object({ acceleration: z.string() }).optional() }) });
+
+const Spec = z.object({ runtime: RuntimeName.optional(), shape: z.object({ isolation: Isolation }) });
+const SpecRecord = z.object({ spec: Spec.optional(), snapshot: z.object({ source: Spec }).optional() });
 
 async function namesIn(dir: string): Promise<string[]> {
   return readdir(dir).catch((error: unknown) => {
@@ -50,6 +55,28 @@ async function hasMemoryOfOtherKind(nodeDir: string, acceleration: string): Prom
   return false;
 }
 
+/** The runtimes of a node's sandboxes and snapshots that have a kernel of their own. */
+async function runtimesInUse(nodeDir: string): Promise<Set<RuntimeName>> {
+  const used = new Set<RuntimeName>();
+  for (const folder of ["sandboxes", "snapshots"])
+    for (const name of await namesIn(join(nodeDir, folder))) {
+      const record = await readJson(join(nodeDir, folder, name), SpecRecord).catch(() => undefined);
+      const spec = record?.spec ?? record?.snapshot?.source;
+      if (spec && TIERS[spec.shape.isolation].ownKernel) used.add(runtimeOf(spec));
+    }
+  return used;
+}
+
+/** Nothing, if that depends on whether KVM works and no guest has tried it yet. */
+function runtimesOffered({ runtime, acceleration }: UpFlags, kvmWorks: boolean | undefined): string[] | undefined {
+  if (runtime !== "auto") return runtime ?? [firstReleaseRuntime({ ownKernel: true })];
+  if (acceleration === "emulated") return [...NODE_RUNTIMES];
+  if (kvmWorks === undefined) return undefined;
+  return NODE_RUNTIMES.filter((name) =>
+    MICROVM_RUNTIMES.includes(name) ? kvmWorks || acceleration === "auto" : !kvmWorks,
+  );
+}
+
 /** Until a node has joined, nothing can have been kept, so a mistyped URL can simply be corrected. */
 export async function hasRun(cluster: LocalCluster): Promise<boolean> {
   return (await cluster.nodeDirs()).some((dir) => existsSync(join(dir, "membership.json")));
@@ -80,6 +107,12 @@ export async function strandedData(
       reasons.push(`--nodes: node ${number} has sandboxes or snapshots. Move them first, with \`kilnbox node drain\`.`);
     if (after.acceleration !== before.acceleration && acceleration && (await hasMemoryOfOtherKind(dir, acceleration)))
       reasons.push(`--acceleration: node ${number} has saved memory that can't be resumed as ${acceleration}.`);
+    const offered = String(after.runtime) === String(before.runtime) ? undefined : runtimesOffered(after, kvmWorks);
+    for (const name of offered ? await runtimesInUse(dir) : [])
+      if (!offered?.includes(name))
+        reasons.push(
+          `--runtime: node ${number} has sandboxes or snapshots on ${name}. To keep them, give --runtime ${offered},${name}.`,
+        );
   }
   return reasons;
 }

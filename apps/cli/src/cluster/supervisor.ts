@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "@kilnbox/errors";
+import { MICROVM_RUNTIMES } from "@kilnbox/model";
 import { type Assets, rememberedKvm } from "@kilnbox/node-agent/host";
 import { Admin, type NodeInfo } from "@kilnbox/sdk";
 import { z } from "zod";
@@ -36,8 +37,13 @@ export async function supervise(cluster: LocalCluster, assets: Assets, progress:
   await cluster.saveConfig({ ...config, port });
   await cluster.recordSupervisor(urls, false);
 
-  const probing = config.flags.acceleration !== "emulated" && !(await rememberedKvm(assets));
+  const { acceleration, runtime, runsc } = config.flags;
+  const mayUseKvm =
+    acceleration !== "emulated" && (!Array.isArray(runtime) || runtime.some((name) => MICROVM_RUNTIMES.includes(name)));
+  const probing = mayUseKvm && !(await rememberedKvm(assets));
   progress.say(`Starting the services${probing ? ", and booting a guest to see whether KVM works (once)" : ""}...`);
+  if (probing && runtime === "auto" && !runsc)
+    progress.say("If it doesn't, gVisor is then fetched and compiled, which takes a few minutes, once.");
   const children = specs.map((spec) => new Child(spec));
   let ready = false;
   try {
@@ -91,7 +97,7 @@ async function untilReady(
     if (broken) throw new Error(`The ${broken.shape.isolation} pool can't be filled. ${broken.error}`);
     if (warm < 0) {
       progress.onJoined();
-      if (nodes.some((node) => node.acceleration === "emulated"))
+      if (nodes.some(({ runtimes }) => runtimes?.[0]?.acceleration === "emulated"))
         progress.say(
           flags.acceleration === "auto"
             ? EMULATION_NOTICE

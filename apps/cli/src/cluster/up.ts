@@ -3,10 +3,11 @@ import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@kilnbox/errors";
 import { type Assets, examineFirewall, rememberedKvm } from "@kilnbox/node-agent/host";
+import { Admin } from "@kilnbox/sdk";
 import { z } from "zod";
 import { poolList } from "../flags.ts";
 import { SELF } from "../installation.ts";
-import { provideAssets, provideImage } from "../setup.ts";
+import { provideAssets, provideImage, provideRunsc } from "../setup.ts";
 import { say } from "../terminal.ts";
 import { LocalCluster, type Supervisor } from "./local-cluster.ts";
 import { DEFAULT_SETTINGS, nextSettings, type UpFlags } from "./settings.ts";
@@ -34,8 +35,25 @@ async function warnOfFirewall(assets: Assets): Promise<void> {
   }
 }
 
+/** Here and not in the node, where its progress would go to a log. Under `auto`, only a node can tell at first whether it is needed. */
+async function provideRuntimes({ runtime, runsc, acceleration }: UpFlags, assets: Assets): Promise<void> {
+  const withoutKvm = async (): Promise<boolean> =>
+    acceleration === "emulated" || (await rememberedKvm(assets))?.works === false;
+  if (!runsc && (runtime === "auto" ? await withoutKvm() : runtime?.includes("gvisor"))) await provideRunsc();
+}
+
+async function refuseToStrand(cluster: LocalCluster, saved: UpFlags, flags: UpFlags, assets: Assets): Promise<void> {
+  const stranded = await strandedData(cluster, saved, flags, (await rememberedKvm(assets))?.works);
+  if (stranded.length === 0) return;
+  throw new Error(
+    `These changes would leave data behind, so nothing was changed:\n  ${stranded.join("\n  ")}\nIf you have copied that data or can do without it, give them to \`kilnbox up\` with --force. For a new cluster, give another --data-dir.`,
+  );
+}
+
 const savedSettings = async (cluster: LocalCluster): Promise<UpFlags> =>
   cluster.exists ? (await cluster.config()).flags : DEFAULT_SETTINGS;
+
+type RuntimeFlags = Pick<UpFlags, "runtime" | "runsc">;
 
 export interface UpOptions {
   detach?: boolean;
@@ -49,10 +67,11 @@ export interface UpOptions {
 export async function up(dataDir: string, given: Partial<UpFlags>, { detach, reset, force }: UpOptions): Promise<void> {
   const cluster = new LocalCluster(dataDir);
   // Worked out before set-up too, so that a mistake is reported at once.
-  const { pool } = nextSettings(await savedSettings(cluster), given, reset);
+  const planned = nextSettings(await savedSettings(cluster), given, reset);
   const assets = await provideAssets();
   // Here and not in the node, where its progress would go to a log.
-  for (const { image } of poolList(pool)) if (image !== "base") await provideImage(image);
+  for (const { image } of poolList(planned.pool)) if (image !== "base") await provideImage(image);
+  await provideRuntimes(planned, assets);
   await using lock = await cluster.lock();
   const running = await settledSupervisor(cluster);
   const [existed, saved] = [cluster.exists, await savedSettings(cluster)];
@@ -67,12 +86,7 @@ export async function up(dataDir: string, given: Partial<UpFlags>, { detach, res
       `A cluster with other settings is running in ${dataDir}. This would change ${changes.join(", ")}. Stop it first, with ${down}.`,
     );
   }
-  const stranded = force ? [] : await strandedData(cluster, saved, flags, (await rememberedKvm(assets))?.works);
-  if (stranded.length > 0) {
-    throw new Error(
-      `These changes would leave data behind, so nothing was changed:\n  ${stranded.join("\n  ")}\nIf you have copied that data or can do without it, add --force. For a new cluster, give another --data-dir.`,
-    );
-  }
+  if (!force) await refuseToStrand(cluster, saved, flags, assets);
   const kept = describeKept(flags, given);
   if (kept.length > 0) say(`Keeping these settings from before: ${kept.join(" ")}. Drop one with --reset NAME.`);
   if (existed && changes.length > 0) say(`Changing ${changes.join(", ")}.`);
@@ -100,16 +114,39 @@ export async function up(dataDir: string, given: Partial<UpFlags>, { detach, res
   }
 }
 
-/** For `run`. It uses the settings that the cluster last had, and says whether it started one. */
-export async function startIfDown(dataDir: string): Promise<boolean> {
+/** A running cluster will do if it was started with these flags, or if it offers the one runtime that they name. */
+async function requireRuntimes(cluster: LocalCluster, given: RuntimeFlags): Promise<void> {
+  if (!given.runtime && !given.runsc) return;
+  const { flags, secrets } = await cluster.config();
+  const nodes = await new Admin({ url: (await cluster.access()).url, apiKey: secrets.adminKey }).nodes();
+  const offered = nodes.some(({ runtimes }) => runtimes?.some(({ name }) => name === String(given.runtime)));
+  const changes = describeChanges(flags, nextSettings(flags, offered ? { ...given, runtime: flags.runtime } : given));
+  if (changes.length === 0) return;
+  throw new Error(
+    `The local cluster is running with other settings. This would change ${changes.join(", ")}. Stop it with \`${cluster.command("down")}\`, and run this again.`,
+  );
+}
+
+/** For `run`. Apart from those that are given, it uses the settings that the cluster last had. It says whether it started one. */
+export async function startIfDown(dataDir: string, given: RuntimeFlags = {}): Promise<boolean> {
   const cluster = new LocalCluster(dataDir);
-  if ((await cluster.supervisor())?.ready) return false;
+  const useRunning = (): Promise<false> => requireRuntimes(cluster, given).then(() => false);
+  if ((await cluster.supervisor())?.ready) return useRunning();
   const assets = await provideAssets();
+  await provideRuntimes(nextSettings(await savedSettings(cluster), given), assets);
   await using _lock = await cluster.lock();
-  if (await settledSupervisor(cluster)) return false;
-  await cluster.configure(await savedSettings(cluster));
+  if (await settledSupervisor(cluster)) return await useRunning();
+  const saved = await savedSettings(cluster);
+  const flags = nextSettings(saved, given);
+  const changes = describeChanges(saved, flags);
+  await refuseToStrand(cluster, saved, flags, assets);
+  if (cluster.exists && changes.length > 0) say(`Changing ${changes.join(", ")}.`);
+  await cluster.configure(flags);
   await warnOfFirewall(assets);
-  const url = await startDetached(cluster);
+  const url = await startDetached(cluster).catch(async (error: unknown) => {
+    await cluster.configure(saved);
+    throw error;
+  });
   say(
     `A local cluster is up at ${url}, and stays up so that the next run is quick. Stop it with \`${cluster.command("down")}\`.`,
   );

@@ -91,8 +91,9 @@ export function addClusterCommands(program: Command): void {
     .command("doctor")
     .description("check this host, and say how to mend each finding")
     .addOption(dataDirOption())
+    .addOption(setting("--runsc <path>", "check this runsc (default: the cluster's)"))
     .addOption(jsonOption())
-    .action(async ({ dataDir, json }: { dataDir: string; json?: boolean }) =>
-      (await import("../doctor.ts")).doctor(dataDir, json === true),
+    .action(async ({ dataDir, json, runsc }: { dataDir: string; json?: boolean; runsc?: string }) =>
+      (await import("../doctor.ts")).doctor(dataDir, json === true, runsc),
     );
 }

@@ -4,6 +4,7 @@ import type { BenchFlags } from "../bench.ts";
 import type { ChaosFlags } from "../chaos.ts";
 import { dataDirOption, durationMs, instant, jsonOption, positive, TIERS, wholeNumber } from "../flags.ts";
 import type { LoadFlags, ResultFlags } from "../load.ts";
+import { NODE_RUNTIMES } from "../node-flags.ts";
 import type { SimulateFlags } from "../simulate.ts";
 
 const BENCH_PARTS = [
@@ -12,6 +13,7 @@ const BENCH_PARTS = [
   "work",
   "throughput",
   "pause",
+  "gvisor",
   "network",
   "meter",
   "tracing",
@@ -138,6 +140,7 @@ export function addLoadtestCommands(program: Command): void {
       wholeNumber(0, 100),
       1,
     )
+    .addOption(new Option("--runtime <name>", "what runs the dedicated tier (default: qemu)").choices(NODE_RUNTIMES))
     .option("--without-fencing", "have nodes ignore their leases, which the checks must catch")
     .action(async (flags: ChaosFlags) => (await import("../chaos.ts")).chaos(flags));
 }

@@ -17,11 +17,13 @@ export function addNodeCommands(program: Command): void {
       ID: (each) => each.id,
       STATE: (each) => each.state,
       SANDBOXES: (each) => each.sandboxes,
-      MICROVMS: (each) => each.acceleration,
+      MICROVMS: ({ runtimes, acceleration }) =>
+        runtimes?.length && runtimes.every((each) => each.acceleration === "native") ? "none" : acceleration,
       SERVES: (each) => each.orgId ?? "all",
       VCPU: ({ reserved, capacity }) => `${reserved.cpu}/${capacity.cpu}`,
       "MEMORY MB": ({ reserved, capacity }) => `${reserved.memoryMb}/${capacity.memoryMb}`,
       "DISK GB": ({ reserved, capacity }) => `${reserved.diskGb}/${capacity.diskGb}`,
+      RUNTIMES: ({ runtimes }) => runtimes?.map(({ name }) => name).join(","),
       POOLS: ({ pools }) => pools.map(({ shape, ready, target }) => `${shape.isolation} ${ready}/${target}`).join(", "),
     });
   });

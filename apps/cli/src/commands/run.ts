@@ -2,6 +2,7 @@ import type { Sandbox, StartOptions } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { attach, SignalRelay } from "../attach.ts";
 import { dataDirOption, durationMs } from "../flags.ts";
+import { runtimeOptions } from "../node-flags.ts";
 import { print } from "../terminal.ts";
 import { sandboxFrom, withThrowaway } from "./find.ts";
 import { envFileOption, envOption, type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";
@@ -39,6 +40,7 @@ export function addRunCommands(program: Command): void {
   const run = program
     .command("run")
     .description("run a command in a new sandbox, starting a local cluster if none is set");
+  for (const option of runtimeOptions()) run.addOption(option);
   withCommandFlags(withSandboxFlags(run)).action((argv: string[], flags: CommandFlags & SandboxFlags) => {
     const signals = new SignalRelay();
     return withThrowaway(

@@ -1,5 +1,5 @@
 import { messageOf } from "@kilnbox/errors";
-import { Sandbox, type SandboxFilter } from "@kilnbox/sdk";
+import { Sandbox, type SandboxFilter, type SandboxSettings } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { connection } from "../connection.ts";
 import { dataDirOption, jsonOption } from "../flags.ts";
@@ -15,20 +15,27 @@ interface Flags {
 
 export function addSandboxCommands(program: Command): void {
   withLifecycleFlags(withSandboxFlags(program.command("create").description("create a sandbox, and print its id")))
+    .option("--runtime <name>", "the runtime that it must have, such as gvisor or qemu")
     .option("--or-get", "if a sandbox has the --name, print that one's id instead")
     .addOption(dataDirOption())
     .addOption(jsonOption())
-    .action(async (flags: Flags & SandboxFlags & LifecycleFlags & { orGet?: boolean }) => {
-      const options = { ...(await connection(flags.dataDir)), ...settingsFrom(flags), lifecycle: lifecycleFrom(flags) };
-      const { name } = flags;
-      if (flags.orGet && !name) throw new Error("--or-get looks for a name. Give one with --name.");
-      const { info } = await (flags.orGet && name
-        ? Sandbox.getOrCreate({ ...options, name })
-        : Sandbox.create(options));
-      if (info.authority.acceleration === "emulated") say(EMULATION_NOTICE);
-      if (flags.json) printJson(info);
-      else print(info.id);
-    });
+    .action(
+      async (flags: Flags & SandboxFlags & LifecycleFlags & { orGet?: boolean } & Pick<SandboxSettings, "runtime">) => {
+        const options = {
+          ...(await connection(flags.dataDir)),
+          ...settingsFrom(flags),
+          lifecycle: lifecycleFrom(flags),
+        };
+        const { name, runtime } = flags;
+        if (flags.orGet && !name) throw new Error("--or-get looks for a name. Give one with --name.");
+        const { info } = await (flags.orGet && name
+          ? Sandbox.getOrCreate({ ...options, name, runtime })
+          : Sandbox.create({ ...options, runtime }));
+        if (info.authority.acceleration === "emulated") say(EMULATION_NOTICE);
+        if (flags.json) printJson(info);
+        else print(info.id);
+      },
+    );
 
   onSandbox(program, "inspect", "print all about a sandbox as JSON, with what keeps it awake").action(
     async (sandbox: string, flags: Flags) => printJson((await sandboxFrom(sandbox, flags)).info),

@@ -8,6 +8,7 @@ import {
   DEFAULT_QUEUE_TIMEOUT_MS,
   type NodeFlags,
   nodeOptions,
+  requireUseOfRunsc,
   setting,
 } from "../node-flags.ts";
 import { outbound, portOption, runsService } from "./service.ts";
@@ -65,8 +66,9 @@ export function runsNode(command: Command): void {
     const { sharesHostKernel } = await import("../pool-tiers.ts");
     if (sharesHostKernel(flags.pool) && !flags.org)
       throw new Error("A node that serves every organization runs no containers. Drop the shared pool, or give --org.");
+    requireUseOfRunsc(flags);
     if (token && !url) throw new Error("A join token needs the gateway's URL. Give --join-url.");
-    const [{ startNode }, { provideAssets, provideImage }] = await Promise.all([
+    const [{ startNode }, { provideAssets, provideImage, provideRunsc }] = await Promise.all([
       import("@kilnbox/node-agent"),
       import("../setup.ts"),
     ]);
@@ -84,6 +86,8 @@ export function runsNode(command: Command): void {
       region: flags.region,
       labels: flags.label ?? {},
       acceleration: flags.acceleration,
+      runtimes: flags.runtime,
+      runsc: flags.runsc ? { path: flags.runsc } : { build: provideRunsc },
       pools: poolList(flags.pool),
       queueTimeoutMs: flags.queueTimeout ?? DEFAULT_QUEUE_TIMEOUT_MS,
       writeLimit: writeLimitOf(flags.diskWriteLimit ?? DEFAULT_DISK_WRITE_LIMIT),
