@@ -58,6 +58,21 @@ const CONTRACT = [
   "durability",
 ];
 
+/** With the contract, the suites that depend on the runtime. The other cluster suites are about the API and the services. */
+const ON_EACH_RUNTIME = [
+  "streams",
+  "terminals",
+  "file-tree",
+  "code",
+  "git",
+  "previews",
+  "egress",
+  "images",
+  "pools",
+  "billing",
+  "e2b",
+];
+
 function onCluster(name: string, suites: string[], timeoutMs: number, setup = "global") {
   const include = suites.map((suite) => `tests/${suite}.test.ts`);
   const missing = include.filter((file) => !file.includes("*") && !existsSync(new URL(file, import.meta.url)));
@@ -115,6 +130,7 @@ export default defineConfig({
         },
       },
       onCluster("cluster", ["*"], (process.env.FULL_SCALE ? 60 : 3) * MINUTE),
+      onCluster("gvisor", [...CONTRACT, ...ON_EACH_RUNTIME, "gvisor/*"], (process.env.FULL_SCALE ? 60 : 3) * MINUTE),
       // Each of these starts the cluster that it needs, so they go without the shared one.
       onCluster("standalone", ["standalone/*"], (process.env.FULL_SCALE ? 60 : 5) * MINUTE, "world"),
       onCluster("kvm", [...CONTRACT, "systemd"], 15 * MINUTE),

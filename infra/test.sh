@@ -4,7 +4,7 @@
 # test.sh lint            the static checks alone
 # test.sh unit [ARG...]   the unit tests, as any user; with --watch, again after each change
 # test.sh kvm [ARG...]    the microVM suite, under real KVM in an emulated host; with no ARG, kvm-fleet too
-# test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
+# test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)
 cd "$top"
@@ -121,7 +121,12 @@ suite() {
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
   if [[ $1 == root || $1 == postgres ]]; then provide_redis; fi
-  if [[ $1 == cluster ]]; then provide_images; fi
+  if [[ $1 == cluster || $1 == gvisor ]]; then provide_images; fi
+  if [[ $1 == root || $1 == gvisor ]]; then
+    KILNBOX_TEST_RUNSC=$(infra/setup/provide runsc)
+    export KILNBOX_TEST_RUNSC
+  fi
+  if [[ $1 == gvisor ]]; then export KILNBOX_TEST_RUNTIME=gvisor; fi
   if [[ $1 == standalone || $1 == fleet ]]; then infra/setup/provide builder >/dev/null; fi
   if [[ $1 != kvm* && $1 != install ]]; then provide_servers; fi
   if [[ $1 == fleet ]]; then infra/setup/provide postgres >/dev/null; fi
@@ -162,20 +167,25 @@ servers() {
   provide_servers
   infra/setup/provide postgres >/dev/null
   provide_kvm_host
+  infra/setup/provide runsc >/dev/null
 }
 
 # The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
 saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants images volumes e2b)
 
+# Of the gvisor suites, those that guard data and isolation.
+gvisor_suites=(gvisor/{sandbox,cluster} durability network)
+
 # What `npm test` runs, two at a time, since most of them keep only one core busy. The first few can start before every asset is
 # made, and after those the longest go first.
-parts=(assets servers static unit working saving kvm-short fleet standalone upgrade root install postgres)
+parts=(assets servers static unit working saving kvm-short fleet gvisor standalone upgrade root install postgres)
 
 part() {
   case $1 in
     assets | servers | static | unit) "$1" ;;
     saving) suite cluster "${saving_suites[@]/%/.test.ts}" ;;
     working) suite cluster --exclude "tests/{$(IFS=, && echo "${saving_suites[*]}")}.test.ts" ;;
+    gvisor) suite gvisor "${gvisor_suites[@]/%/.test.ts}" ;;
     kvm-short) kvm_short ;;
     *) suite "$1" ;;
   esac

@@ -15,7 +15,7 @@ async function value(box, code, options) {
 }
 
 describe.each(RUNTIME_TIERS)("%s", (isolation) => {
-  const { nativeSpeed, savesMemory } = capabilitiesOf(isolation);
+  const { nativeSpeed, bootsLinux } = capabilitiesOf(isolation);
   const slowTest = testAtNativeSpeed(isolation);
   let box;
   const interpreter = { isolation, image: "code-interpreter" };
@@ -93,7 +93,7 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
   test("clones of one kernel draw different numbers", async () => {
     await using other = await cluster.create(interpreter);
     await using third = await cluster.create(interpreter);
-    if (savesMemory) expect(await other.contexts.list()).toEqual([{ id: "python", language: "python", busy: false }]);
+    if (bootsLinux) expect(await other.contexts.list()).toEqual([{ id: "python", language: "python", busy: false }]);
     const draw = (each) =>
       value(each, "import random, numpy\nrandom.random(), numpy.random.rand()").then((text) => text.match(/[\d.]+/g));
     expect(new Set([...(await draw(other)), ...(await draw(third))]).size).toBe(4);

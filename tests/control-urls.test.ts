@@ -9,10 +9,11 @@ import { build } from "esbuild";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { onHost, run, SCRATCH, TOP } from "./support/host.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
+import { QUICK_TIER } from "./support/tiers.ts";
 
 let box;
 beforeAll(async () => {
-  box = await cluster.create({ isolation: "shared" });
+  box = await cluster.create({ isolation: QUICK_TIER });
 });
 afterAll(() => box.kill());
 
@@ -45,7 +46,7 @@ test("its holder can work in that sandbox, by every route that is inside one, an
 });
 
 test("no part of it can be changed", async () => {
-  await using other = await cluster.create({ isolation: "shared" });
+  await using other = await cluster.create({ isolation: QUICK_TIER });
   const start = box.controlUrl.lastIndexOf("/") + 1;
   const altered = [...box.controlUrl.slice(start)].map(
     (letter, at) =>

@@ -4,7 +4,7 @@ import { Cluster } from "./support/cluster.ts";
 import { CACHE, CHECKOUT, NESTED, onHost, quote, tool } from "./support/host.ts";
 import { scaled } from "./support/scale.ts";
 import { sh } from "./support/shared-cluster.ts";
-import { capabilitiesOf, RUNTIME_TIERS } from "./support/tiers.ts";
+import { capabilitiesOf, RUNTIME_TIERS, testWith } from "./support/tiers.ts";
 
 let cluster;
 let disk;
@@ -90,29 +90,32 @@ describe.each(NESTED ? ["dedicated"] : RUNTIME_TIERS)("%s", (isolation) => {
   );
 });
 
-test("a pause, fork or snapshot that meets a full disk fails, and leaves the sandbox running", async () => {
-  const box = await marked("dedicated");
-  // A guest that wrote its cache out meanwhile would be suspended.
-  await sh(box, "sync");
-  const filler = cluster.path("filler");
-  for (const roomKib of [1024, 0]) {
-    await onHost(
-      `fallocate -l $(($(df --output=avail -k ${quote(cluster.dir)} | tail -1) - ${roomKib}))K ${filler} 2>/dev/null; true`,
-    );
-    try {
-      await expect(box.pause()).rejects.toMatchObject({ code: "host_disk_full", status: 507 });
-      await expect(box.snapshot({ name: "again" })).rejects.toMatchObject({ code: "host_disk_full" });
-      expect((await cluster.api("POST", `/v1/sandboxes/${box.id}/fork`)).json.code).toMatch(
-        /host_disk_full|no_capacity/,
+testWith("waitsForSpace")(
+  "a pause, fork or snapshot that meets a full disk fails, and leaves the sandbox running",
+  async () => {
+    const box = await marked("dedicated");
+    // A guest that wrote its cache out meanwhile would be suspended.
+    await sh(box, "sync");
+    const filler = cluster.path("filler");
+    for (const roomKib of [1024, 0]) {
+      await onHost(
+        `fallocate -l $(($(df --output=avail -k ${quote(cluster.dir)} | tail -1) - ${roomKib}))K ${filler} 2>/dev/null; true`,
       );
-      expect([(await box.refresh()).state, await marks(box)]).toEqual(["running", WHOLE]);
-    } finally {
-      await onHost(`rm ${filler}`);
+      try {
+        await expect(box.pause()).rejects.toMatchObject({ code: "host_disk_full", status: 507 });
+        await expect(box.snapshot({ name: "again" })).rejects.toMatchObject({ code: "host_disk_full" });
+        expect((await cluster.api("POST", `/v1/sandboxes/${box.id}/fork`)).json.code).toMatch(
+          /host_disk_full|no_capacity/,
+        );
+        expect([(await box.refresh()).state, await marks(box)]).toEqual(["running", WHOLE]);
+      } finally {
+        await onHost(`rm ${filler}`);
+      }
     }
-  }
-  await box.pause();
-  await expect.poll(() => marks(box)).toBe(WHOLE);
-});
+    await box.pause();
+    await expect.poll(() => marks(box)).toBe(WHOLE);
+  },
+);
 
 test("after a power cut, what was paused or snapshotted comes back, and damage is a clear error that spares the disk", async () => {
   const [sound, damaged, foreign, deleted, running] = await Promise.all(
@@ -132,8 +135,8 @@ test("after a power cut, what was paused or snapshotted comes back, and damage i
   const savedState = (box) => `${inNode("generations")}/${box.id}.1`;
   await onHost(`set -e; umount ${quote(cluster.dir)}; mv ${disk}.cut ${disk}; mount -o loop,noinit_itable ${disk} ${quote(cluster.dir)}
     sed -i 's/"bootId":"/&earlier-/' ${inNode("node.json")}
-    printf 'flipped' | dd of=${savedState(damaged)}/pages bs=1 seek=100000 conv=notrunc status=none
-    sed -i 's/"model":"/&another /' ${savedState(foreign)}/manifest.json
+    printf 'flipped' | dd of="$(ls ${savedState(damaged)}/pages{,.img} 2>/dev/null)" bs=1 seek=100000 conv=notrunc status=none
+    sed -i 's/"\\(model\\|compatibility\\)":"/&another /g' ${savedState(foreign)}/manifest.json
     sed -i 's/"flags":\\[/&"of_an_older_kernel",/' ${savedState(sound)}/manifest.json
     echo >${savedState(deleted)}/manifest.json`);
   await cluster.up();
@@ -143,7 +146,8 @@ test("after a power cut, what was paused or snapshotted comes back, and damage i
   expect([(await container.refresh()).memory, await marks(container)]).toEqual([false, "disk cache"]);
   expect(await marks(await cluster.create({ fromSnapshot: "kept" }))).toBe(WHOLE);
   const { template } = JSON.parse(await onHost(`cat ${savedState(damaged)}/manifest.json`)).basis;
-  expect(await onHost(`ls ${quote(CACHE)}/pins/${cluster.nodeIds[0]}`)).toContain(template.split("/")[1]);
+  if (capabilitiesOf("dedicated").bootsLinux)
+    expect(await onHost(`ls ${quote(CACHE)}/pins/${cluster.nodeIds[0]}`)).toContain(template.split("/")[1]);
 
   const remedy = expect.stringContaining("memory: false");
   await expect(marks(damaged)).rejects.toMatchObject({ code: "snapshot_damaged", message: remedy });

@@ -294,7 +294,7 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
         `cd ${cluster.path(`nodes/1/generations/${holder.id}.1`)}; for f in *; do tar --warning=no-file-changed -cSf - $f | grep -qaF ${text} && echo $f; done | xargs`,
       );
     expect([await found(marker), await found(value)]).toEqual([
-      savesMemory ? expect.stringMatching(/qcow2 pages/) : "1.raw",
+      savesMemory ? expect.stringMatching(/1\.(qcow2|raw) .*pages/) : "1.raw",
       "",
     ]);
     expect([memory.includes(marker), memory.includes(value)]).toEqual([!savesMemory, false]);

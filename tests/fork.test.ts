@@ -20,7 +20,7 @@ afterEach(async () => {
   expect(await onHost(`ls ${cluster.path("nodes/1/generations")}`)).toBe("");
 });
 
-describe("a microVM's fork", () => {
+describe("a fork with memory", () => {
   test("of a fork has everything, after its ancestors and their snapshot are deleted", async () => {
     const parent = await create({ image: WORKLOAD_IMAGE });
     const terminalId = await startWorkload(parent);
@@ -94,21 +94,24 @@ describe("a microVM's fork", () => {
     }
   });
 
-  test.runIf(THOROUGH)("of a large parent shares one file of its memory among the children", async () => {
-    const parent = await create();
-    const sum = await sh(parent, `yes | head -c ${NESTED ? 48 : 150}M >/dev/shm/held; cksum </dev/shm/held`);
-    const children = await parent.fork({ count: NESTED ? 6 : scaled(3, 20) });
-    const slots = await Promise.all(children.map((child) => cluster.slotOf(child)));
-    const inodes = await onHost(
-      `stat -c %i ${slots.map(({ id }) => cluster.path(`nodes/1/plots/${id}/memory`)).join(" ")}`,
-    );
-    expect(new Set(inodes.split("\n")).size).toBe(1);
-    await Promise.all([parent.kill(), children[0].pause()]);
-    expect(await sh(children[0], "cksum </dev/shm/held")).toBe(sum);
-  });
+  test.runIf(THOROUGH && capabilitiesOf("dedicated").bootsLinux)(
+    "of a large parent shares one file of its memory among the children",
+    async () => {
+      const parent = await create();
+      const sum = await sh(parent, `yes | head -c ${NESTED ? 48 : 150}M >/dev/shm/held; cksum </dev/shm/held`);
+      const children = await parent.fork({ count: NESTED ? 6 : scaled(3, 20) });
+      const slots = await Promise.all(children.map((child) => cluster.slotOf(child)));
+      const inodes = await onHost(
+        `stat -c %i ${slots.map(({ id }) => cluster.path(`nodes/1/plots/${id}/memory`)).join(" ")}`,
+      );
+      expect(new Set(inodes.split("\n")).size).toBe(1);
+      await Promise.all([parent.kill(), children[0].pause()]);
+      expect(await sh(children[0], "cksum </dev/shm/held")).toBe(sum);
+    },
+  );
 });
 
-test("a container's fork has its disk alone, says so, and can be a microVM", async () => {
+test("a container's fork has its disk alone, says so, and can have a kernel of its own", async () => {
   const parent = await create({ isolation: "shared" });
   await sh(parent, "echo unsynced >file; chown user file; rm /usr/bin/yes; sleep 600 >/dev/null 2>&1 &");
   const children = await parent.fork({ children: [{}, { isolation: "hardened" }] });
@@ -117,7 +120,7 @@ test("a container's fork has its disk alone, says so, and can be a microVM", asy
   await sh(parent, "echo later >>file");
   expect(children.map(({ info }) => [info.memory, info.authority.isolation])).toEqual([
     [false, "container"],
-    [false, "microvm"],
+    [false, capabilitiesOf("hardened").boundary],
     [false, "container"],
   ]);
   for (const child of children)

@@ -10,7 +10,7 @@ import { scaled } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 import { tarOf } from "./support/tar.ts";
-import { CONTRACT_TIERS, capabilitiesOf, RUNTIME_TIERS } from "./support/tiers.ts";
+import { CONTRACT_TIERS, capabilitiesOf, QUICK_TIER, RUNTIME_TIERS } from "./support/tiers.ts";
 
 const { images } = cluster;
 let registry;
@@ -98,7 +98,7 @@ describe("an image from a registry", () => {
         "2 1000000000",
       ]);
       expect(await box.files.stat("/t/soft")).toMatchObject({ target: "../nowhere" });
-      if (capabilitiesOf(isolation).ownKernel)
+      if (capabilitiesOf(isolation).bootsLinux)
         expect(await sh(box, "exec -a grep /t/capable CapPrm /proc/self/status")).toMatch(/0400$/);
     },
   );
@@ -126,7 +126,7 @@ describe("an image from a registry", () => {
     expect([image.digest, moved === digest, image.id === old.info.imageId]).toEqual([moved, false, false]);
     await old.pause({ memory: false });
     expect(await sh(old, "id -un")).toBe("app");
-    for (const isolation of scaled(["shared"], CONTRACT_TIERS)) {
+    for (const isolation of scaled([QUICK_TIER], CONTRACT_TIERS)) {
       await using box = await cluster.create({ image: "app", isolation });
       expect(box.info).toMatchObject({ image: "app", imageId: image.id });
       expect(await sh(box, ["/busybox", "id", "-u"])).toBe("65532");
@@ -159,7 +159,7 @@ test("what `docker save` wrote is imported, and nothing in a hostile image gets 
   ];
   const archive = await skopeo(ociArchive([busybox(), hostile]), "copy oci:in docker-archive:out:hostile:1");
   await images.import({ name: "hostile", archive });
-  await using box = await cluster.create({ image: "hostile", isolation: "shared" });
+  await using box = await cluster.create({ image: "hostile", isolation: QUICK_TIER });
   expect(await sh(box, `cat ${outside} ${outside}-2; head -c 1 /disk 2>/dev/null | wc -c`)).toBe("newnew0");
   expect(["", "-2", "-3", "-4"].filter((end) => existsSync(outside + end))).toEqual([]);
 });

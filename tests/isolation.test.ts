@@ -3,18 +3,18 @@ import { describe, expect, test } from "vitest";
 import { NESTED, onHost, SCRATCH } from "./support/host.ts";
 import { scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { ALL_TIERS, capabilitiesOf, RUNTIME_TIERS } from "./support/tiers.ts";
+import { ALL_TIERS, capabilitiesOf, RUNTIME_TIERS, testWith } from "./support/tiers.ts";
 
 test.each(ALL_TIERS)("a %s sandbox comes from the pool, and says what it really is", async (isolation) => {
-  const { ownKernel, network } = capabilitiesOf(isolation);
+  const { bootsLinux, boundary, network } = capabilitiesOf(isolation);
   await expect.poll(() => cluster.poolsAreFull()).toBe(true);
   await using box = await cluster.create({ isolation });
   const [node] = await cluster.admin.nodes();
   if (NESTED) expect(node.acceleration).toBe("kvm");
   expect(box.info).toMatchObject({ state: "running", start: "pool", isolation, node: node.id });
   expect(box.info.authority).toEqual({
-    isolation: ownKernel ? "microvm" : "container",
-    acceleration: ownKernel ? node.acceleration : "native",
+    isolation: boundary,
+    acceleration: bootsLinux ? node.acceleration : "native",
     network: network ? "unrestricted" : "none",
     credentials: "none",
   });
@@ -65,7 +65,8 @@ describe.each(scaled(RUNTIME_TIERS, ALL_TIERS))("%s", (isolation) => {
     await using box = await cluster.create({ isolation });
     await using other = await cluster.create({ isolation });
     const facts = async (each) => {
-      const [pid] = (await cluster.slotOf(each)).pids;
+      // The last to start is what runs the guest. A supervisor may come before it.
+      const pid = (await cluster.slotOf(each)).pids.at(capabilitiesOf(isolation).ownKernel ? -1 : 0);
       const status = await onHost(`cat /proc/${pid}/status`);
       const namespaces = (await onHost(`readlink /proc/${pid}/ns/{mnt,pid,net,ipc,uts}`)).split("\n");
       return { uid: Number(/^Uid:\s+(\d+)/m.exec(status)[1]), filtered: /^Seccomp:\s+2/m.test(status), namespaces };
@@ -79,8 +80,8 @@ describe.each(scaled(RUNTIME_TIERS, ALL_TIERS))("%s", (isolation) => {
   });
 });
 
-describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s microVM", (isolation) => {
-  test("has its own kernel, boot id, identity and randomness, and the right time", async () => {
+describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s kernel", (isolation) => {
+  test("has its own boot id, identity and randomness, and the right time", async () => {
     const probe =
       "cat /proc/sys/kernel/random/boot_id /etc/machine-id /etc/hostname; head -c 16 /dev/urandom | base64; uname -r; date +%s";
     await using first = await cluster.create({ isolation });
@@ -90,7 +91,7 @@ describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s microVM", 
     const after = Number(await onHost("date +%s"));
     const hostBootId = await onHost("cat /proc/sys/kernel/random/boot_id");
     expect(new Set([hostBootId, ...a.slice(0, 4), ...b.slice(0, 4)]).size).toBe(9);
-    expect(a[4]).toMatch(/cloud-amd64$/);
+    expect(a[4]).toMatch(capabilitiesOf(isolation).bootsLinux ? /cloud-amd64$/ : /^4\./);
     // A clone without its handshake would be at its template's time. Under nesting, the handshake itself takes seconds.
     for (const time of [a[5], b[5]].map(Number)) {
       expect(time).toBeGreaterThanOrEqual(before - (NESTED ? 5 : 1));
@@ -98,7 +99,7 @@ describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s microVM", 
     }
   });
 
-  test("has a VMM that can write to nothing but its own disk", async () => {
+  testWith("bootsLinux")("has a VMM that can write to nothing but its own disk", async () => {
     await using box = await cluster.create({ isolation });
     const [pid] = (await cluster.slotOf(box)).pids;
     const mounts = (await onHost(`cat /proc/${pid}/mounts`)).split("\n").map((line) => line.split(" "));
@@ -120,7 +121,7 @@ describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s microVM", 
   });
 });
 
-test("a microVM's programs can confine themselves with Landlock", async () => {
+testWith("bootsLinux")("a microVM's programs can confine themselves with Landlock", async () => {
   await using box = await cluster.create();
   const askVersion = "import ctypes; print(ctypes.CDLL(None).syscall(444, None, 0, 1))";
   expect(Number(await sh(box, `python3 -c '${askVersion}'`))).toBeGreaterThan(0);

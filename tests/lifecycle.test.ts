@@ -4,9 +4,10 @@ import { describe, expect, test, vi } from "vitest";
 import { scaled } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
+import { QUICK_TIER } from "./support/tiers.ts";
 
 const IDLE_MS = scaled(1000, 10_000);
-const create = (lifecycle, settings) => cluster.create({ isolation: "shared", lifecycle, ...settings });
+const create = (lifecycle, settings) => cluster.create({ isolation: QUICK_TIER, lifecycle, ...settings });
 const until = (box, wanted) => vi.waitFor(async () => expect(await box.refresh()).toMatchObject(wanted), 60_000);
 
 describe.concurrent("timers", () => {
@@ -114,7 +115,7 @@ test("a PATCH changes what it names at any depth, and null removes", async () =>
 });
 
 test("of many getOrCreate calls at once, one creates, and a paused sandbox is found as it is", async () => {
-  const settings = { ...cluster.connection, name: randomUUID(), isolation: "shared", cpu: 0.5 };
+  const settings = { ...cluster.connection, name: randomUUID(), isolation: QUICK_TIER, cpu: 0.5 };
   const boxes = await Promise.all(Array.from({ length: 20 }, () => Sandbox.getOrCreate(settings)));
   const [box] = boxes;
   expect(new Set(boxes.map(({ info }) => `${info.id} ${info.state}`))).toEqual(new Set([`${box.id} running`]));

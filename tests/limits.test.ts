@@ -5,12 +5,12 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { NESTED, onHost } from "./support/host.ts";
 import { FULL } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { CONTRACT_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
+import { CONTRACT_TIERS, capabilitiesOf, QUICK_TIER, testAtNativeSpeed, testWith } from "./support/tiers.ts";
 
 const SMALL = { memoryMb: 256, diskGb: 1 };
 
 // Containers always, since the nested host is where their limits meet cgroup v2.
-describe.each([...new Set(["shared", ...CONTRACT_TIERS])])("%s", (isolation) => {
+describe.each([...new Set([QUICK_TIER, ...CONTRACT_TIERS])])("%s", (isolation) => {
   let neighbour;
   beforeAll(async () => {
     neighbour = await cluster.create({ isolation, ...SMALL });
@@ -89,30 +89,33 @@ describe.each([...new Set(["shared", ...CONTRACT_TIERS])])("%s", (isolation) => 
   });
 });
 
-test.runIf(FULL)("a microVM has the vCPUs that it asked for", async () => {
+test.runIf(FULL)("a kernel of its own has the vCPUs that it asked for", async () => {
   await using box = await cluster.create({ ...SMALL, cpu: 1.5 });
   expect(await sh(box, "nproc")).toBe("2");
 });
 
 // Under KVM the timer is the host kernel's, and QEMU doesn't count its ticks.
-test.skipIf(NESTED)("a microVM's unused timer doesn't wake its host", async () => {
-  await using box = await cluster.create();
-  await sh(box, "sleep 0.2");
-  // Its own path is too long for a socket's.
-  const slotDir = await open(`${cluster.dir}/nodes/1/plots/${(await cluster.slotOf(box)).id}`);
-  const monitor = connect(`/proc/self/fd/${slotDir.fd}/qmp`);
-  monitor.write('{"execute":"qmp_capabilities"}{"execute":"x-query-irq"}');
-  let counts = "";
-  for await (const line of createInterface(monitor)) {
-    counts = JSON.parse(line).return?.["human-readable-text"];
-    if (counts) break;
-  }
-  monitor.destroy();
-  await slotDir.close();
-  // The channel's interrupts show that they are being counted. The timer's is number 0.
-  expect(counts).toMatch(/^20: \d+/m);
-  expect(counts).not.toMatch(/^ 0:/m);
-});
+test.skipIf(NESTED || !capabilitiesOf("dedicated").bootsLinux)(
+  "a microVM's unused timer doesn't wake its host",
+  async () => {
+    await using box = await cluster.create();
+    await sh(box, "sleep 0.2");
+    // Its own path is too long for a socket's.
+    const slotDir = await open(`${cluster.dir}/nodes/1/plots/${(await cluster.slotOf(box)).id}`);
+    const monitor = connect(`/proc/self/fd/${slotDir.fd}/qmp`);
+    monitor.write('{"execute":"qmp_capabilities"}{"execute":"x-query-irq"}');
+    let counts = "";
+    for await (const line of createInterface(monitor)) {
+      counts = JSON.parse(line).return?.["human-readable-text"];
+      if (counts) break;
+    }
+    monitor.destroy();
+    await slotDir.close();
+    // The channel's interrupts show that they are being counted. The timer's is number 0.
+    expect(counts).toMatch(/^20: \d+/m);
+    expect(counts).not.toMatch(/^ 0:/m);
+  },
+);
 
 test("commands still run after root has removed the cgroups of earlier ones, and the agent lets go of those", async () => {
   await using box = await cluster.create();
@@ -128,7 +131,7 @@ test("commands still run after root has removed the cgroups of earlier ones, and
   expect(held.split("\n").sort()).toEqual((await sh(box, `ls ${groups}/*/pids.current`)).split("\n").sort());
 });
 
-test("a guest that powers itself off fails alone, with a reason", async () => {
+testWith("bootsLinux")("a guest that powers itself off fails alone, with a reason", async () => {
   await using box = await cluster.create(SMALL);
   await expect(box.commands.run("echo b >/proc/sysrq-trigger")).rejects.toMatchObject({ code: "sandbox_failed" });
   await expect.poll(() => box.refresh()).toMatchObject({ state: "failed", reason: expect.stringContaining("stopped") });

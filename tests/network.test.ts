@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { onHost, tool, tryOnHost } from "./support/host.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { RUNTIME_TIERS } from "./support/tiers.ts";
+import { capabilitiesOf, RUNTIME_TIERS } from "./support/tiers.ts";
 import { ALLOWED_PRIVATE, HOST_ADDRESS, PRIVATE_ADDRESSES, PUBLIC_ADDRESS } from "./support/world.ts";
 
 // Every address here is the test host's own or the mock world's, and the host has no route to anywhere else.
@@ -105,7 +105,9 @@ test("a hardened sandbox reaches nothing, whatever its root does", async () => {
   await using box = await cluster.create({ isolation: "hardened" });
   expect(await from(box, PUBLIC_ADDRESS, 80)).toBe(REFUSED);
   expect((await box.commands.run("getent hosts anything.test")).exitCode).toBe(2);
-  await sh(box, "ip link set eth0 up && ip route add default via 198.18.0.1");
+  // Only a microVM has such a link at all.
+  if (capabilitiesOf("hardened").bootsLinux)
+    await sh(box, "ip link set eth0 up && ip route add default via 198.18.0.1");
   expect(await from(box, PUBLIC_ADDRESS, 80)).not.toBe(OPEN);
   const [pid] = (await cluster.slotOf(box)).pids;
   expect(await onHost(`nsenter --target ${pid} --net ip -brief link show up`)).toBe("");

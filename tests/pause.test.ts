@@ -6,7 +6,7 @@ import { untilNodesReach } from "./support/node-clock.ts";
 import { FULL, scaled } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { capabilitiesOf, RUNTIME_TIERS } from "./support/tiers.ts";
+import { capabilitiesOf, RUNTIME_TIERS, testWith } from "./support/tiers.ts";
 import { expectWorkload, startWorkload, WORKLOAD_IMAGE } from "./support/workload.ts";
 import { PUBLIC_ADDRESS } from "./support/world.ts";
 
@@ -133,8 +133,8 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
   });
 });
 
-describe("a microVM", () => {
-  test("has the same memory every time, and a pause saves only what differs from its template", async () => {
+describe("saved memory", () => {
+  test("is the same every time, and a pause saves only what differs from its template", async () => {
     const mib = scaled(NESTED ? 16 : 128, 5120);
     await using box = await cluster.create(FULL ? { memoryMb: 6144 } : {});
     const filler = await box.commands.start(
@@ -184,7 +184,8 @@ for line in sys.stdin:
     // Nested, a handshake alone can take seconds.
     expect(guestMs).toBeGreaterThan(earliest - (NESTED ? 2500 : 1000));
     expect(guestMs).toBeLessThan(latest + 1000);
-    expect((await waiter.wait()).exitCode).toBe(1);
+    // Linux resets the connection. Under gVisor, its reader comes to its end.
+    expect((await waiter.wait()).exitCode).toBe(capabilitiesOf("dedicated").bootsLinux ? 1 : 0);
     expect(await sh(box, `curl -sS http://${PUBLIC_ADDRESS}/`)).toContain("hello");
     if (!pem) return;
     await box.files.write("new.pem", pem);
@@ -192,7 +193,7 @@ for line in sys.stdin:
     await sh(box, "curl -sSf --cacert new.pem --retry 20 --retry-delay 1 --retry-connrefused https://localhost:8443/");
   });
 
-  test("has a bounded chain of disk layers, and loses nothing to their merging", async () => {
+  testWith("bootsLinux")("has a bounded chain of disk layers, and loses nothing to their merging", async () => {
     await using box = await cluster.create(NESTED ? {} : { memoryMb: 256, diskGb: 1 });
     const rounds = 20;
     // Each round also overwrites one block of this file and deletes another file, so a layer that is dropped or out of order shows.

@@ -11,11 +11,12 @@ import { lookup, send, startApp, visit } from "./support/preview.ts";
 import { scaled } from "./support/scale.ts";
 import { refusalOf } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
+import { QUICK_TIER } from "./support/tiers.ts";
 
 const UNAUTHENTICATED = { status: 401, code: "unauthenticated" };
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
 
-describe.each(["shared", "hardened"])("%s", (isolation) => {
+describe.each([QUICK_TIER, "hardened"])("%s", (isolation) => {
   let box;
   let signed;
   const withToken = (path, token = signed.token, headers = {}) => ({
@@ -80,7 +81,7 @@ describe.each(["shared", "hardened"])("%s", (isolation) => {
   });
 
   test("a request without the right token is a 401 and leaves it asleep, and one with it wakes it", async () => {
-    await using other = await cluster.create({ isolation: "shared" });
+    await using other = await cluster.create({ isolation: QUICK_TIER });
     const [expired, revoked, quiet] = await Promise.all(
       [{ ttlMs: 1000 }, {}, { wake: false }].map((options) => box.previewUrl(3000, options)),
     );
@@ -181,12 +182,12 @@ describe.each(["shared", "hardened"])("%s", (isolation) => {
 });
 
 test("traffic keeps a sandbox awake, unless its URL says not to", async () => {
-  await using box = await cluster.create({ isolation: "shared" });
+  await using box = await cluster.create({ isolation: QUICK_TIER });
   await startApp(box, 3000);
   const [waking, quiet] = [await box.previewUrl(3000), await box.previewUrl(3000, { wake: false })];
   await box.update({ lifecycle: { idleTimeoutMs: 1500 } });
   // This one's longer timeout starts later, so it runs out later.
-  await using control = await cluster.create({ isolation: "shared", lifecycle: { idleTimeoutMs: 2000 } });
+  await using control = await cluster.create({ isolation: QUICK_TIER, lifecycle: { idleTimeoutMs: 2000 } });
   await expect.poll(() => visit(waking.url).then(() => control.refresh())).toMatchObject({ state: "paused" });
   expect(await box.refresh()).toMatchObject({ state: "running", memory: null });
   await expect.poll(async () => (await visit(quiet.url)).json?.code).toBe("paused");

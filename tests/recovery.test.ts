@@ -178,7 +178,8 @@ test("the leak check sees every kind of thing that a running cluster has", async
     "link",
     "loop",
     "mount",
-    "pins",
+    // Only a microVM has a template to pin.
+    ...(capabilitiesOf("dedicated").bootsLinux ? ["pins"] : []),
     "process",
     "service",
     "table",

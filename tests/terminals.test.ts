@@ -24,7 +24,7 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
     first.type("sh -c 'stty size; exec sleep 600'\r");
     await first.shows("40 120");
     first.type("\x03");
-    await first.shows("^C");
+    await expect.poll(async () => (await box.commands.run("pgrep -x sleep")).exitCode).toBe(1);
     first.socket.terminate();
 
     const second = await open(terminal, first.bytes.length);

@@ -21,6 +21,11 @@ test.concurrent("a fleet under load gets through one of every fault", async () =
   ]);
 });
 
+test.runIf(FULL).concurrent("so does one that runs gVisor", async () => {
+  const { code, problems, faults, logs } = await chaos("--seed=2", "--runtime=gvisor");
+  expect([code, problems], JSON.stringify({ faults, logs }, null, 1)).toEqual([0, []]);
+});
+
 test.runIf(FULL).concurrent("without fencing, the checks find a sandbox that runs twice", async () => {
   const { code, problems, logs } = await chaos("--seed=1", "--rounds=0", "--without-fencing");
   expect([code, problems.join()]).toEqual([125, expect.stringContaining("ran twice")]);

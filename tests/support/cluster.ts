@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { Account, Admin, Images, Sandbox, Snapshots, Volumes } from "../../sdks/typescript/src/index.ts";
-import { CACHE, KILNBOX, NESTED, onHost, quote, SCRATCH, tool } from "./host.ts";
+import { CACHE, KILNBOX, NESTED, onHost, quote, RUNTIME_UNDER_TEST, SCRATCH, tool } from "./host.ts";
 
 /** One for the cluster that suites share, and one for a suite's own. */
 export const PORTS = [7411, 7412];
@@ -15,7 +15,9 @@ export class Cluster {
     // A space, and more length than a socket's path may have.
     const dir = await onHost(`mktemp -d ${quote(`${SCRATCH}/kilnbox test ${"x".repeat(80)}-XXXXXX`)}`);
     const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16,cpu=64" : ""}`;
-    const cluster = new Cluster({ dir, env, flags: `${where} ${flags}`, url: `http://127.0.0.1:${port}` });
+    // The second is for what only a microVM can do, such as a build.
+    const runtimes = RUNTIME_UNDER_TEST ? `--runtime ${RUNTIME_UNDER_TEST},qemu` : "";
+    const cluster = new Cluster({ dir, env, flags: `${where} ${runtimes} ${flags}`, url: `http://127.0.0.1:${port}` });
     try {
       await prepare?.(dir);
       await cluster.up();
@@ -35,8 +37,9 @@ export class Cluster {
     return `${quote(this.dir)}/${name}`;
   }
 
-  kilnbox(command) {
-    return onHost(`${this.env} ${KILNBOX} ${command} --data-dir ${quote(this.dir)}`);
+  /** `rest` comes after the data folder. */
+  kilnbox(command, rest = "") {
+    return onHost(`${this.env} ${KILNBOX} ${command} --data-dir ${quote(this.dir)} ${rest}`);
   }
 
   up() {

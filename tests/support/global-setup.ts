@@ -1,6 +1,7 @@
 import { Cluster, PORTS } from "./cluster.ts";
 import { NESTED } from "./host.ts";
 import { bootNestedHost } from "./nested-host.ts";
+import { QUICK_TIER } from "./tiers.ts";
 import { ALLOWED_PRIVATE, NAMESERVER, startWorld } from "./world.ts";
 
 export async function setup({ provide }) {
@@ -21,7 +22,7 @@ export async function setup({ provide }) {
     provide("worldCaFile", world.caFile);
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(
-      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a --e2b-isolation shared`,
+      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a --e2b-isolation ${QUICK_TIER}`,
       { port: PORTS[0], env: world.caFile && `NODE_EXTRA_CA_CERTS=${world.caFile}` },
     );
     undo.push(() => cluster.purge());

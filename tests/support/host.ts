@@ -8,6 +8,9 @@ import { fileURLToPath } from "node:url";
 
 export const TOP = fileURLToPath(new URL("../..", import.meta.url));
 
+/** The `gvisor` project runs the cluster suites again, on a cluster that prefers another runtime. */
+export const RUNTIME_UNDER_TEST = process.env.KILNBOX_TEST_RUNTIME;
+
 /** Whether the cluster under test is on an emulated host with real KVM, and not on this one. */
 export const NESTED = Boolean(process.env.KILNBOX_TEST_KVM_HOST);
 export const SCRIPT_PORT = 7000;
