@@ -44,6 +44,18 @@ test("a demanded runtime is met or refused, and without a demand a node's own or
   expect(await place({ source, demand: { runtime: "firecracker" } })).toBe("placement_unmet");
 });
 
+test("what needs a microVM passes gVisor by, on its node or on another", async () => {
+  const offer = (...names) => ({ runtimes: names.map((name) => ({ name, version: "1", acceleration: "emulated" })) });
+  const needy = { microvmNeed: "A volume" };
+  await addNode("light", offer("gvisor"));
+  expect(await reserve(needy)).toMatchObject({ code: "placement_unmet" });
+  await addNode("both", offer("gvisor", "qemu"));
+  expect((await reserve(needy)).placements).toMatchObject([{ nodeId: "both", runtime: "qemu" }]);
+  expect((await reserve()).placements).toMatchObject([{ runtime: "gvisor" }]);
+  const demand = { runtime: "gvisor", runtimeDemanded: true };
+  expect(await reserve({ ...needy, demand })).toMatchObject({ code: "placement_unmet" });
+});
+
 test("a warm pool comes before an emptier node, and an unreachable node gets nothing", async () => {
   await addNode("cold");
   await addNode("warm", { pools: [{ shape: SHAPE, target: 2, ready: 2 }] });
