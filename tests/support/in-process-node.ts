@@ -5,6 +5,7 @@ import { hash } from "node:crypto";
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { firstReleaseRuntime } from "@kilnbox/model";
 import { continueTrace } from "@kilnbox/telemetry";
 import { Cache } from "../../node-agent/src/host/cache.ts";
 import { DiskSpace } from "../../node-agent/src/host/disk-space.ts";
@@ -81,6 +82,9 @@ class Steps {
   }
 }
 
+/** Each tier's default. A sandbox's states depend on whether its runtime saves memory, and these two differ in that. */
+export const DEFAULT_RUNTIMES = [true, false].map((ownKernel) => firstReleaseRuntime({ ownKernel }));
+
 export class InProcessNode {
   dir = mkdtempSync(join(tmpdir(), "kilnbox-node-"));
   /** By slot. Guests and links outlast an agent. A link says whether its slot had egress rules when the link was made. */
@@ -118,7 +122,8 @@ export class InProcessNode {
     this.services = { ...storage, host, log, slots };
     const runtimes = this.newRuntimes();
     const recovered = await recover({ ...this.services, runtimes, block: BLOCK });
-    await runtimes.fingerprint({ oneOrganization: this.orgId !== undefined });
+    const wanted = REGISTERED_RUNTIMES.filter((name) => capabilitiesOf(name).ownKernel);
+    await runtimes.fingerprint({ oneOrganization: this.orgId !== undefined, wanted });
     Object.assign(this.services, {
       runtimes,
       usage: await recoverUsage(dataDir, recovered, log),

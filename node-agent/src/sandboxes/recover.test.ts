@@ -2,12 +2,12 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { canServe, Isolation } from "@kilnbox/model";
 import { describe, expect, test } from "vitest";
-import { InProcessNode } from "../../../tests/support/in-process-node.ts";
-import { capabilitiesOf, REGISTERED_RUNTIMES } from "../runtimes/registry.ts";
+import { DEFAULT_RUNTIMES, InProcessNode } from "../../../tests/support/in-process-node.ts";
+import { capabilitiesOf } from "../runtimes/registry.ts";
 import { pause } from "./pause.ts";
 import { NO_SPACE, suspend } from "./suspend.ts";
 
-describe.each(REGISTERED_RUNTIMES)("on a runtime like %s, the next agent", (runtime) => {
+describe.each(DEFAULT_RUNTIMES)("on a runtime like %s, the next agent", (runtime) => {
   const { savesMemory } = capabilitiesOf(runtime);
   const isolation = Isolation.options.find((tier) => canServe(runtime, tier));
 

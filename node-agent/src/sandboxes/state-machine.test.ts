@@ -5,8 +5,8 @@ import { continueTrace } from "@kilnbox/telemetry";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { specOf } from "../../../tests/support/guest-marks.ts";
-import { InProcessNode } from "../../../tests/support/in-process-node.ts";
-import { capabilitiesOf, REGISTERED_RUNTIMES } from "../runtimes/registry.ts";
+import { DEFAULT_RUNTIMES, InProcessNode } from "../../../tests/support/in-process-node.ts";
+import { capabilitiesOf } from "../runtimes/registry.ts";
 import { takeSnapshot } from "./copy.ts";
 import { pause } from "./pause.ts";
 import { resume } from "./resume.ts";
@@ -83,7 +83,7 @@ async function withFault(node, fault, work) {
   return { outcome, wasHit };
 }
 
-describe.each(REGISTERED_RUNTIMES)("on a runtime like %s", (runtime) => {
+describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
   const { savesMemory } = capabilitiesOf(runtime);
   const isolation = Isolation.options.find((tier) => canServe(runtime, tier));
   const withoutMemory = (marks) => ({ ...marks, memory: undefined });
