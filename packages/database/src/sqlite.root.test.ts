@@ -83,3 +83,25 @@ test("a service that starts during another's long migration waits for it", async
   await using db = await opening;
   await requireHealthy(db);
 });
+
+test("after a write has found the database locked, the next one is committed", async () => {
+  await using disk = await smallDisk(96);
+  const url = `sqlite:${disk.dir}/kilnbox.db`;
+  await using other = await openDatabase(url);
+  await using db = await openDatabase(url);
+  await new Organizations(db).add(ACME);
+  await sql`pragma busy_timeout = 0`.execute(db);
+  const rename = (name) => db.updateTable("organizations").set({ name });
+  const writes = [
+    () => rename("refused").execute(),
+    () => rename("refused").returning("id").execute(),
+    () => db.transaction().execute((inside) => inside.deleteFrom("organizations").execute()),
+  ];
+  for (const [round, write] of writes.entries()) {
+    await sql`begin immediate`.execute(other);
+    await expect(write()).rejects.toMatchObject({ code: "unavailable" });
+    await sql`commit`.execute(other);
+    await rename(`round ${round}`).execute();
+    expect(await other.selectFrom("organizations").select("name").execute()).toEqual([{ name: `round ${round}` }]);
+  }
+});

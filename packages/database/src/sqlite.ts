@@ -39,10 +39,30 @@ function forKysely(sqlite: Sqlite.Database, reserve: Reserve): SqliteDatabase {
     }
   }
 
+  /**
+   * libsql doesn't reset a statement that found the database locked, and until it is collected no write on this connection is
+   * committed. Any other failure ends a statement, so it is made to fail again, for being a write.
+   */
+  function unlessLocked<Result>(statement: () => Result): Result {
+    try {
+      return statement();
+    } catch (error) {
+      if (!hasCode(error, "SQLITE_BUSY", "SQLITE_BUSY_SNAPSHOT")) throw error;
+      sqlite.exec("PRAGMA query_only = ON");
+      try {
+        statement();
+      } catch {
+        // That failure is the purpose.
+      }
+      sqlite.exec("PRAGMA query_only = OFF");
+      throw unavailable(error);
+    }
+  }
+
   function execute<Result>(text: string, statement: () => Result): Result {
     const [, table] = /^insert into "(\w+)"/.exec(text) ?? [];
     try {
-      return table && !reserve.admits(table) ? withoutNewRows(statement) : statement();
+      return table && !reserve.admits(table) ? withoutNewRows(() => unlessLocked(statement)) : unlessLocked(statement);
     } catch (error) {
       if (hasCode(error, "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")) throw diskFull(error);
       throw hasCode(error, "SQLITE_BUSY", "SQLITE_BUSY_SNAPSHOT") ? unavailable(error) : error;
