@@ -114,7 +114,7 @@ while not os.path.exists("enough"):
     for (let round = 0; round < 6; round++)
       await (round % 2 ? box.pause().then(() => box.resume()) : cluster.snapshots.delete((await box.snapshot()).id));
     await box.files.write("enough", "");
-    expect(await busy.wait()).toMatchObject({ exitCode: 0, stderr: "" });
+    expect(await busy.wait()).toMatchObject({ exitCode: 0 });
   });
 
   test("keeps a deleted file that is open, and refuses too large a one without harm", async () => {

@@ -1,6 +1,6 @@
 // What every runtime must do. It needs no gateway, Redis or NATS: it drives a runtime through the agent's start sequence.
 import { existsSync } from "node:fs";
-import { canServe, Isolation, newId, RuntimeName } from "@kilnbox/model";
+import { canServe, Isolation, newId, RuntimeName, SavedFile } from "@kilnbox/model";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { mark, marksOf, specOf } from "../../../tests/support/guest-marks.ts";
 import { reconnect, recoverInstance } from "../instances/instance.ts";
@@ -34,6 +34,8 @@ export function runtimeContract(name, capabilities, node, nextRuntimes) {
     onTestFinished(() => savedStates.remove(id));
     const { manifest } = await handle.save(guest, await savedStates.begin(id), options);
     await savedStates.seal(id, manifest, { durable: false });
+    // Or the store would refuse it.
+    for (const file of manifest.files) SavedFile.shape.name.parse(file.name);
     return savedStates.open(id, { memory: true });
   }
 

@@ -21,7 +21,7 @@ export const uploadFolder = (fleetCa: string): string => `uploads-1/${fingerprin
 export const TEMPLATE_FILE = "template";
 
 export const SavedFile = z.object({
-  name: z.string().regex(/^[a-z0-9][a-z0-9.]{0,31}$/),
+  name: z.string().regex(/^[a-z0-9][a-z0-9._]{0,31}$/),
   digest: Sha256,
   blobId: Id,
   parts: Parts,
