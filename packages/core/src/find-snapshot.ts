@@ -3,14 +3,14 @@ import { ServiceError } from "@kilnbox/errors";
 import type { SavedState, Snapshot } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import type { Caller } from "./caller.ts";
-import { type FindServices, nodeOf, refuseIfInTransit } from "./locate.ts";
+import { type FindServices, nodeOf, refuseIfUnlisted } from "./locate.ts";
 import { pageOf } from "./paging.ts";
 import type { Services } from "./services.ts";
 
 export async function findSnapshot(services: FindServices, { org }: Caller, idOrName: string): Promise<SnapshotEntry> {
   const entry = await services.directory.snapshots.get(org.id, idOrName);
   if (entry) return entry;
-  await refuseIfInTransit(services, org.id, idOrName, "snapshot");
+  await refuseIfUnlisted(services, org.id, idOrName, "snapshot");
   throw new ServiceError(
     "snapshot_not_found",
     `There is no snapshot ${JSON.stringify(idOrName.slice(0, 64))} in your organization. List them to see which there are.`,
@@ -74,7 +74,7 @@ export function listSnapshots(
     query,
     (cursor) => directory.snapshots.scan(org.id, cursor),
     ({ snapshot: { id, name, kind, source } }) =>
-      (query.sandboxId ?? source.id) === source.id &&
+      [source.id, source.name].includes(query.sandboxId ?? source.id) &&
       (query.kind ?? kind) === kind &&
       [id, name].includes(query.name ?? id),
   );

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { Name } from "@kilnbox/api-schema/common";
 import type { Entry } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { relocate } from "@kilnbox/fleet";
-import { hasEnded, Id, type SandboxReport } from "@kilnbox/model";
+import { hasEnded, Id, looksLikeId, type SandboxReport } from "@kilnbox/model";
 import type { NodeClient } from "@kilnbox/transport";
 import { requireBudget } from "./accounts.ts";
 import type { Caller } from "./caller.ts";
@@ -15,9 +16,9 @@ export type FindServices = Pick<Services, "directory" | "catalogue">;
 /** What it takes to find a sandbox, and to move a paused one to a node that can wake it. */
 export type LocateServices = Pick<Services, "directory" | "catalogue" | "nodes" | "ledger" | "accounts" | "recent">;
 
-/** What was between two nodes when Redis was rebuilt is in the directory only once it has arrived. Until then it mustn't be denied. */
-export async function refuseIfInTransit(
-  { catalogue }: Pick<Services, "catalogue">,
+/** When Redis is rebuilt, what is between two nodes or on an unreachable one gets into it late. Until then it mustn't be denied. */
+export async function refuseIfUnlisted(
+  { catalogue, directory }: FindServices,
   orgId: string,
   id: string,
   kind: "sandbox" | "snapshot",
@@ -25,13 +26,25 @@ export async function refuseIfInTransit(
   const head = Id.safeParse(id).success ? await catalogue.head(id) : undefined;
   if (head?.orgId === orgId && head.kind === kind && head.state !== "gone" && head.epoch > 0)
     throw new ServiceError("unavailable", `The ${kind} ${id} is moving to another node. Retry shortly.`);
+  if (await directory.nodes.isAnyUnlisted())
+    throw new ServiceError("unavailable", `The ${kind} may be on a node that can't be reached. Retry shortly.`);
+}
+
+/** A name stands for the live sandbox that has it, or else for the last one that ended with it. */
+export async function sandboxIdFor(
+  { directory }: FindServices,
+  { org }: Pick<Caller, "org">,
+  idOrName: string,
+): Promise<string> {
+  if (looksLikeId(idOrName) || !Name.safeParse(idOrName).success) return idOrName;
+  return (await directory.sandboxes.lastIdNamed(org.id, idOrName)) ?? idOrName;
 }
 
 /** The one way in to a sandbox, so that no route can forget whose it is. */
 export async function findSandbox(services: FindServices, { org, trace }: Caller, id: string): Promise<Entry> {
   const entry = Id.safeParse(id).success ? await services.directory.sandboxes.get(org.id, id, trace) : undefined;
   if (entry) return entry;
-  await refuseIfInTransit(services, org.id, id, "sandbox");
+  await refuseIfUnlisted(services, org.id, id, "sandbox");
   throw new ServiceError(
     "sandbox_not_found",
     `There is no sandbox ${JSON.stringify(id.slice(0, 64))} in your organization. List them to see which there are.`,

@@ -7,6 +7,7 @@
  *   nodes               set of node ids
  *   launching:ID        a gateway is still starting this sandbox; it expires unless the gateway renews it
  *   silent              set of those that are unreachable
+ *   unlisted            set of the unreachable nodes whose sandboxes and snapshots Redis has lost; it expires
  *   group:NAME          set of the nodes that placement samples for one reason: open, org:ID, region:NAME, label:KEY=VALUE,
  *                       pool:SHAPE while they have a warm instance, and cached:ID
  *   node:ID             hash: report, address, silent (1 if unreachable), draining, groups, checksum; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
@@ -19,6 +20,7 @@
  *   org:ID:ended        the same, for those that are killed or failed
  *   org:ID:expiry       the members of org:ID:ended, scored by when their records go
  *   org:ID:names        hash of name to id, for live sandboxes
+ *   org:ID:ended-name:NAME  the id of the last that ended with this name
  *   org:ID:snapshots    sorted set, as org:ID:live is
  *   org:ID:snapshot-names  hash of name to id
  *   org:ID:sums         hash of "" or LABEL=VALUE to the sum of the `tally` fields of its sandboxes and snapshots
@@ -35,12 +37,14 @@ export const keys = {
   nodes: `${PREFIX}nodes`,
   launching: (id: string): string => `${PREFIX}launching:${id}`,
   unreachable: `${PREFIX}silent`,
+  unlisted: `${PREFIX}unlisted`,
   node: (id: string): string => `${PREFIX}node:${id}`,
   nodeSandboxes: (id: string): string => `${PREFIX}node:${id}:sandboxes`,
   nodeOrphans: (id: string): string => `${PREFIX}node:${id}:orphans`,
   nodeSnapshots: (id: string): string => `${PREFIX}node:${id}:snapshots`,
   snapshot: (id: string): string => `${PREFIX}snapshot:${id}`,
   names: (orgId: string): string => `${PREFIX}org:${orgId}:names`,
+  endedName: (orgId: string, name: string): string => `${PREFIX}org:${orgId}:ended-name:${name}`,
   snapshotNames: (orgId: string): string => `${PREFIX}org:${orgId}:snapshot-names`,
   index: (orgId: string, which: "live" | "ended" | "snapshots"): string => `${PREFIX}org:${orgId}:${which}`,
 };

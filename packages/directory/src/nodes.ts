@@ -56,6 +56,15 @@ export class NodeDirectory {
     await Promise.all([this.#redis.hset(keys.node(nodeId), "silent", 1), this.#redis.sadd(keys.unreachable, nodeId)]);
   }
 
+  /** For an unreachable node that alone knows what it holds. It lasts until the node is back, or for `ms`. */
+  async markUnlisted(nodeId: string, ms: number): Promise<void> {
+    await this.#redis.multi().sadd(keys.unlisted, nodeId).pexpire(keys.unlisted, ms).exec();
+  }
+
+  async isAnyUnlisted(): Promise<boolean> {
+    return (await this.#redis.exists(keys.unlisted)) > 0;
+  }
+
   /** Whether each is unreachable, by id. */
   async unreachability(): Promise<Map<string, boolean>> {
     const [all, unreachable] = await Promise.all([

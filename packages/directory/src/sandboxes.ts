@@ -149,6 +149,15 @@ export class SandboxDirectory {
     return id ? this.get(orgId, id) : undefined;
   }
 
+  /** Of the live one, or else of the last that ended, for as long as its record is kept. */
+  async lastIdNamed(orgId: string, name: string): Promise<string | undefined> {
+    const [live, ended] = await Promise.all([
+      this.#redis.hget(keys.names(orgId), name),
+      this.#redis.get(keys.endedName(orgId, name)),
+    ]);
+    return live ?? ended ?? undefined;
+  }
+
   /** Starts after the cursor. */
   scan(
     orgId: string,

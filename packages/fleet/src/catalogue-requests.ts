@@ -15,7 +15,7 @@ async function serve(
   if (reserve) {
     const wanted = Wanted.parse(reserve.files);
     const others = wanted.filter(({ name, blobId }) => name !== TEMPLATE_FILE || blobId);
-    const granted = others.length < wanted.length && (await nodeRegistry.lacksTemplateBlobs()) ? others : wanted;
+    const granted = others.length < wanted.length && (await nodeRegistry.hasFirstReleaseAgent()) ? others : wanted;
     return { outcome: "ok", files: await blobs.reserve(Id.parse(reserve.orgId), granted) };
   }
   if (claim)

@@ -62,15 +62,15 @@ export class NodeRegistry {
     await this.#db.updateTable("nodes").set(texts).where("id", "=", report.nodeId).execute();
   }
 
-  async remembered(id: string): Promise<({ report: NodeReport } & Inventory) | undefined> {
+  async remembered(id: string): Promise<{ report: NodeReport; inventory?: Inventory } | undefined> {
     const row = await this.#db.selectFrom("nodes").selectAll().where("id", "=", id).executeTakeFirst();
     if (!row?.report) return undefined;
-    const inventory = row.inventory ? Inventory.parse(JSON.parse(row.inventory)) : { sandboxes: [], snapshots: [] };
-    return { report: NodeReport.parse(JSON.parse(row.report)), ...inventory };
+    const inventory = row.inventory ? Inventory.parse(JSON.parse(row.inventory)) : undefined;
+    return { report: NodeReport.parse(JSON.parse(row.report)), inventory };
   }
 
-  /** Whether a node that may be given a saved state runs an agent of the first release. */
-  async lacksTemplateBlobs(): Promise<boolean> {
+  /** Whether a node that may be given a saved state or an image runs an agent of the first release. */
+  async hasFirstReleaseAgent(): Promise<boolean> {
     const old = this.#db.selectFrom("nodes").select("id").where("state", "!=", "dead");
     return (await old.where("report", "not like", '%"templateBlobs":true%').executeTakeFirst()) !== undefined;
   }

@@ -112,6 +112,7 @@ test("when Redis is emptied, an unreachable node's sandboxes come back from SQL,
   await round();
   expect([await whereIs(kept), await whereIs(deleted)]).toEqual(["running on n", undefined]);
   expect([await isUnreachable(node), await directory.isBuilt()]).toEqual([true, true]);
+  expect(await directory.nodes.isAnyUnlisted()).toBe(false);
 });
 
 test("a node that is restarting when Redis is emptied has ten seconds from then, before its sandboxes count as missing", async () => {
@@ -129,6 +130,9 @@ test("a node that is restarting when Redis is emptied has ten seconds from then,
     throw new Error("It is restarting.");
   };
   expect([await builtAfter(2000), await builtAfter(9000), await builtAfter(1000)]).toEqual([false, false, true]);
+  expect(await directory.nodes.isAnyUnlisted()).toBe(true);
+  await directory.nodes.record(await directory.nodes.get("n"));
+  expect(await directory.nodes.isAnyUnlisted()).toBe(false);
 });
 
 test("a node is declared dead only when its lease has run out, and then only what it had stored survives", async () => {

@@ -8,6 +8,7 @@ if known[1] and known[1] ~= groups then
   for _, group in ipairs(cjson.decode(known[1])) do redis.call('SREM', key('group', group), id) end
 end
 redis.call(args.unreachable and 'SADD' or 'SREM', key('silent'), id)
+if not args.unreachable then redis.call('SREM', key('unlisted'), id) end
 redis.call(args.fields and 'SADD' or 'SREM', key('nodes'), id)
 if not args.fields then return redis.call('DEL', record) end
 for _, group in ipairs(args.groups) do redis.call('SADD', key('group', group), id) end
