@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The guest kernel, Debian's cloud flavour, with the modules that the guest agent loads, numbered in loading order.
+# The guest kernel, Debian's cloud flavour, with the modules that the guest agent loads, numbered in loading order,
+# and those that modprobe loads when they are needed.
 
 make_kernel() {
   local out=$1 root=$2/root release count=100 module folder=modules
@@ -23,4 +24,21 @@ make_kernel() {
     count=$((count + 1))
     xz --decompress --stdout "$root$module" >"$out/$folder/$count-$(basename "$module" .xz)"
   done < <(awk '$1 == "insmod" && !seen[$2]++ { print $2 }' "$2/order")
+  keep_optional_modules "$root" "$release" "$out/optional"
+}
+
+# What VPN clients, firewalls, traffic shaping, disk images and other CPUs' programs need. Each takes some of every guest's memory.
+keep_optional_modules() {
+  local root=$1 release=$2 folder=usr/lib/modules/$2 names
+  mapfile -t names < <(find "$root/$folder"/kernel/net/{netfilter,ipv4/netfilter,ipv6/netfilter} -name '*.ko.xz' -printf '%f\n' |
+    grep --extended-regexp '^(nft_|nf_tables|xt_|ip6?t_|ip6?table_|ip_set)' | sed 's/\..*//')
+  names+=(tun wireguard veth bridge br_netfilter dummy vxlan macvlan ipvlan 8021q nf_conntrack_netlink xfrm_user esp4 af_key
+    sch_netem sch_tbf sch_htb sch_ingress sch_prio cls_u32 act_mirred ifb tcp_bbr udp_diag unix_diag netlink_diag af_packet_diag
+    loop squashfs isofs vfat nls_cp437 nls_ascii nls_utf8 dm_crypt xts binfmt_misc overlay fuse)
+  chroot "$root" modprobe --set-version "$release" --show-depends --all "${names[@]}" |
+    awk '$1 == "insmod" { sub(".*/kernel/", "kernel/", $2); print $2 }' | sort --unique >"$root/wanted"
+  mkdir -p "$root/kept/lib/modules/$release"
+  (cd "$root/$folder" && xargs cp --parents --target-directory "$root/kept/lib/modules/$release" modules.builtin* modules.order <"$root/wanted")
+  chroot "$root" depmod --basedir /kept "$release"
+  mv "$root/kept/lib/modules/$release" "$3"
 }

@@ -9,6 +9,6 @@ make_programs() {
   done
   mkdir "$initramfs"
   cp "$out/kilnbox-guest" "$initramfs/init"
-  cp -r "$kernel/modules" "$initramfs/"
+  cp -r "$kernel"/{modules,optional} "$initramfs/"
   (cd "$initramfs" && find . -exec touch -d @0 {} + && find . | sort | cpio --create --format=newc --reproducible) >"$out/initramfs"
 }

@@ -102,17 +102,22 @@ take_lock() {
   flock --nonblock 9 || step "Waiting for another set-up" flock 9
 }
 
+prepare_setup() {
+  require_supported_host
+  # The services aren't root, and may run the Node that is kept here.
+  (umask 022 && mkdir -p "$cache")
+  take_lock "$cache/setup.lock"
+  require_bootstrap_tools
+  exec 9>&-
+}
+
 # asset KIND TITLE FUNCTION INPUT...: sets $made to the asset's folder. If the inputs are new, FUNCTION OUT SCRATCH makes it.
 asset() {
   local kind=$1 title=$2 make=$3 ref
   shift 3
   ref=$cache/refs/$kind-$(hash_of "$@")
   if ! is_made "$ref"; then
-    require_supported_host
-    # The services aren't root, and may run the Node that is kept here.
-    (umask 022 && mkdir -p "$cache")
-    take_lock "$cache/setup.lock"
-    require_bootstrap_tools
+    prepare_setup
     take_lock "$cache/setup-$kind.lock"
     if ! is_made "$ref"; then
       check_security_mirror
@@ -153,21 +158,35 @@ provide_go() {
   export PATH=$made/bin:$PATH GOROOT=$made
 }
 
-# Prints the cache, the toolchain, the kernel, the base image and the programs.
-provide_assets() {
-  local runtime kernel image inputs
+# Sets $runtime, $kernel and $programs.
+provide_all_but_image() {
+  local inputs
   mapfile -t inputs < <(find "$top"/node-agent/{go.mod,guest,jail} -type f ! -name '*_test.go' | LC_ALL=C sort)
   recipe runtime "Fetching QEMU, runc, nftables, Redis and NATS"
   runtime=$made
   recipe kernel "Fetching the guest kernel"
   kernel=$made
-  recipe base-image "Building the base image, which takes the longest"
-  image=$made
   inputs+=("$kernel/release" "$top/infra/recipes/kernel.sh")
   # Go is looked for only when there is something to compile.
   is_made "$cache/refs/programs-$(hash_of "$top/infra/recipes/programs.sh" "${inputs[@]}")" || provide_go
   recipe programs "Compiling the guest agent and the jail" "${inputs[@]}"
-  printf '%s\n' "$(readlink -f "$cache")" "$runtime" "$kernel" "$image" "$made"
+  programs=$made
+}
+
+# Prints the cache, the toolchain, the kernel, the base image and the programs.
+provide_assets() {
+  local runtime kernel programs title="Building the base image"
+  if ! is_made "$cache/refs/base-image-$(hash_of "$top/infra/recipes/base-image.sh")"; then
+    prepare_setup
+    # The image takes as long as the rest together, so they are made side by side. Its progress is shown once the rest is done.
+    recipe base-image "$title, begun beside the steps above" 2>&1 | {
+      provide_all_but_image </dev/null
+      cat >&2
+    }
+  fi
+  provide_all_but_image
+  recipe base-image "$title"
+  printf '%s\n' "$(readlink -f "$cache")" "$runtime" "$kernel" "$made" "$programs"
 }
 
 # Prints the folder of gVisor's runsc.
@@ -208,6 +227,28 @@ extend_image() {
       apt-get clean
       $3"
     rm -r etc/resolv.conf etc/apt/apt.conf.d/99host usr/sbin/policy-rc.d var/lib/apt/lists/*' "$@"
+}
+
+# install_wheels ROOT PACKAGE...: for what Debian lacks, from its makers' own builds. None of their code is run.
+install_wheels() {
+  local root=$1 name settings=()
+  shift
+  for name in PIP_INDEX_URL PIP_TRUSTED_HOST {http,https,no}_proxy {HTTP,HTTPS,NO}_PROXY; do settings+=(${!name:+"$name=${!name}"}); done
+  # shellcheck disable=SC2016 # The inner shell expands its own script.
+  unshare --mount --propagation private bash -ec '
+    cd "$0"
+    # The way that this host reaches the index: its resolver, the certificates that it trusts, and its settings for pip.
+    mount -t tmpfs tmpfs run
+    mount -t tmpfs tmpfs tmp
+    cp -a etc run/etc
+    for file in resolv.conf hosts pip.conf ssl/certs/ca-certificates.crt; do
+      [[ ! -e /etc/$file ]] || cp -L --remove-destination "/etc/$file" "run/etc/$file"
+    done
+    mount --bind run/etc etc
+    chroot . env -i PATH=/usr/sbin:/usr/bin PIP_CERT=/etc/ssl/certs/ca-certificates.crt "$@"' \
+    "$root" "${settings[@]}" pip install --only-binary :all: --no-deps --no-cache-dir "$@" && return
+  echo "If Python's package index can't be reached from here, set PIP_INDEX_URL to a mirror of it."
+  return 1
 }
 
 # provide_image NAME: prints the folder of an image that is built on first use.

@@ -14,7 +14,7 @@ writeFileSync(`${next}/stamp`, "");
 const rawText = {
   name: "raw-text",
   setup(bundler) {
-    bundler.onLoad({ filter: /\.(sh|py|cjs|lua)$/ }, ({ path, suffix }) =>
+    bundler.onLoad({ filter: /\.(sh|py|cjs|lua|R)$/ }, ({ path, suffix }) =>
       suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
     );
   },
