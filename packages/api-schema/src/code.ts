@@ -12,11 +12,13 @@ export const CodeRequest = z
     contextId: Id.optional(),
     timeoutMs: z.int().min(1).max(LIMITS.maxExecTimeoutMs).default(DEFAULTS.execTimeoutMs),
     stream: z.boolean().default(false).meta({ description: "Answer with server-sent events." }),
+    streamResults: z.boolean().optional().meta({ description: "With `stream`: also send each result as it is made." }),
   })
   .refine(
     ({ language, contextId }) => !(language && contextId),
     "Give language or contextId, not both: a context has its own language",
   )
+  .refine(({ stream, streamResults }) => stream || !streamResults, "streamResults needs stream. Give both")
   .meta({ id: "RunCode" });
 
 export const ContextRequest = z.strictObject({
@@ -36,6 +38,7 @@ const Result = z.object({
   ...{ text: Text, html: Text, markdown: Text, latex: Text, svg: Text, png: Text, jpeg: Text, pdf: Text },
   json: z.unknown().optional(),
   data: z.unknown().optional().meta({ description: "A DataFrame's first 1,000 rows, as `{columns, index, data}`." }),
+  chart: z.unknown().optional().meta({ description: "The data of a Matplotlib figure." }),
 });
 
 const Outcome = z.object({
@@ -69,7 +72,7 @@ function parsed(text: string | undefined): unknown {
 }
 
 export function resultView({ main, formats }: CellResult): z.infer<typeof Result> {
-  return { main, ...formats, json: parsed(formats.json), data: parsed(formats.data) };
+  return { main, ...formats, json: parsed(formats.json), data: parsed(formats.data), chart: parsed(formats.chart) };
 }
 
 export function outcomeView(contextId: string, outcome: CellOutcome): z.infer<typeof Outcome> {

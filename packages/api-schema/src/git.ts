@@ -96,6 +96,11 @@ export const LogRequest = Repository.extend({
   files: Paths.optional(),
   limit: z.int().min(1).max(1000).default(20),
 });
-export const DiffRequest = Repository.extend({ ref: Ref.optional(), staged: Switch, files: Paths.optional() });
+export const DiffRequest = Repository.extend({
+  ref: Ref.optional(),
+  staged: Switch,
+  files: Paths.optional(),
+  untracked: Switch.meta({ description: "False leaves untracked files out." }),
+}).refine(({ staged, untracked }) => !staged || !untracked, "No untracked file is staged. Leave one of the two out");
 export const PullRequest = Remote.extend({ rebase: Switch, author: Author.optional() });
 export const PushRequest = Remote.extend({ force: Switch });

@@ -47,7 +47,12 @@ export function authorityOf(
   return {
     isolation: BOUNDARIES[name],
     acceleration,
-    network: !TIERS[tier].network || egress?.allow.length === 0 ? "none" : egress ? "restricted" : "unrestricted",
+    network:
+      !TIERS[tier].network || (egress?.allow.length === 0 && egress.deny.length === 0)
+        ? "none"
+        : egress
+          ? "restricted"
+          : "unrestricted",
     credentials: secrets?.length ? "provisioned" : "none",
   };
 }
@@ -118,9 +123,10 @@ export const SandboxDetail = Sandbox.extend({
 
 export const timeOf = (ms: number | undefined): string | null => (ms === undefined ? null : new Date(ms).toISOString());
 
-export const egressView = ({ shape, egress }: SandboxSpec): { allow: string[] | null } => ({
-  allow: TIERS[shape.isolation].network ? (egress?.allow ?? null) : [],
-});
+export function egressView({ shape, egress }: SandboxSpec): { allow: string[] | null; deny?: string[] } {
+  if (egress?.deny.length) return { allow: null, deny: egress.deny };
+  return { allow: TIERS[shape.isolation].network ? (egress?.allow ?? null) : [] };
+}
 
 export function stateOf({ status, node }: Entry): z.infer<typeof State> {
   return isLive(status) && node.unreachable && !status.stored ? "unreachable" : status.state;

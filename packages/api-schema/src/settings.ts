@@ -31,8 +31,18 @@ export const Egress = z
       .max(LIMITS.maxEgressRules)
       .nullable()
       .meta({ description: "Null is open, and an empty list is closed." }),
+    deny: z
+      .array(Rule)
+      .max(LIMITS.maxEgressRules)
+      .optional()
+      .meta({ description: "Addresses and ranges that an open sandbox may not reach." }),
   })
+  .refine(
+    ({ allow, deny }) => !allow || !deny?.length,
+    "deny is for an open sandbox. Set allow to null, or leave deny out",
+  )
   .meta({ id: "Egress" });
+export type Egress = z.infer<typeof Egress>;
 
 const byDefault = (value: string | number): { description: string } => ({
   description: `Inherited, or else ${value}.`,

@@ -13,6 +13,10 @@ export const PoolSize = z
 export const SnapshotRequest = z
   .strictObject({
     name: Name.optional(),
+    moveName: z
+      .boolean()
+      .optional()
+      .meta({ description: "Take the name from any snapshot that has it, which is kept." }),
     poolSize: PoolSize.default(0),
     memory: z.boolean().default(true).meta({ description: "False keeps the disk alone." }),
   })

@@ -32,7 +32,7 @@ export const GroupBy = z
 export const UsageQuery = z.strictObject({
   from: Instant.optional().meta({ description: "Inclusive. Without it, from the start of the ledger." }),
   to: Instant.optional().meta({ description: "Exclusive. Without it, all that has been recorded." }),
-  sandboxId: Id.optional(),
+  sandboxId: Name.optional().meta({ description: "An id, or a name, which stands for all that have had it." }),
   keyId: Id.optional(),
   metadata: Metadata.optional().meta({ description: "Written as `metadata.KEY=VALUE`. All must match." }),
   complete: Flag.optional().meta({

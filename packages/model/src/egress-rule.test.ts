@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { refusal } from "../../../tests/support/refusal.ts";
-import { allowsAddress, allowsName, formatRule, parseRule } from "./egress-rule.ts";
+import { allowsAddress, allowsName, formatRule, parseRule, withoutRange } from "./egress-rule.ts";
 
 test.each([
   ["API.Example.COM.", "api.example.com"],
@@ -96,4 +96,17 @@ test("a rule covers what it says and no more", () => {
     ["192.0.2.200", 23],
   ];
   expect(addresses.map(([address, port]) => allowsAddress(rules, address, port))).toEqual([true, false, false]);
+});
+
+test("a range without another has just the addresses that are in the one and not in the other", () => {
+  const range = fc
+    .tuple(fc.nat(255), fc.nat(8))
+    .map(([last, free]) => parseRule(`192.0.2.${(last >> free) << free}/${32 - free}`));
+  fc.assert(
+    fc.property(range, range, fc.nat(255), (whole, hole, last) => {
+      const has = (rules) => allowsAddress(rules, `192.0.2.${last}`, 80);
+      expect(has(withoutRange([whole], hole))).toBe(has([whole]) && !has([hole]));
+    }),
+    { seed: 4, numRuns: 2000 },
+  );
 });

@@ -7,6 +7,8 @@ export type EgressRule = { port: number | undefined } & (
   | { kind: "range"; address: string; bits: number }
 );
 
+export type AddressRule = EgressRule & { kind: "range" };
+
 const LABEL = "[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?";
 const NAME = new RegExp(`^(?=.{1,253}$)${LABEL}(?:\\.${LABEL})*$`);
 
@@ -14,6 +16,7 @@ const NAME = new RegExp(`^(?=.{1,253}$)${LABEL}(?:\\.${LABEL})*$`);
 export const isHostName = (text: string): boolean => NAME.test(text) && !/(^|\.)\d+$/.test(text);
 
 const toNumber = (address: string): number => address.split(".").reduce((sum, part) => sum * 256 + Number(part), 0);
+const blockOf = (address: string, bits: number): number => Math.floor(toNumber(address) / 2 ** (32 - bits));
 const toAddress = (value: number): string => [24, 16, 8, 0].map((shift) => (value >>> shift) & 255).join(".");
 
 /** Takes a rule as people type it. Nothing but a host name, an IPv4 range and a port gets past here. */
@@ -51,6 +54,33 @@ export function parseRule(typed: string): EgressRule {
   return { kind: "name", name, wildcard, port };
 }
 
+/** Only an address can be denied, since a name that is denied could still be reached by its address. */
+export function parseAddressRule(typed: string): AddressRule {
+  const rule = parseRule(typed);
+  if (rule.kind === "range") return rule;
+  throw new ServiceError(
+    "invalid_request",
+    `Only addresses and ranges can be denied, and ${JSON.stringify(typed.slice(0, 300))} is a name. Deny its addresses, or list what is allowed.`,
+  );
+}
+
+/** The addresses of the ranges that aren't in the hole. */
+export function withoutRange(ranges: AddressRule[], hole: AddressRule): AddressRule[] {
+  return ranges.flatMap((range) => {
+    const common = Math.min(range.bits, hole.bits);
+    if (blockOf(range.address, common) !== blockOf(hole.address, common)) return range;
+    if (hole.bits <= range.bits) return [];
+    const [bits, upper] = [range.bits + 1, toAddress(toNumber(range.address) + 2 ** (31 - range.bits))];
+    return withoutRange(
+      [
+        { ...range, bits },
+        { ...range, bits, address: upper },
+      ],
+      hole,
+    );
+  });
+}
+
 export function formatRule(rule: EgressRule): string {
   const host =
     rule.kind === "name"
@@ -73,12 +103,12 @@ export function allowsName(rules: EgressRule[], name: string, port?: number): bo
   );
 }
 
+/** Whether any of the rules covers it. */
 export function allowsAddress(rules: EgressRule[], address: string, port: number): boolean {
-  const block = (text: string, bits: number): number => Math.floor(toNumber(text) / 2 ** (32 - bits));
   return rules.some(
     (rule) =>
       rule.kind === "range" &&
       (rule.port ?? port) === port &&
-      block(address, rule.bits) === block(rule.address, rule.bits),
+      blockOf(address, rule.bits) === blockOf(rule.address, rule.bits),
   );
 }

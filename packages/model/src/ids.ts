@@ -10,6 +10,9 @@ export function newId(prefix: string): string {
   return prefix + uuid.slice(0, 7) + uuid.slice(24);
 }
 
+/** Whether it has the form of an id that we make. A name seldom does. */
+export const looksLikeId = (text: string): boolean => /^[a-z][0-9a-f]{19}$/.test(text);
+
 /** The same parts give the same id, which is what makes a repeated request join the first. */
 export function derivedId(prefix: string, ...parts: string[]): string {
   return prefix + fingerprint(parts).slice(0, 19);

@@ -20,13 +20,15 @@ export const imageKey = (image: string): string => image.replace(/^.*@/, "@");
 export const StartCommand = z.object({
   cmd: z.string().optional(),
   argv: z.array(z.string()).optional(),
+  /** Without it, where any command starts. */
+  cwd: z.string().optional(),
   readyCmd: z.string().optional(),
   readyPort: z.int().optional(),
   timeoutMs: z.int(),
 });
 export type StartCommand = z.infer<typeof StartCommand>;
 
-/** An image's image.json. */
+/** An image's configuration, in SQL and in its image.json. */
 export const ImageConfig = z.object({
   format: z.literal(1),
   user: z.string(),

@@ -37,6 +37,7 @@ export const LIMITS = {
   maxExecTimeoutMs: 24 * HOUR_MS,
   maxTimerMs: 365 * 24 * HOUR_MS,
   maxCodeBytes: MIB,
+  maxPatchBytes: 32 * MIB,
   maxListDepth: 128,
   maxUrlTtlMs: 30 * 24 * HOUR_MS,
   maxPageSize: 1000,
@@ -60,6 +61,8 @@ export const LIMITS = {
   maxImages: 1000,
   maxImageMb: 32_768,
   maxImageFiles: 2_000_000,
+  /** A build from an image that has this many is saved whole. */
+  maxImageLayers: 8,
   maxBuilds: 16,
   maxEndedBuilds: 1000,
   maxBuildUploadMb: 32_768,

@@ -11,7 +11,7 @@ export type Acceleration = z.infer<typeof Acceleration>;
 export const Start = z.enum(["pool", "snapshot", "boot"]);
 export type Start = z.infer<typeof Start>;
 
-export const Language = z.enum(["python", "javascript", "bash"]);
+export const Language = z.enum(["python", "javascript", "typescript", "bash", "r"]);
 export type Language = z.infer<typeof Language>;
 
 export const Shape = z.object({
@@ -66,8 +66,8 @@ export const SandboxSpec = z.object({
   createdAtMs: z.int(),
   parentId: Id.optional(),
   snapshotId: Id.optional(),
-  /** Absent if all is open. */
-  egress: z.object({ allow: z.array(z.string()) }).optional(),
+  /** Absent if all is open. The lists are explained in sandbox.proto. */
+  egress: z.object({ allow: z.array(z.string()), deny: z.array(z.string()).default([]) }).optional(),
   secrets: z.array(z.string()).default([]),
   publicPorts: z.array(z.int()).default([]),
   placement: Placement.optional(),

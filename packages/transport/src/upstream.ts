@@ -64,10 +64,11 @@ export class Upstream {
     return open;
   }
 
-  /** To the very address that was checked, so that a name can't change its answer in between. */
-  async connect(name: string, port: number): Promise<Socket> {
+  /** To the very address that was checked, so that a name can't change its answer in between. `check` may throw. */
+  async connect(name: string, port: number, check?: (address: string) => void): Promise<Socket> {
     let failure: unknown;
     for (const host of (await this.resolve(name)).slice(0, MAX_ADDRESSES)) {
+      check?.(host);
       const socket = connect({
         host,
         port,

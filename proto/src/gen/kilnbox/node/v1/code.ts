@@ -25,7 +25,11 @@ export interface RunCodeRequest {
   env: { [key: string]: string };
   /** For a default context that has run nothing yet. */
   user?: string | undefined;
-  cwd?: string | undefined;
+  cwd?:
+    | string
+    | undefined;
+  /** With an offset: also send results as they come, from the first. The outcome still has them all. */
+  streamResults?: boolean | undefined;
 }
 
 export interface RunCodeRequest_EnvEntry {
@@ -37,6 +41,7 @@ export interface RunCodeRequest_EnvEntry {
 export interface RunCodeResponse {
   output?: Output | undefined;
   outcome?: CellOutcome | undefined;
+  result?: CellResult | undefined;
 }
 
 export interface CellOutcome {
@@ -54,7 +59,7 @@ export interface CellOutcome {
 export interface CellResult {
   /** The value of the cell's last expression, and not something that it displayed. */
   main: boolean;
-  /** By name: text, html, png and so on. `json` and `data` hold JSON. */
+  /** By name: text, html, png and so on. `json`, `data` and `chart` hold JSON. */
   formats: { [key: string]: string };
 }
 
@@ -107,6 +112,8 @@ export interface ControlContextRequest {
   contextId: string;
   /** interrupt, restart or delete. */
   action: string;
+  /** With this, an interrupt is for that cell alone, which may still be waiting. */
+  cellId?: string | undefined;
 }
 
 export interface ControlContextResponse {
@@ -124,6 +131,7 @@ function createBaseRunCodeRequest(): RunCodeRequest {
     env: {},
     user: undefined,
     cwd: undefined,
+    streamResults: undefined,
   };
 }
 
@@ -158,6 +166,9 @@ export const RunCodeRequest: MessageFns<RunCodeRequest> = {
     }
     if (message.cwd !== undefined) {
       writer.uint32(82).string(message.cwd);
+    }
+    if (message.streamResults !== undefined) {
+      writer.uint32(88).bool(message.streamResults);
     }
     return writer;
   },
@@ -258,6 +269,14 @@ export const RunCodeRequest: MessageFns<RunCodeRequest> = {
             message.cwd = reader.string();
             continue;
           }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.streamResults = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -295,6 +314,7 @@ export const RunCodeRequest: MessageFns<RunCodeRequest> = {
     );
     message.user = object.user ?? undefined;
     message.cwd = object.cwd ?? undefined;
+    message.streamResults = object.streamResults ?? undefined;
     return message;
   },
 };
@@ -367,7 +387,7 @@ export const RunCodeRequest_EnvEntry: MessageFns<RunCodeRequest_EnvEntry> = {
 };
 
 function createBaseRunCodeResponse(): RunCodeResponse {
-  return { output: undefined, outcome: undefined };
+  return { output: undefined, outcome: undefined, result: undefined };
 }
 
 export const RunCodeResponse: MessageFns<RunCodeResponse> = {
@@ -377,6 +397,9 @@ export const RunCodeResponse: MessageFns<RunCodeResponse> = {
     }
     if (message.outcome !== undefined) {
       CellOutcome.encode(message.outcome, writer.uint32(18).fork()).join();
+    }
+    if (message.result !== undefined) {
+      CellResult.encode(message.result, writer.uint32(26).fork()).join();
     }
     return writer;
   },
@@ -410,6 +433,14 @@ export const RunCodeResponse: MessageFns<RunCodeResponse> = {
             message.outcome = CellOutcome.decode(reader, reader.uint32());
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.result = CellResult.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -432,6 +463,9 @@ export const RunCodeResponse: MessageFns<RunCodeResponse> = {
       : undefined;
     message.outcome = (object.outcome !== undefined && object.outcome !== null)
       ? CellOutcome.fromPartial(object.outcome)
+      : undefined;
+    message.result = (object.result !== undefined && object.result !== null)
+      ? CellResult.fromPartial(object.result)
       : undefined;
     return message;
   },
@@ -1265,7 +1299,7 @@ export const ListContextsResponse: MessageFns<ListContextsResponse> = {
 };
 
 function createBaseControlContextRequest(): ControlContextRequest {
-  return { sandbox: undefined, contextId: "", action: "" };
+  return { sandbox: undefined, contextId: "", action: "", cellId: undefined };
 }
 
 export const ControlContextRequest: MessageFns<ControlContextRequest> = {
@@ -1278,6 +1312,9 @@ export const ControlContextRequest: MessageFns<ControlContextRequest> = {
     }
     if (message.action !== "") {
       writer.uint32(26).string(message.action);
+    }
+    if (message.cellId !== undefined) {
+      writer.uint32(34).string(message.cellId);
     }
     return writer;
   },
@@ -1319,6 +1356,14 @@ export const ControlContextRequest: MessageFns<ControlContextRequest> = {
             message.action = reader.string();
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.cellId = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1341,6 +1386,7 @@ export const ControlContextRequest: MessageFns<ControlContextRequest> = {
       : undefined;
     message.contextId = object.contextId ?? "";
     message.action = object.action ?? "";
+    message.cellId = object.cellId ?? undefined;
     return message;
   },
 };

@@ -22,7 +22,11 @@ export interface FileRef {
     | Attributes
     | undefined;
   /** Whether entries are to have their detail. */
-  detail?: boolean | undefined;
+  detail?:
+    | boolean
+    | undefined;
+  /** The call has root's permissions, and what it makes is the user's. */
+  asRoot?: boolean | undefined;
 }
 
 export interface Attributes {
@@ -159,6 +163,7 @@ function createBaseFileRef(): FileRef {
     archive: false,
     attributes: undefined,
     detail: undefined,
+    asRoot: undefined,
   };
 }
 
@@ -184,6 +189,9 @@ export const FileRef: MessageFns<FileRef> = {
     }
     if (message.detail !== undefined) {
       writer.uint32(56).bool(message.detail);
+    }
+    if (message.asRoot !== undefined) {
+      writer.uint32(64).bool(message.asRoot);
     }
     return writer;
   },
@@ -257,6 +265,14 @@ export const FileRef: MessageFns<FileRef> = {
             message.detail = reader.bool();
             continue;
           }
+          case 8: {
+            if (tag !== 64) {
+              break;
+            }
+
+            message.asRoot = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -285,6 +301,7 @@ export const FileRef: MessageFns<FileRef> = {
       ? Attributes.fromPartial(object.attributes)
       : undefined;
     message.detail = object.detail ?? undefined;
+    message.asRoot = object.asRoot ?? undefined;
     return message;
   },
 };

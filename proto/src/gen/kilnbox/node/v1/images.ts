@@ -23,6 +23,47 @@ export interface SaveImageResponse {
   sizeBytes: number;
 }
 
+export interface StoreImageRequest {
+  sandbox: SandboxRef | undefined;
+  imageId: string;
+  /** JSON: the image's configuration. */
+  config: string;
+  maxBytes: number;
+  tree?:
+    | BuiltTree
+    | undefined;
+  /** An image, as NAME@ID, whose files the new one has too. */
+  sameAs?: string | undefined;
+}
+
+/** A folder in the sandbox. */
+export interface BuiltTree {
+  path: string;
+  /** If it is an overlay on an image: which of the sandbox's volumes is that image, and the overlay's folders above that. */
+  parentVolume?: number | undefined;
+  changes: string[];
+}
+
+/** The last has `stored`. */
+export interface StoreImageResponse {
+  progress: ImageProgress | undefined;
+  stored: StoredImage | undefined;
+}
+
+export interface ImageProgress {
+  /** packing, formatting or storing. */
+  stage: string;
+  doneBytes: number;
+  /** 0 if it isn't known. */
+  totalBytes: number;
+}
+
+export interface StoredImage {
+  /** Of all its layers. */
+  sizeBytes: number;
+  restsOnParent: boolean;
+}
+
 function createBaseSaveImageRequest(): SaveImageRequest {
   return { sandbox: undefined, path: "", files: 0, maxBytes: 0, imageId: "", config: "" };
 }
@@ -191,6 +232,419 @@ export const SaveImageResponse: MessageFns<SaveImageResponse> = {
   fromPartial(object: DeepPartial<SaveImageResponse>): SaveImageResponse {
     const message = createBaseSaveImageResponse();
     message.sizeBytes = object.sizeBytes ?? 0;
+    return message;
+  },
+};
+
+function createBaseStoreImageRequest(): StoreImageRequest {
+  return { sandbox: undefined, imageId: "", config: "", maxBytes: 0, tree: undefined, sameAs: undefined };
+}
+
+export const StoreImageRequest: MessageFns<StoreImageRequest> = {
+  encode(message: StoreImageRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.sandbox !== undefined) {
+      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
+    }
+    if (message.imageId !== "") {
+      writer.uint32(18).string(message.imageId);
+    }
+    if (message.config !== "") {
+      writer.uint32(26).string(message.config);
+    }
+    if (message.maxBytes !== 0) {
+      writer.uint32(32).uint64(message.maxBytes);
+    }
+    if (message.tree !== undefined) {
+      BuiltTree.encode(message.tree, writer.uint32(42).fork()).join();
+    }
+    if (message.sameAs !== undefined) {
+      writer.uint32(50).string(message.sameAs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): StoreImageRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStoreImageRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.sandbox = SandboxRef.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.imageId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.config = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.maxBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.tree = BuiltTree.decode(reader, reader.uint32());
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.sameAs = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<StoreImageRequest>): StoreImageRequest {
+    return StoreImageRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<StoreImageRequest>): StoreImageRequest {
+    const message = createBaseStoreImageRequest();
+    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
+      ? SandboxRef.fromPartial(object.sandbox)
+      : undefined;
+    message.imageId = object.imageId ?? "";
+    message.config = object.config ?? "";
+    message.maxBytes = object.maxBytes ?? 0;
+    message.tree = (object.tree !== undefined && object.tree !== null) ? BuiltTree.fromPartial(object.tree) : undefined;
+    message.sameAs = object.sameAs ?? undefined;
+    return message;
+  },
+};
+
+function createBaseBuiltTree(): BuiltTree {
+  return { path: "", parentVolume: undefined, changes: [] };
+}
+
+export const BuiltTree: MessageFns<BuiltTree> = {
+  encode(message: BuiltTree, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.path !== "") {
+      writer.uint32(10).string(message.path);
+    }
+    if (message.parentVolume !== undefined) {
+      writer.uint32(16).uint32(message.parentVolume);
+    }
+    for (const v of message.changes) {
+      writer.uint32(26).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): BuiltTree {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseBuiltTree();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.path = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.parentVolume = reader.uint32();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.changes.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<BuiltTree>): BuiltTree {
+    return BuiltTree.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<BuiltTree>): BuiltTree {
+    const message = createBaseBuiltTree();
+    message.path = object.path ?? "";
+    message.parentVolume = object.parentVolume ?? undefined;
+    message.changes = object.changes?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseStoreImageResponse(): StoreImageResponse {
+  return { progress: undefined, stored: undefined };
+}
+
+export const StoreImageResponse: MessageFns<StoreImageResponse> = {
+  encode(message: StoreImageResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.progress !== undefined) {
+      ImageProgress.encode(message.progress, writer.uint32(10).fork()).join();
+    }
+    if (message.stored !== undefined) {
+      StoredImage.encode(message.stored, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): StoreImageResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStoreImageResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.progress = ImageProgress.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.stored = StoredImage.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<StoreImageResponse>): StoreImageResponse {
+    return StoreImageResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<StoreImageResponse>): StoreImageResponse {
+    const message = createBaseStoreImageResponse();
+    message.progress = (object.progress !== undefined && object.progress !== null)
+      ? ImageProgress.fromPartial(object.progress)
+      : undefined;
+    message.stored = (object.stored !== undefined && object.stored !== null)
+      ? StoredImage.fromPartial(object.stored)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseImageProgress(): ImageProgress {
+  return { stage: "", doneBytes: 0, totalBytes: 0 };
+}
+
+export const ImageProgress: MessageFns<ImageProgress> = {
+  encode(message: ImageProgress, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.stage !== "") {
+      writer.uint32(10).string(message.stage);
+    }
+    if (message.doneBytes !== 0) {
+      writer.uint32(16).uint64(message.doneBytes);
+    }
+    if (message.totalBytes !== 0) {
+      writer.uint32(24).uint64(message.totalBytes);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ImageProgress {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseImageProgress();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.stage = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.doneBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.totalBytes = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ImageProgress>): ImageProgress {
+    return ImageProgress.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ImageProgress>): ImageProgress {
+    const message = createBaseImageProgress();
+    message.stage = object.stage ?? "";
+    message.doneBytes = object.doneBytes ?? 0;
+    message.totalBytes = object.totalBytes ?? 0;
+    return message;
+  },
+};
+
+function createBaseStoredImage(): StoredImage {
+  return { sizeBytes: 0, restsOnParent: false };
+}
+
+export const StoredImage: MessageFns<StoredImage> = {
+  encode(message: StoredImage, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.sizeBytes !== 0) {
+      writer.uint32(8).uint64(message.sizeBytes);
+    }
+    if (message.restsOnParent !== false) {
+      writer.uint32(16).bool(message.restsOnParent);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): StoredImage {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStoredImage();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.sizeBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.restsOnParent = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<StoredImage>): StoredImage {
+    return StoredImage.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<StoredImage>): StoredImage {
+    const message = createBaseStoredImage();
+    message.sizeBytes = object.sizeBytes ?? 0;
+    message.restsOnParent = object.restsOnParent ?? false;
     return message;
   },
 };

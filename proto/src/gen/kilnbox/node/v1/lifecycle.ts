@@ -108,14 +108,31 @@ export interface ForkSandboxResponse {
 
 export interface MeasureSandboxRequest {
   sandbox: SandboxRef | undefined;
+  withHistory?: boolean | undefined;
 }
 
-/** All are absent unless it is running. */
+/** All but the history are absent unless it is running. */
 export interface MeasureSandboxResponse {
   /** Over the last second, in vCPUs. */
   cpuUsed?: number | undefined;
   memoryUsedBytes?: number | undefined;
   diskUsedBytes?: number | undefined;
+  memoryCacheBytes?:
+    | number
+    | undefined;
+  /** Oldest first. */
+  history: ResourceSample[];
+}
+
+/** The CPU and the network's bytes are since the sample before. */
+export interface ResourceSample {
+  atMs: number;
+  cpuUsed: number;
+  memoryUsedBytes: number;
+  memoryCacheBytes: number;
+  diskUsedBytes: number;
+  sentBytes: number;
+  receivedBytes: number;
 }
 
 function createBaseGetSandboxRequest(): GetSandboxRequest {
@@ -1298,13 +1315,16 @@ export const ForkSandboxResponse: MessageFns<ForkSandboxResponse> = {
 };
 
 function createBaseMeasureSandboxRequest(): MeasureSandboxRequest {
-  return { sandbox: undefined };
+  return { sandbox: undefined, withHistory: undefined };
 }
 
 export const MeasureSandboxRequest: MessageFns<MeasureSandboxRequest> = {
   encode(message: MeasureSandboxRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.sandbox !== undefined) {
       SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
+    }
+    if (message.withHistory !== undefined) {
+      writer.uint32(16).bool(message.withHistory);
     }
     return writer;
   },
@@ -1330,6 +1350,14 @@ export const MeasureSandboxRequest: MessageFns<MeasureSandboxRequest> = {
             message.sandbox = SandboxRef.decode(reader, reader.uint32());
             continue;
           }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.withHistory = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1350,12 +1378,19 @@ export const MeasureSandboxRequest: MessageFns<MeasureSandboxRequest> = {
     message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
       ? SandboxRef.fromPartial(object.sandbox)
       : undefined;
+    message.withHistory = object.withHistory ?? undefined;
     return message;
   },
 };
 
 function createBaseMeasureSandboxResponse(): MeasureSandboxResponse {
-  return { cpuUsed: undefined, memoryUsedBytes: undefined, diskUsedBytes: undefined };
+  return {
+    cpuUsed: undefined,
+    memoryUsedBytes: undefined,
+    diskUsedBytes: undefined,
+    memoryCacheBytes: undefined,
+    history: [],
+  };
 }
 
 export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
@@ -1368,6 +1403,12 @@ export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
     }
     if (message.diskUsedBytes !== undefined) {
       writer.uint32(24).uint64(message.diskUsedBytes);
+    }
+    if (message.memoryCacheBytes !== undefined) {
+      writer.uint32(32).uint64(message.memoryCacheBytes);
+    }
+    for (const v of message.history) {
+      ResourceSample.encode(v!, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -1409,6 +1450,22 @@ export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
             message.diskUsedBytes = longToNumber(reader.uint64());
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.memoryCacheBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.history.push(ResourceSample.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1429,6 +1486,143 @@ export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
     message.cpuUsed = object.cpuUsed ?? undefined;
     message.memoryUsedBytes = object.memoryUsedBytes ?? undefined;
     message.diskUsedBytes = object.diskUsedBytes ?? undefined;
+    message.memoryCacheBytes = object.memoryCacheBytes ?? undefined;
+    message.history = object.history?.map((e) => ResourceSample.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseResourceSample(): ResourceSample {
+  return {
+    atMs: 0,
+    cpuUsed: 0,
+    memoryUsedBytes: 0,
+    memoryCacheBytes: 0,
+    diskUsedBytes: 0,
+    sentBytes: 0,
+    receivedBytes: 0,
+  };
+}
+
+export const ResourceSample: MessageFns<ResourceSample> = {
+  encode(message: ResourceSample, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.atMs !== 0) {
+      writer.uint32(8).uint64(message.atMs);
+    }
+    if (message.cpuUsed !== 0) {
+      writer.uint32(17).double(message.cpuUsed);
+    }
+    if (message.memoryUsedBytes !== 0) {
+      writer.uint32(24).uint64(message.memoryUsedBytes);
+    }
+    if (message.memoryCacheBytes !== 0) {
+      writer.uint32(32).uint64(message.memoryCacheBytes);
+    }
+    if (message.diskUsedBytes !== 0) {
+      writer.uint32(40).uint64(message.diskUsedBytes);
+    }
+    if (message.sentBytes !== 0) {
+      writer.uint32(48).uint64(message.sentBytes);
+    }
+    if (message.receivedBytes !== 0) {
+      writer.uint32(56).uint64(message.receivedBytes);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ResourceSample {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseResourceSample();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.atMs = longToNumber(reader.uint64());
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.cpuUsed = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.memoryUsedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.memoryCacheBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.diskUsedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.sentBytes = longToNumber(reader.uint64());
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.receivedBytes = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ResourceSample>): ResourceSample {
+    return ResourceSample.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ResourceSample>): ResourceSample {
+    const message = createBaseResourceSample();
+    message.atMs = object.atMs ?? 0;
+    message.cpuUsed = object.cpuUsed ?? 0;
+    message.memoryUsedBytes = object.memoryUsedBytes ?? 0;
+    message.memoryCacheBytes = object.memoryCacheBytes ?? 0;
+    message.diskUsedBytes = object.diskUsedBytes ?? 0;
+    message.sentBytes = object.sentBytes ?? 0;
+    message.receivedBytes = object.receivedBytes ?? 0;
     return message;
   },
 };

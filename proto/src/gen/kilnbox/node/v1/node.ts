@@ -57,7 +57,7 @@ import {
   SavedFile,
   SavedState,
 } from "./fleet.ts";
-import { SaveImageRequest, SaveImageResponse } from "./images.ts";
+import { SaveImageRequest, SaveImageResponse, StoreImageRequest, StoreImageResponse } from "./images.ts";
 import {
   ForkSandboxRequest,
   ForkSandboxResponse,
@@ -966,7 +966,16 @@ export const NodeServiceDefinition = {
       responseStream: false,
       options: {},
     },
-    /** Makes an image, and stores it. */
+    /** Makes an image of a tree in a sandbox, as a layer on its parent if it has one, and stores it. */
+    storeImage: {
+      name: "StoreImage",
+      requestType: StoreImageRequest as typeof StoreImageRequest,
+      requestStream: false,
+      responseType: StoreImageResponse as typeof StoreImageResponse,
+      responseStream: true,
+      options: {},
+    },
+    /** Makes an image of a whole tree's archive, and stores it. It is for a fleet that has an agent of the first release. */
     saveImage: {
       name: "SaveImage",
       requestType: SaveImageRequest as typeof SaveImageRequest,
@@ -1371,7 +1380,17 @@ export const NodeServiceService = {
     responseSerialize: (value: EvictResponse): Buffer => Buffer.from(EvictResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): EvictResponse => EvictResponse.decode(value),
   },
-  /** Makes an image, and stores it. */
+  /** Makes an image of a tree in a sandbox, as a layer on its parent if it has one, and stores it. */
+  storeImage: {
+    path: "/kilnbox.node.v1.NodeService/StoreImage" as const,
+    requestStream: false as const,
+    responseStream: true as const,
+    requestSerialize: (value: StoreImageRequest): Buffer => Buffer.from(StoreImageRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): StoreImageRequest => StoreImageRequest.decode(value),
+    responseSerialize: (value: StoreImageResponse): Buffer => Buffer.from(StoreImageResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): StoreImageResponse => StoreImageResponse.decode(value),
+  },
+  /** Makes an image of a whole tree's archive, and stores it. It is for a fleet that has an agent of the first release. */
   saveImage: {
     path: "/kilnbox.node.v1.NodeService/SaveImage" as const,
     requestStream: false as const,
@@ -1647,7 +1666,9 @@ export interface NodeServiceServer extends UntypedServiceImplementation {
   release: handleUnaryCall<ReleaseRequest, ReleaseResponse>;
   /** Removes a copy of something that is now another node's. */
   evict: handleUnaryCall<EvictRequest, EvictResponse>;
-  /** Makes an image, and stores it. */
+  /** Makes an image of a tree in a sandbox, as a layer on its parent if it has one, and stores it. */
+  storeImage: handleServerStreamingCall<StoreImageRequest, StoreImageResponse>;
+  /** Makes an image of a whole tree's archive, and stores it. It is for a fleet that has an agent of the first release. */
   saveImage: handleUnaryCall<SaveImageRequest, SaveImageResponse>;
   /** Whether the volumes that a sandbox wrote to are yet to be checked in by this node. */
   holdsVolumes: handleUnaryCall<HoldsVolumesRequest, HoldsVolumesResponse>;
@@ -1943,7 +1964,14 @@ export interface NodeServiceClient extends Client {
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: EvictResponse) => void,
   ): ClientUnaryCall;
-  /** Makes an image, and stores it. */
+  /** Makes an image of a tree in a sandbox, as a layer on its parent if it has one, and stores it. */
+  storeImage(request: StoreImageRequest, options?: Partial<CallOptions>): ClientReadableStream<StoreImageResponse>;
+  storeImage(
+    request: StoreImageRequest,
+    metadata?: Metadata,
+    options?: Partial<CallOptions>,
+  ): ClientReadableStream<StoreImageResponse>;
+  /** Makes an image of a whole tree's archive, and stores it. It is for a fleet that has an agent of the first release. */
   saveImage(
     request: SaveImageRequest,
     callback: (error: ServiceError | null, response: SaveImageResponse) => void,

@@ -106,6 +106,8 @@ export interface Placement_LabelsEntry {
 export interface Egress {
   /** Each in its canonical form. */
   allow: string[];
+  /** Addresses and ranges. With any, `allow` is empty, and all else is open. An agent of the first release then allows nothing. */
+  deny: string[];
 }
 
 /** What the node made of it. */
@@ -1190,13 +1192,16 @@ export const Placement_LabelsEntry: MessageFns<Placement_LabelsEntry> = {
 };
 
 function createBaseEgress(): Egress {
-  return { allow: [] };
+  return { allow: [], deny: [] };
 }
 
 export const Egress: MessageFns<Egress> = {
   encode(message: Egress, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     for (const v of message.allow) {
       writer.uint32(10).string(v!);
+    }
+    for (const v of message.deny) {
+      writer.uint32(18).string(v!);
     }
     return writer;
   },
@@ -1222,6 +1227,14 @@ export const Egress: MessageFns<Egress> = {
             message.allow.push(reader.string());
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.deny.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1240,6 +1253,7 @@ export const Egress: MessageFns<Egress> = {
   fromPartial(object: DeepPartial<Egress>): Egress {
     const message = createBaseEgress();
     message.allow = object.allow?.map((e) => e) || [];
+    message.deny = object.deny?.map((e) => e) || [];
     return message;
   },
 };

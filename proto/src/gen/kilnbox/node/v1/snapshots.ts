@@ -59,6 +59,8 @@ export interface GetSnapshotResponse {
 export interface UpdateSnapshotRequest {
   snapshot: SnapshotRef | undefined;
   poolSize: number;
+  /** Its name has gone to a newer snapshot. The pool then stays as it is. */
+  dropName?: boolean | undefined;
 }
 
 export interface UpdateSnapshotResponse {
@@ -637,7 +639,7 @@ export const GetSnapshotResponse: MessageFns<GetSnapshotResponse> = {
 };
 
 function createBaseUpdateSnapshotRequest(): UpdateSnapshotRequest {
-  return { snapshot: undefined, poolSize: 0 };
+  return { snapshot: undefined, poolSize: 0, dropName: undefined };
 }
 
 export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
@@ -647,6 +649,9 @@ export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
     }
     if (message.poolSize !== 0) {
       writer.uint32(16).uint32(message.poolSize);
+    }
+    if (message.dropName !== undefined) {
+      writer.uint32(24).bool(message.dropName);
     }
     return writer;
   },
@@ -680,6 +685,14 @@ export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
             message.poolSize = reader.uint32();
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.dropName = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -701,6 +714,7 @@ export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
       ? SnapshotRef.fromPartial(object.snapshot)
       : undefined;
     message.poolSize = object.poolSize ?? 0;
+    message.dropName = object.dropName ?? undefined;
     return message;
   },
 };
