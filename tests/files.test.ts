@@ -28,10 +28,10 @@ describe.each(CONTRACT_TIERS)("%s", (isolation) => {
 
   test("an overwrite that is cut off leaves the old file whole, and nothing beside it", async () => {
     await box.files.write("/tmp/cut/file", "old");
-    const abort = new AbortController();
-    const endless = new ReadableStream({ start: (stream) => stream.enqueue(randomBytes(300_000)) });
+    const [abort, usedKb] = [new AbortController(), Number(await sh(box, "df --output=used / | tail -1"))];
+    const endless = new ReadableStream({ start: (stream) => stream.enqueue(randomBytes(4_000_000)) });
     const writing = box.files.write("/tmp/cut/file", endless, { signal: abort.signal }).catch((error) => error);
-    await expect.poll(() => sh(box, "find /tmp/cut -size +200k | wc -l")).toBe("1");
+    await expect.poll(() => sh(box, "df --output=used / | tail -1").then(Number)).toBeGreaterThan(usedKb + 2000);
     abort.abort();
     expect((await writing).name).toBe("AbortError");
     await expect.poll(() => sh(box, "ls -A /tmp/cut")).toBe("file");
@@ -56,6 +56,37 @@ describe.each(CONTRACT_TIERS)("%s", (isolation) => {
     expect(await sh(box, "stat -c '%a %U' /tmp/script; readlink /tmp/link; cat /tmp/script")).toBe(
       "750 user\nscript\nnew",
     );
+  });
+
+  test.each([10, 600_000])("a write of %i bytes goes into the file that is there, as a shell's would", async (size) => {
+    const path = `/tmp/shared-${size}`;
+    await sh(box, `install -m 666 /dev/null ${path}; ln ${path} ${path}.twin; tail -f ${path} >${path}.seen 2>&1 &`);
+    await expect.poll(() => sh(box, `ls -l /proc/[0-9]*/fd 2>/dev/null | grep -c '${path}$'; true`)).toBe("1");
+    await box.files.write(path, randomBytes(size), { user: "user" });
+    expect(await sh(box, `stat -c '%U %a %h %s' ${path}.twin`)).toBe(`root 666 2 ${size}`);
+    await expect.poll(async () => (await box.files.stat(`${path}.seen`)).sizeBytes).toBe(size);
+  });
+
+  test.each([10, 600_000])("a watch sees a new file of %i bytes made and written, under its own name", async (size) => {
+    const dir = `/tmp/watched-${size}`;
+    await box.files.mkdir(dir);
+    const [changes, seen] = [await box.files.watch(dir), new Set()];
+    await box.files.write(`${dir}/new`, randomBytes(size));
+    await box.files.mkdir(`${dir}/end`);
+    for await (const { type, path } of changes) {
+      if (path.endsWith("end")) break;
+      seen.add(`${type} ${path.slice(dir.length)}`);
+    }
+    expect([...seen]).toEqual(["create /new", "write /new"]);
+  });
+
+  test("a program that is running can be replaced", async () => {
+    await sh(
+      box,
+      "cp /bin/sleep /tmp/running; /tmp/running 600 &>/dev/null & until [ /proc/$!/exe -ef /tmp/running ]; do :; done",
+    );
+    await box.files.write("/tmp/running", "#!/bin/sh\necho new");
+    expect(await sh(box, "/tmp/running")).toBe("new");
   });
 
   test("the files that name the machine can be written like any other", async () => {

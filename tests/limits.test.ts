@@ -20,7 +20,10 @@ describe.each([...new Set([QUICK_TIER, ...CONTRACT_TIERS])])("%s", (isolation) =
     expect(await sh(neighbour, "head -c 20M /dev/zero >f && sync f && tail f | wc -c")).toBe("20971520");
 
   testAtNativeSpeed(isolation)("a fork bomb is held to its command's share, and can be killed", async () => {
-    await using box = await cluster.create({ isolation });
+    // gVisor allows as many as the sandbox has megabytes, and takes minutes to fork a thousand times under such a load.
+    const { ownKernel, bootsLinux } = capabilitiesOf(isolation);
+    const [size, limit] = ownKernel && !bootsLinux && !FULL ? [SMALL, SMALL.memoryMb] : [{}, 1024];
+    await using box = await cluster.create({ isolation, ...size });
     // Each process forks for as long as it can, and stays. The parent says when the kernel first refused it.
     const bomb = await box.commands.start([
       "perl",
@@ -28,9 +31,9 @@ describe.each([...new Set([QUICK_TIER, ...CONTRACT_TIERS])])("%s", (isolation) =
       '$| = 1; $first = $$; 1 while defined fork; print "refused\n" if $$ == $first; sleep 3 and fork while 1',
     ]);
     for await (const event of bomb.output()) if (event.type === "stdout") break;
-    const count = () => sh(box, "cat $(find /sys/fs/cgroup -path '*/work/pids.current')").then(Number);
-    expect(await count()).toBeGreaterThan(1000);
-    expect(await count()).toBeLessThan(1040);
+    const count = () => sh(box, "cat /sys/fs/cgroup/{,pids/}work/pids.current 2>/dev/null; :").then(Number);
+    expect(await count()).toBeGreaterThan(limit - 24);
+    expect(await count()).toBeLessThan(limit + 16);
     await neighbourWorks();
     await bomb.kill();
     await expect.poll(count).toBeLessThan(10);

@@ -15,11 +15,15 @@ import (
 type scope struct {
 	User string // a name or a number, with an optional ":group"
 	Cwd  string // the user's home if empty, and relative to it if relative
+	// For a file call: it has root's permissions, and what it makes is the user's.
+	AsRoot bool
 }
 
 type actor struct {
 	name, home, cwd string
 	credential      syscall.Credential
+	// Who is to own what is made, if the kernel won't see to that.
+	owner *syscall.Credential
 }
 
 func (s scope) resolve() (actor, error) {
@@ -59,14 +63,15 @@ func lookUpUser(name string) (actor, error) {
 		if err != nil {
 			return actor{}, faultf("invalid_request", "There is no user %q in the sandbox. Name one from its /etc/passwd, or a number.", name)
 		}
-		return actor{name: name, home: "/", credential: syscall.Credential{Uid: uid, Gid: uid}}, nil
+		// In root's group, as under Docker.
+		return actor{name: name, home: "/", credential: syscall.Credential{Uid: uid}}, nil
 	}
 	a := actor{name: found.Username, home: found.HomeDir}
 	if a.credential.Uid, err = parseID(found.Uid); err == nil {
 		a.credential.Gid, err = parseID(found.Gid)
 	}
 	if err != nil {
-		return a, faultf("invalid_request", "The user %q has an id above 65535, which a sandbox can't act as. Give it a lower one.", name)
+		return a, faultf("invalid_request", "The user %q has an id above 65535, which only a microVM has. Give it a lower one.", name)
 	}
 	groups, _ := found.GroupIds()
 	for _, text := range groups {
@@ -77,9 +82,11 @@ func lookUpUser(name string) (actor, error) {
 	return a, nil
 }
 
-// parseID accepts the ids that a container has a mapping for.
+// idBits is 16 where the host maps the sandbox's ids to its own.
+var idBits = 16
+
 func parseID(text string) (uint32, error) {
-	id, err := strconv.ParseUint(text, 10, 16)
+	id, err := strconv.ParseUint(text, 10, idBits)
 	return uint32(id), err
 }
 
@@ -101,7 +108,10 @@ func (s scope) act(work func(actor) error) error {
 		return err
 	}
 	c := a.credential
-	if c.Uid == 0 && c.Gid == 0 {
+	if s.AsRoot {
+		a.owner = &c
+	}
+	if s.AsRoot || (c.Uid == 0 && c.Gid == 0) {
 		return work(a)
 	}
 	done := make(chan error, 1)

@@ -58,6 +58,7 @@ func newAgent(cgroups *cgroupTree, kernel kernel) *agent {
 		"file.watch":      call(watchFiles),
 		"file.poll":       call(a.pollWatch),
 		"archive.read":    call(readArchive),
+		"tree.read":       call(readTree),
 		"archive.write":   a.committed(commitAll, call(writeArchive)),
 		"file.read":       call(readFile),
 		"file.write":      a.committed(commitNames, call(a.writeFile)),

@@ -14,6 +14,8 @@ type bootOptions struct {
 	Plain []string
 	// The image's own PID 1, beside which this agent then runs.
 	Init string
+	// The sizes of the image's layers, if it has several.
+	Layers []int64
 	// How many devices the machine has for volumes.
 	Slots int
 }

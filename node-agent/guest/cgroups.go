@@ -21,6 +21,7 @@ type cgroupTree struct {
 
 	// Under version 1, this agent's own lists of tasks, in the order of `controllers`.
 	homes []cgroupFile
+	size  *containerSize
 
 	mutex              sync.Mutex
 	maxTasksPerCommand int
@@ -82,6 +83,7 @@ func (t *cgroupTree) prepare(memoryBytes int64, maxTasks, maxTasksPerCommand int
 }
 
 func (t *cgroupTree) acquire() (*commandGroup, error) {
+	t.size.refresh()
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	for i := len(t.retired) - 1; i >= 0; i-- {

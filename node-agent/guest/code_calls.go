@@ -16,7 +16,11 @@ type contextTable struct {
 	all   []*codeContext
 }
 
-type contextRequest struct{ ID, Action string }
+type contextRequest struct {
+	ID, Action string
+	// With this, an interrupt is for that cell alone, which may still be waiting.
+	CellID string
+}
 
 type contextInfo struct {
 	ID       string `json:"id"`
@@ -95,6 +99,12 @@ func (a *agent) listContexts(st *stream, _ struct{}) error {
 }
 
 func (a *agent) controlContext(_ *stream, request contextRequest) error {
+	if request.CellID != "" {
+		return a.processes.with(request.CellID, func(cell *process) error {
+			go cell.abandon()
+			return nil
+		})
+	}
 	c, err := a.contexts.obtain(request.ID, nil, nil)
 	if err != nil {
 		return err
@@ -128,7 +138,7 @@ func (a *agent) runCell(st *stream, request cellRequest) error {
 			return nil, err
 		}
 		cell := newProcess(request.ID, "")
-		cell.isCell, cell.reaped = true, true
+		cell.isCell, cell.reaped, cell.interrupts = true, true, make(chan struct{}, 1)
 		go c.run(cell, request)
 		return cell, nil
 	}
@@ -142,7 +152,11 @@ func (a *agent) runCell(st *stream, request cellRequest) error {
 				return err
 			}
 		}
-		if err := sendOutput(st, cell, request.Offset, true); err != nil {
+		var results *resultCursor
+		if request.StreamResults {
+			results = &resultCursor{}
+		}
+		if err := sendOutput(st, cell, request.Offset, true, results); err != nil {
 			return err
 		}
 		if cell.failure != nil {

@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
-// How long a cell has to heed the interrupt that its timeout sends, before its interpreter is killed.
-const interruptGrace = 5 * time.Second
+const (
+	// How long a cell has to heed the interrupt that its timeout sends, before its interpreter is killed.
+	interruptGrace  = 5 * time.Second
+	abandonTries    = 5
+	abandonInterval = 2 * time.Second
+)
 
 // contextSpec says how to start a context's interpreter, again and again if need be.
 type contextSpec struct {
@@ -23,6 +27,8 @@ type codeContext struct {
 	spec      contextSpec
 	processes *processTable
 	turn      chan struct{}
+	// The cell that has the turn.
+	running atomic.Pointer[process]
 	// The variables that a copy of the guest was given. It needs no lock, which a frozen guest might be holding.
 	news atomic.Pointer[map[string]string]
 
@@ -30,7 +36,6 @@ type codeContext struct {
 	current *interpreter
 	// Whether a user's code has run in the current interpreter, so that its end loses something.
 	used    bool
-	busy    bool
 	deleted bool
 }
 
@@ -50,6 +55,8 @@ type cellRequest struct {
 	Forget bool
 	Offset int64
 	Follow bool
+	// Results are also sent as they come.
+	StreamResults bool
 }
 
 func newCodeContext(spec contextSpec, processes *processTable) *codeContext {
@@ -84,9 +91,25 @@ func (c *codeContext) start() error {
 	return err
 }
 
+// run counts the wait for its turn against a cell's timeout, but not the start of an interpreter for it.
 func (c *codeContext) run(cell *process, request cellRequest) {
-	c.turn <- struct{}{}
+	timeout := time.Duration(request.TimeoutMs) * time.Millisecond
+	neverRan := func(timedOut bool) {
+		cell.finish(exitStatus{ExitCode: 1, NeverRan: true, TimedOut: timedOut, DurationMs: time.Since(cell.started).Milliseconds()})
+	}
+	select {
+	case c.turn <- struct{}{}:
+	case <-cell.interrupts:
+		neverRan(false)
+		return
+	case <-time.After(timeout):
+		neverRan(true)
+		return
+	}
 	defer func() { <-c.turn }()
+	timeout -= time.Since(cell.started)
+	c.running.Store(cell)
+	defer c.running.Store(nil)
 	if request.Launch != nil {
 		c.adopt(*request.Launch, request.Fresh)
 	}
@@ -98,34 +121,67 @@ func (c *codeContext) run(cell *process, request cellRequest) {
 		return
 	}
 	c.mutex.Lock()
-	c.used, c.busy = c.used || !request.Forget, true
+	interrupted := len(cell.interrupts) > 0
+	c.used = c.used || !(request.Forget || interrupted)
 	c.mutex.Unlock()
+	if interrupted {
+		cell.finish(exitStatus{ExitCode: 1, NeverRan: true, StateLost: lost})
+		return
+	}
 
-	started, timeout := time.Now(), time.Duration(request.TimeoutMs)*time.Millisecond
-	var timedOut atomic.Bool
-	interrupt := time.AfterFunc(timeout, func() {
-		timedOut.Store(true)
-		in.signal(syscall.SIGINT)
-	})
-	kill := time.AfterFunc(timeout+interruptGrace, in.kill)
 	env := map[string]string{}
 	maps.Copy(env, c.spec.Launch.Env)
 	maps.Copy(env, request.Env)
 	if !request.Forget {
 		in.cells++
 	}
-	survived := in.run(cell, request.Code, env)
-	interrupt.Stop()
-	kill.Stop()
+	started, ended := time.Now(), make(chan bool)
+	go func() { ended <- in.run(cell, request.Code, env) }()
+	survived, timedOut := awaitCell(in, cell, ended, timeout)
 
 	c.mutex.Lock()
-	c.used, c.busy = c.used && survived, false
+	c.used = c.used && survived
 	c.mutex.Unlock()
-	exit := exitStatus{Ordinal: in.cells, TimedOut: timedOut.Load(), StateLost: lost || !survived, DurationMs: time.Since(started).Milliseconds()}
+	exit := exitStatus{Ordinal: in.cells, TimedOut: timedOut, StateLost: lost || !survived, DurationMs: time.Since(started).Milliseconds()}
 	if !survived {
 		exit.ExitCode, exit.OomKilled = 1, in.oomKilled
 	}
 	cell.finish(exit)
+}
+
+func awaitCell(in *interpreter, cell *process, ended <-chan bool, timeout time.Duration) (survived, timedOut bool) {
+	for late, stuck := time.After(timeout), time.After(timeout+interruptGrace); ; {
+		select {
+		case survived = <-ended:
+			return survived, timedOut
+		case <-cell.interrupts:
+			in.signal(syscall.SIGINT)
+		case <-late:
+			timedOut = true
+			in.signal(syscall.SIGINT)
+		case <-stuck:
+			in.kill()
+		}
+	}
+}
+
+func (cell *process) interrupt() {
+	select {
+	case cell.interrupts <- struct{}{}:
+	default:
+	}
+}
+
+// abandon interrupts a cell more than once if need be, since an interpreter that has yet to begin the cell ignores that.
+func (cell *process) abandon() {
+	for range abandonTries {
+		cell.interrupt()
+		select {
+		case <-cell.finished:
+			return
+		case <-time.After(abandonInterval):
+		}
+	}
 }
 
 // adopt needs the turn. An interpreter that was started ahead knew nothing of the sandbox's variables.
@@ -158,10 +214,8 @@ func (c *codeContext) takeNews() {
 }
 
 func (c *codeContext) interrupt() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.busy && c.current != nil {
-		c.current.signal(syscall.SIGINT)
+	if cell := c.running.Load(); cell != nil {
+		cell.interrupt()
 	}
 }
 

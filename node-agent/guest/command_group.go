@@ -23,7 +23,7 @@ type commandGroup struct {
 
 func newCommandGroup(t *cgroupTree, path string) (*commandGroup, error) {
 	g := &commandGroup{tree: t, path: path}
-	failure := errors.Join(t.mkdir(path), g.limitTasks(t.maxTasksPerCommand))
+	failure := errors.Join(t.mkdir(path), g.limitTasks(t.maxTasksPerCommand), t.size.showIn(path))
 	open := func(controller, name string, mode int) cgroupFile {
 		file, err := openCgroupFile(filepath.Join(t.roots[controller], path, name), mode)
 		failure = errors.Join(failure, err)
@@ -76,6 +76,7 @@ func (g *commandGroup) forkExec(program string, argv []string, attributes *sysca
 		}
 		defer t.homes[i].enter()
 	}
+	defer t.size.pin()()
 	return syscall.ForkExec(program, argv, attributes)
 }
 

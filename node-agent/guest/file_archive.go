@@ -72,6 +72,7 @@ func addToArchive(out *tar.Writer, entry fileEntry, name string) error {
 
 // unpacker writes an archive's entries into a folder, each file whole or not at all, and all owned by the acting user.
 type unpacker struct {
+	actor    actor
 	root     string
 	symlinks map[string]bool
 	// Set last, since a folder's own mode may forbid writing to it.
@@ -80,7 +81,7 @@ type unpacker struct {
 
 func writeArchive(st *stream, request fileRequest) error {
 	return request.act(func(a actor) error {
-		u := unpacker{root: a.folderPath(request.Path), symlinks: map[string]bool{}}
+		u := unpacker{actor: a, root: a.folderPath(request.Path), symlinks: map[string]bool{}}
 		if err := os.MkdirAll(u.root, 0o777); err != nil {
 			return err
 		}
@@ -151,14 +152,22 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 		u.folders = append(u.folders, tar.Header{Name: path, Mode: int64(mode), ModTime: header.ModTime})
 		return os.MkdirAll(path, 0o777)
 	case tar.TypeReg, tar.TypeGNUSparse:
-		if err := writeAtomically(path, content, writeOptions{mode: &mode}); err != nil {
+		// As tar does, it replaces a file and doesn't write into it.
+		path, old, err := findTarget(path)
+		if err == nil {
+			err = u.actor.makeParents(path)
+		}
+		if err == nil {
+			err = aboutFile(path, replaceFile(path, content, old, writeOptions{mode: &mode}))
+		}
+		if err != nil {
 			return err
 		}
 		return os.Chtimes(path, time.Time{}, header.ModTime)
 	case tar.TypeSymlink:
 		u.symlinks[path] = true
 		syscall.Unlink(path)
-		return symlink(header.Linkname, path)
+		return u.actor.symlink(header.Linkname, path)
 	case tar.TypeLink:
 		original, err := u.place(header.Linkname)
 		if err != nil || original == path {
@@ -166,7 +175,7 @@ func (u *unpacker) add(header *tar.Header, content io.Reader) error {
 		}
 		u.symlinks[path] = u.symlinks[original]
 		syscall.Unlink(path)
-		return errors.Join(makeParents(path), os.Link(original, path))
+		return errors.Join(u.actor.makeParents(path), os.Link(original, path))
 	}
 	return faultf("invalid_request", "The archive's entry %q is a device or a pipe. Leave it out.", header.Name)
 }

@@ -22,16 +22,16 @@ func changeFile(_ *stream, request changeRequest) error {
 		path := a.path(request.Path)
 		switch request.Action {
 		case "mkdir":
-			if err := os.MkdirAll(path, 0o777); err != nil {
+			if err := a.makeFolders(path); err != nil {
 				return err
 			}
 			return setMode(path, request.Mode)
 		case "chmod":
 			return setMode(path, request.Mode)
 		case "move":
-			return move(path, a.path(request.To))
+			return a.move(path, a.path(request.To))
 		case "symlink":
-			return symlink(request.To, path)
+			return a.symlink(request.To, path)
 		case "remove":
 			return remove(path, request.Recursive)
 		}
@@ -49,17 +49,41 @@ func setMode(path string, mode *uint32) error {
 	return nil
 }
 
-func makeParents(path string) error {
+// give does nothing without an owner, or to a file that is that user's already.
+func give(path string, owner *syscall.Credential) error {
+	var stat syscall.Stat_t
+	if owner == nil || (syscall.Lstat(path, &stat) == nil && stat.Uid == owner.Uid) {
+		return nil
+	}
+	return os.Lchown(path, int(owner.Uid), int(owner.Gid))
+}
+
+// makeFolders is `mkdir -p`, and gives each folder that it makes to the actor's owner.
+func (a actor) makeFolders(path string) error {
+	if _, err := os.Stat(path); a.owner == nil || !errors.Is(err, fs.ErrNotExist) {
+		return os.MkdirAll(path, 0o777)
+	}
+	if err := a.makeParents(path); err != nil {
+		return err
+	}
+	if os.Mkdir(path, 0o777) == nil {
+		return give(path, a.owner)
+	}
+	// Another call may have made it meanwhile.
+	return os.MkdirAll(path, 0o777)
+}
+
+func (a actor) makeParents(path string) error {
 	dir, _ := filepath.Split(strings.TrimRight(path, "/"))
-	return os.MkdirAll("/"+strings.TrimPrefix(dir, "/"), 0o777)
+	return a.makeFolders("/" + strings.TrimPrefix(dir, "/"))
 }
 
 // move is rename(2): it replaces a file or an empty folder, and doesn't cross file systems.
-func move(from, to string) error {
+func (a actor) move(from, to string) error {
 	if _, err := os.Lstat(from); err != nil {
 		return err
 	}
-	if err := makeParents(to); err != nil {
+	if err := a.makeParents(to); err != nil {
 		return err
 	}
 	if err := syscall.Rename(from, to); err != nil {
@@ -68,8 +92,8 @@ func move(from, to string) error {
 	return nil
 }
 
-func symlink(target, path string) error {
-	if err := makeParents(path); err != nil {
+func (a actor) symlink(target, path string) error {
+	if err := a.makeParents(path); err != nil {
 		return err
 	}
 	return os.Symlink(target, path)

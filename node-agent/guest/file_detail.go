@@ -42,22 +42,26 @@ func (known accountNames) of(uid, gid uint32) [2]string {
 
 func detailOf(entry fileEntry, known accountNames) *fileDetail {
 	names := known.of(entry.UID, entry.GID)
-	detail := &fileDetail{Owner: names[0], Group: names[1], Attributes: map[string]string{}}
+	detail := &fileDetail{Owner: names[0], Group: names[1], Attributes: userAttributesOf(entry.Path)}
 	if entry.Type == "symlink" {
 		detail.Resolved, _ = filepath.EvalSymlinks(entry.Path)
 		target, _ := describeFile(detail.Resolved)
 		detail.ResolvedType = target.Type
 	}
-	buffer := make([]byte, maxAttributeBytes)
-	size, _ := syscall.Listxattr(entry.Path, buffer)
+	return detail
+}
+
+func userAttributesOf(path string) map[string]string {
+	attributes, buffer := map[string]string{}, make([]byte, maxAttributeBytes)
+	size, _ := syscall.Listxattr(path, buffer)
 	for name := range strings.SplitSeq(string(buffer[:max(size, 0)]), "\x00") {
 		if !strings.HasPrefix(name, "user.") {
 			continue
 		}
 		// The values share one buffer, which bounds them all together.
-		if size, err := syscall.Getxattr(entry.Path, name, buffer); err == nil && size <= len(buffer) {
-			detail.Attributes[name], buffer = string(buffer[:size]), buffer[size:]
+		if size, err := syscall.Getxattr(path, name, buffer); err == nil && size <= len(buffer) {
+			attributes[name], buffer = string(buffer[:size]), buffer[size:]
 		}
 	}
-	return detail
+	return attributes
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 )
@@ -75,7 +76,7 @@ func watch(ctx context.Context, st eventSink, request watchRequest) error {
 func (w *watcher) emit(kind, path string) error { return w.st.queueMessage(fileEvent{kind, path}) }
 
 func (w *watcher) add(dir string) error {
-	id, err := syscall.InotifyAddWatch(w.fd, dir, watchedEvents|syscall.IN_ONLYDIR)
+	id, err := syscall.InotifyAddWatch(w.fd, dir, watchedEvents|syscall.IN_ONLYDIR|syscall.IN_EXCL_UNLINK)
 	if err == syscall.ENOSPC || len(w.folders) >= maxWatchedFolders {
 		return faultf("invalid_request", "%s has too many folders to watch; the limit is %d. Watch a part of it.", w.root, maxWatchedFolders)
 	}
@@ -92,7 +93,7 @@ func (w *watcher) addTree(dir string, isNew bool) error {
 		return err
 	}
 	return walk(dir, maxDepth, nil, func(entry fileEntry) error {
-		if isNew {
+		if isNew && !isTemporary(filepath.Base(entry.Path)) {
 			if err := w.emit("create", entry.Path); err != nil {
 				return err
 			}
@@ -123,7 +124,7 @@ func (w *watcher) handle(id int32, mask uint32, name string) error {
 	if mask&syscall.IN_DELETE_SELF != 0 && dir == w.root {
 		return w.emit("remove", dir)
 	}
-	if !known || name == "" {
+	if !known || name == "" || isTemporary(name) {
 		return nil
 	}
 	path, isTree := childPath(dir, name), w.recursive && mask&syscall.IN_ISDIR != 0

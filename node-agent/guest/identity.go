@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -19,11 +17,11 @@ type identity struct {
 	bootID     *os.File
 }
 
-// open keeps a microVM's files in memory, mounted over the image's as a container engine would. A write to the disk would
-// take a clone longer than all the rest of its handshake.
+// open keeps a microVM's files in memory, mounted over the image's as a container engine would, since a clone's write to the
+// disk is slow.
 func (id *identity) open() error {
 	id.files = map[string]*os.File{}
-	for _, name := range []string{"hostname", "hosts", "machine-id"} {
+	for _, name := range []string{"hostname", "machine-id"} {
 		path := filepath.Join("/etc", name)
 		file, err := openSystemFile(path)
 		if err == nil && id.ownsKernel {
@@ -56,19 +54,15 @@ func (id *identity) write(name string, text []byte) error {
 	return unlessFull(overwrite(id.files[name], text))
 }
 
-// assume keeps what the user has added to /etc/hosts.
 func (id *identity) assume(hostname, machineID string, restored bool) error {
 	if hostname == id.hostname {
 		return nil
 	}
-	hosts := []byte("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n127.0.1.1 " + hostname + "\n")
+	// It is the user's file, and what they have done to it must not keep the sandbox from starting.
+	updateHosts(hostname)
 	var err error
-	if restored && id.files["hosts"] != nil {
-		hosts, err = io.ReadAll(io.NewSectionReader(id.files["hosts"], 0, 1<<20))
-		hosts = bytes.ReplaceAll(hosts, []byte(id.hostname), []byte(hostname))
-	}
 	if restored {
-		err = errors.Join(err, id.redrawBootID())
+		err = id.redrawBootID()
 	}
 	if id.ownsKernel {
 		err = errors.Join(err, syscall.Sethostname([]byte(hostname)))
@@ -77,7 +71,6 @@ func (id *identity) assume(hostname, machineID string, restored bool) error {
 	return errors.Join(err,
 		id.write("hostname", []byte(hostname+"\n")),
 		id.write("machine-id", []byte(machineID+"\n")),
-		id.write("hosts", hosts),
 	)
 }
 

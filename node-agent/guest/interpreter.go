@@ -180,6 +180,8 @@ func (in *interpreter) collect(cell *process, request []byte) bool {
 			return true
 		}
 		if err == nil {
+			// What was printed before a result stays before it.
+			in.attach(cell)
 			cell.update(func() { cell.log.addResult(line, size) })
 		}
 	}

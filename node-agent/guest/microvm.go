@@ -7,12 +7,11 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"kilnbox/guest/headroom"
 )
 
-const sysFinitModule = 313
+const readOnly = syscall.MS_RDONLY
 
 type mount struct {
 	source, target, kind string
@@ -43,6 +42,7 @@ func serveSerialPort(options bootOptions, setUp *os.File) error {
 	if err != nil {
 		return err
 	}
+	idBits = 32
 	agent := newAgent(newCgroupTree(map[string]string{"unified": "/sys/fs/cgroup"}), microVMKernel)
 	agent.setUp = setUp
 	if agent.slots, err = parkSlots(options.Slots); err != nil {
@@ -68,14 +68,14 @@ func boot(options bootOptions) error {
 	if err != nil {
 		return err
 	}
-	err = mountAll(
-		mount{image, "/image", "ext4", syscall.MS_RDONLY, ""},
-		mount{disk, "/disk", "ext4", syscall.MS_NOATIME, "noinit_itable,no_prefetch_block_bitmaps"},
-	)
+	lower, err := mountLayers(image, options.Layers, "/image")
 	if err != nil {
 		return err
 	}
-	if err := headroom.During(disk, "/disk", func() error { return mountRoot(options.Plain) }); err != nil {
+	if err := mountAll(mount{disk, "/disk", "ext4", syscall.MS_NOATIME, "noinit_itable,no_prefetch_block_bitmaps"}); err != nil {
+		return err
+	}
+	if err := headroom.During(disk, "/disk", func() error { return mountRoot(lower, options.Plain) }); err != nil {
 		return err
 	}
 	err = mountAll(
@@ -84,26 +84,30 @@ func boot(options bootOptions) error {
 		mount{"proc", "/new/proc", "proc", inert, ""},
 		mount{"devpts", "/new/dev/pts", "devpts", syscall.MS_NOSUID, "gid=5,mode=620,ptmxmode=666"},
 		mount{"shm", "/new/dev/shm", "tmpfs", inert, "mode=1777"},
+		mount{"mqueue", "/new/dev/mqueue", "mqueue", inert, ""},
+		mount{optionalModules, "/new" + parkedModules, "", syscall.MS_BIND, ""},
 		mount{"cgroup", "/new/sys/fs/cgroup", "cgroup2", inert, ""},
 	)
 	if err != nil {
 		return err
 	}
-	// As udev would.
-	if err := os.Chmod("/new/dev/fuse", 0o666); err != nil {
+	if err := switchRoot("/new"); err != nil {
 		return err
 	}
-	return switchRoot("/new")
+	offerModules()
+	return makeDevices()
 }
 
 // mountRoot lays the disk over the image, at /new. The plain folders are the disk's own, with no overlay.
-func mountRoot(plain []string) error {
+func mountRoot(lower string, plain []string) error {
+	// What was put in /run was for the last boot's processes. The image's own folders there stay, as they do under Docker.
+	os.RemoveAll("/disk/upper/run")
 	for _, dir := range []string{"/disk/upper", "/disk/work"} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
 	}
-	err := mountAll(mount{"overlay", "/new", "overlay", 0, "lowerdir=/image,upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on"})
+	err := mountAll(mount{"overlay", "/new", "overlay", 0, "lowerdir=" + lower + ",upperdir=/disk/upper,workdir=/disk/work,redirect_dir=on"})
 	if err != nil {
 		return err
 	}
@@ -146,28 +150,6 @@ func mountAll(mounts ...mount) error {
 		}
 	}
 	return nil
-}
-
-// loadModules relies on the files' names sorting in loading order.
-func loadModules(engines bool) error {
-	names, _ := filepath.Glob("/modules/*.ko")
-	if more, _ := filepath.Glob("/modules/engines/*.ko"); engines {
-		names = append(names, more...)
-	}
-	for _, name := range names {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		var noParameters byte
-		_, _, errno := syscall.Syscall(sysFinitModule, file.Fd(), uintptr(unsafe.Pointer(&noParameters)), 0)
-		file.Close()
-		// ENODEV comes from a module that wants an instruction which this CPU lacks; a generic one follows it.
-		if errno != 0 && errno != syscall.EEXIST && errno != syscall.ENODEV {
-			return fmt.Errorf("load %s: %w", name, errno)
-		}
-	}
-	return os.RemoveAll("/modules")
 }
 
 // findDevice waits for the device whose sysfs attribute holds the label, since numbering follows the order of probing.

@@ -42,6 +42,8 @@ type outputLog struct {
 	// A cell's results, as lines of JSON.
 	results            []byte
 	omittedResultBytes int
+	// For each of those lines, how much output there was when it came.
+	resultOffsets []int64
 }
 
 func (l *chunkList) add(offset int64, data []byte) {
@@ -93,7 +95,7 @@ func (l *outputLog) addResult(line []byte, size int) {
 		l.omittedResultBytes += size
 		return
 	}
-	l.results = append(l.results, line...)
+	l.results, l.resultOffsets = append(l.results, line...), append(l.resultOffsets, l.end)
 	loggedBytes.Add(int64(size))
 }
 
@@ -113,7 +115,7 @@ func (l *outputLog) from(offset int64) (source int, found chunk, ok bool) {
 
 func (l *outputLog) discard() {
 	loggedBytes.Add(-int64(len(l.results)))
-	l.results = nil
+	l.results, l.resultOffsets = nil, nil
 	for _, list := range []*chunkList{&l.heads[0], &l.heads[1], &l.tails[0], &l.tails[1]} {
 		list.charge(-list.cost)
 		list.chunks = nil

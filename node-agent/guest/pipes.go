@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"syscall"
 	"time"
 )
+
+const firstUserID = 1000
 
 // stdio is both ends of a new process's standard streams.
 type stdio struct {
@@ -45,9 +48,10 @@ func (s *stdio) addPipe(childEnd int, owner syscall.Credential) (*os.File, error
 	if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
 		return nil, err
 	}
-	// Opening /dev/stdout opens the pipe anew, which only its owner may do.
-	if owner.Uid != 0 {
-		syscall.Fchown(ends[childEnd], int(owner.Uid), int(owner.Gid))
+	// Opening /dev/stdout opens the pipe anew, perhaps after su. Only a process that holds the pipe can find it.
+	if syscall.Fchmod(ends[childEnd], 0o666) != nil {
+		// gVisor lets in only root and one other user.
+		syscall.Fchown(ends[childEnd], int(cmp.Or(owner.Uid, firstUserID)), -1)
 	}
 	s.child = append(s.child, uintptr(ends[childEnd]))
 	syscall.SetNonblock(ends[1-childEnd], true)

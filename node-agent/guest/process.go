@@ -27,6 +27,8 @@ type exitStatus struct {
 	OomKilled  bool  `json:"oomKilled"`
 	DurationMs int64 `json:"durationMs"`
 	StateLost  bool  `json:"stateLost,omitempty"`
+	// A cell's timeout or an interrupt came before its turn did.
+	NeverRan bool `json:"neverRan,omitempty"`
 	// Which cell of its interpreter it was, from 1.
 	Ordinal int `json:"ordinal,omitempty"`
 }
@@ -55,8 +57,10 @@ type process struct {
 	// A cell has no process of its own, and may fail before it runs.
 	isCell  bool
 	failure error
-	stdin   *stdinPipe   // nil unless it was asked for
-	users   atomic.Int32 // calls that are reading it
+	// Says that a cell is to be interrupted, whether it runs or waits.
+	interrupts chan struct{}
+	stdin      *stdinPipe   // nil unless it was asked for
+	users      atomic.Int32 // calls that are reading it
 
 	// Held while signalling, so that the group can't pass to another command meanwhile.
 	signalling sync.Mutex

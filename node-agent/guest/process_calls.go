@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -31,7 +33,7 @@ func (a *agent) exec(st *stream, request execRequest) error {
 		if err := waitFor(st, p); err != nil {
 			return err
 		}
-		return sendOutput(st, p, 0, false)
+		return sendOutput(st, p, 0, false, nil)
 	})
 }
 
@@ -68,7 +70,7 @@ func (a *agent) streamOutput(st *stream, request processRequest) error {
 		if err := st.queueMessage(info); err != nil {
 			return err
 		}
-		return sendOutput(st, p, request.Offset, request.Wait)
+		return sendOutput(st, p, request.Offset, request.Wait, nil)
 	})
 }
 
@@ -110,15 +112,38 @@ func waitFor(st *stream, p *process) error {
 	}
 }
 
-// sendOutput sends data frames of source (1 or 2), offset and bytes, and then the process's state.
-func sendOutput(st *stream, p *process, offset int64, follow bool) error {
+// resultCursor is how many of a cell's results have been sent among its output, and how many bytes they had.
+type resultCursor struct{ count, bytes int }
+
+// take gives the next result, unless there is output to send that came before it.
+func (c *resultCursor) take(log *outputLog, next chunk, isOutputLeft bool) []byte {
+	if c == nil || c.count >= len(log.resultOffsets) || (isOutputLeft && next.offset < log.resultOffsets[c.count]) {
+		return nil
+	}
+	rest := log.results[c.bytes:]
+	line := rest[:bytes.IndexByte(rest, '\n')+1]
+	c.count, c.bytes = c.count+1, c.bytes+len(line)
+	return line
+}
+
+const resultSource = 3
+
+func sendData(st *stream, source int, offset int64, data []byte) error {
+	return st.queue(frameData, append(binary.BigEndian.AppendUint64([]byte{byte(source)}, uint64(offset)), data...))
+}
+
+// sendOutput sends data frames of source (1 or 2), offset and bytes, and then the process's state. With a cursor, results go
+// among them, as source 3.
+func sendOutput(st *stream, p *process, offset int64, follow bool, results *resultCursor) error {
 	for until := p.info().OutputBytes; follow || offset < until; {
 		var source int
 		var next chunk
 		var found bool
+		var result []byte
 		ready := func() bool {
 			source, next, found = p.log.from(offset)
-			return found || p.exit != nil || !follow
+			result = results.take(&p.log, next, found)
+			return found || result != nil || p.exit != nil || !follow
 		}
 		p.mutex.Lock()
 		atOnce := ready()
@@ -131,11 +156,18 @@ func sendOutput(st *stream, p *process, offset int64, follow bool) error {
 				return err
 			}
 		}
+		for part := range slices.Chunk(result, chunkBytes) {
+			if err := sendData(st, resultSource, offset, part); err != nil {
+				return err
+			}
+		}
+		if result != nil {
+			continue
+		}
 		if !found {
 			break
 		}
-		payload := binary.BigEndian.AppendUint64([]byte{byte(source + 1)}, uint64(next.offset))
-		if err := st.queue(frameData, append(payload, next.data...)); err != nil {
+		if err := sendData(st, source+1, next.offset, next.data); err != nil {
 			return err
 		}
 		offset = next.end()

@@ -9,8 +9,9 @@ import (
 
 type resources struct {
 	// Only under a kernel of its own. A container's is for the host to say.
-	MemoryUsedBytes uint64 `json:"memoryUsedBytes"`
-	DiskUsedBytes   uint64 `json:"diskUsedBytes"`
+	MemoryUsedBytes  uint64 `json:"memoryUsedBytes"`
+	MemoryCacheBytes uint64 `json:"memoryCacheBytes"`
+	DiskUsedBytes    uint64 `json:"diskUsedBytes"`
 }
 
 func (a *agent) measure(st *stream, _ struct{}) error {
@@ -19,11 +20,13 @@ func (a *agent) measure(st *stream, _ struct{}) error {
 		return err
 	}
 	used := resources{DiskUsedBytes: (disk.Blocks - disk.Bfree) * uint64(disk.Bsize)}
+	a.cgroups.size.refresh()
+	text, err := os.ReadFile(meminfoPath)
+	if err != nil {
+		return err
+	}
+	used.MemoryCacheBytes = 1024 * kilobytesIn(string(text), "\nCached:")
 	if a.kernel != hostKernel {
-		text, err := os.ReadFile("/proc/meminfo")
-		if err != nil {
-			return err
-		}
 		used.MemoryUsedBytes = 1024 * (kilobytesIn(string(text), "MemTotal:") - kilobytesIn(string(text), "MemAvailable:"))
 	}
 	return st.queueMessage(used)

@@ -12,7 +12,9 @@ import (
 const reservedBytes = 64 << 20
 
 type setupRequest struct {
-	MemoryBytes        int64
+	MemoryBytes int64
+	// Given to a container only.
+	Cpus               int
 	MaxTasks           int
 	MaxTasksPerCommand int
 	Nameserver         string
@@ -50,6 +52,12 @@ func (a *agent) setup(_ *stream, request setupRequest) error {
 	if err := a.identity.open(); err != nil {
 		return err
 	}
+	if a.kernel == hostKernel {
+		var err error
+		if a.cgroups.size, err = newContainerSize(a.cgroups, request.MemoryBytes, request.Cpus); err != nil {
+			return err
+		}
+	}
 	return a.cgroups.prepare(request.MemoryBytes, request.MaxTasks, request.MaxTasksPerCommand)
 }
 
@@ -62,6 +70,13 @@ func prepareKernel(request setupRequest) error {
 		"vm/stat_interval":            "10",
 		// The kernel's default follows memory, and in a small guest would run out before the commands' limit does.
 		"kernel/threads-max": strconv.Itoa(2 * request.MaxTasks),
+		// These follow memory too, and a dev server watches every file of its project.
+		"fs/inotify/max_user_watches":   "1048576",
+		"fs/inotify/max_user_instances": "1024",
+		"fs/file-max":                   "9223372036854775807",
+		// As Debian sets them.
+		"vm/max_map_count": "1048576",
+		"kernel/pid_max":   "4194304",
 	} {
 		if err := os.WriteFile("/proc/sys/"+name, []byte(value), 0); err != nil {
 			return err
@@ -70,7 +85,7 @@ func prepareKernel(request setupRequest) error {
 	if err := stopIntervalTimer(); err != nil {
 		return err
 	}
-	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 65536, Max: 65536}); err != nil {
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 65536, Max: 524288}); err != nil {
 		return err
 	}
 	if err := setLinkUp("lo", true); err != nil || request.Interface == nil {

@@ -18,6 +18,8 @@ type mountRequest struct {
 	Slot     int
 	Path     string
 	ReadOnly bool
+	// It is an image that has layers of these sizes.
+	Layers []int64
 }
 
 func findSlot(slot int) (string, error) {
@@ -49,6 +51,14 @@ func (a *agent) mountVolume(_ *stream, request mountRequest) error {
 	disk, err := findSlot(request.Slot)
 	if err != nil {
 		return err
+	}
+	if len(request.Layers) > 0 {
+		lower, err := mountLayers(disk, request.Layers, fmt.Sprint("/dev/.layers", request.Slot))
+		if err != nil {
+			return err
+		}
+		// With this uuid, the whole has the file system id of its top layer, by which a build knows it again.
+		return mountAll(mount{"overlay", request.Path, "overlay", readOnly, "uuid=null,lowerdir=" + lower})
 	}
 	flags := uintptr(syscall.MS_NOATIME)
 	if request.ReadOnly {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -27,10 +28,12 @@ const (
 // overlay is a container's root file system, which appears at /rootfs in the jail. Files are stored under the ids that the
 // container sees, and idmapped mounts shift them to its range, so one image and one disk format serve every sandbox.
 type overlay struct {
-	Image     string // a folder
-	Disk      string // an ext4 file, which starts as a copy of FirstDisk
+	Layers    []string // the image's, as folders, lowest first
+	Disk      string   // an ext4 file, which starts as a copy of FirstDisk
 	FirstDisk string
 	FirstUID  int
+	// No process of the disk's last guest carries on.
+	Boots bool
 	// Files of the cgroup's, each of which gets a line with the loop device's numbers and the value.
 	DeviceLimits []struct{ File, Value string }
 }
@@ -75,7 +78,11 @@ func (o overlay) limit(loop *os.File) error {
 
 // join lays the disk over the image.
 func (o overlay) join() error {
-	for _, dir := range []string{"parts/raw/upper", "parts/raw/work", "parts/image", "parts/disk"} {
+	// What was put in /run was for the last boot's processes. The image's own folders there stay, as they do under Docker.
+	if o.Boots {
+		os.RemoveAll("parts/raw/upper/run")
+	}
+	for _, dir := range []string{"parts/raw/upper", "parts/raw/work"} {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
@@ -85,14 +92,23 @@ func (o overlay) join() error {
 		return fmt.Errorf("make a user namespace: %w", err)
 	}
 	defer users.Close()
-	for source, target := range map[string]string{o.Image: "parts/image", "parts/raw": "parts/disk"} {
+	sources := map[string]string{"parts/disk": "parts/raw"}
+	var lower []string
+	for i, layer := range slices.Backward(o.Layers) {
+		target := fmt.Sprint("parts/image", i)
+		sources[target], lower = layer, append(lower, target)
+	}
+	for target, source := range sources {
+		if err := os.Mkdir(target, 0o755); err != nil {
+			return err
+		}
 		if err := mountMapped(source, target, users); err != nil {
 			return fmt.Errorf("idmap %s: %w", source, err)
 		}
 	}
 	// Without redirect_dir, renaming a folder of the image's fails with EXDEV.
 	return mountNew("overlay", rootDir+"/rootfs", syscall.MS_NODEV,
-		"lowerdir=parts/image,upperdir=parts/disk/upper,workdir=parts/disk/work,redirect_dir=on")
+		"lowerdir="+strings.Join(lower, ":")+",upperdir=parts/disk/upper,workdir=parts/disk/work,redirect_dir=on")
 }
 
 func userNamespace(firstUID int) (users *os.File, err error) {
