@@ -1,7 +1,7 @@
 import { Language, newId } from "@kilnbox/model";
-import type { CellError, CellOutcome, CodeContext, Command, RunCodeResponse } from "@kilnbox/proto";
+import type { CellError, CellOutcome, CellResult, CodeContext, Command, RunCodeResponse } from "@kilnbox/proto";
 import { z } from "zod";
-import type { Image } from "../host/assets.ts";
+import type { Image } from "../host/image-files.ts";
 import type { Call } from "./call.ts";
 import type { Calls } from "./calls.ts";
 import { garbled, parseMessage } from "./fault.ts";
@@ -13,8 +13,9 @@ import { INTERPRETERS } from "./interpreters/interpreters.ts";
 const START_TIMEOUT_MS = 6 * 60_000;
 const MAX_RESULTS_COST = 9 * 1024 * 1024;
 const MAX_RESULTS = 1000;
+const NEWLINE = 10;
 
-const FORMATS = ["text", "html", "markdown", "latex", "png", "jpeg", "svg", "pdf", "json", "data"] as const;
+const FORMATS = ["text", "html", "markdown", "latex", "png", "jpeg", "svg", "pdf", "json", "data", "chart"] as const;
 const Line = z.object({
   result: z.object({ main: z.boolean(), formats: z.partialRecord(z.enum(FORMATS), z.string()) }).optional(),
   error: z.object({ name: z.string(), value: z.string(), traceback: z.string() }).optional(),
@@ -34,6 +35,7 @@ export interface Cell {
   env?: Record<string, string>;
   timeoutMs: number;
   offset?: number;
+  streamResults?: boolean;
   /** For a default context, should it have to be started. */
   launch?: Launch;
   /** Don't use a kernel that was started ahead. */
@@ -73,14 +75,14 @@ export class GuestCode {
     await call.message(ProcessInfo);
     call.startStreaming();
     yield {};
-    const { exit, outputBytes } = yield* outputOf(call, follow);
+    const { exit, outputBytes } = yield* outputOf(call, follow, resultReader());
     const { results, error, omittedResultBytes } = await resultsOf(call);
     if (!exit) throw garbled();
     const { timedOut, stateLost = false, durationMs, ordinal } = exit;
     yield {
       outcome: {
         results,
-        error: exit.exitCode === 0 ? error : death(exit),
+        error: exit.exitCode === 0 ? error : exit.neverRan ? neverRan(exit) : death(exit),
         timedOut,
         stateLost,
         durationMs,
@@ -100,9 +102,16 @@ export class GuestCode {
     return this.#calls.ask("context.list", {}, Contexts, { signal });
   }
 
-  controlContext(id: string, action: string, signal: AbortSignal): Promise<void> {
-    return this.#calls.tell("context.control", { id, action }, { signal, timeoutMs: START_TIMEOUT_MS });
+  controlContext(request: { id: string; action: string; cellId?: string }, signal: AbortSignal): Promise<void> {
+    return this.#calls.tell("context.control", request, { signal, timeoutMs: START_TIMEOUT_MS });
   }
+}
+
+function neverRan({ timedOut }: { timedOut: boolean }): CellError {
+  const value = timedOut
+    ? "The cell timed out while it waited for an earlier cell. Interrupt that one, or use another context."
+    : "The cell was interrupted before it began.";
+  return { name: "Interrupted", value, traceback: "" };
 }
 
 function death({ oomKilled, timedOut }: { oomKilled: boolean; timedOut: boolean }): CellError {
@@ -115,6 +124,29 @@ function death({ oomKilled, timedOut }: { oomKilled: boolean; timedOut: boolean 
 }
 
 /** The user's code can write these lines too, so one that makes no sense is left out rather than blamed on the guest. */
+function parseLine(line: string): z.infer<typeof Line> | undefined {
+  try {
+    return Line.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Takes the parts of results that come among a cell's output, and gives each result once it is whole. They begin the outcome's. */
+function resultReader(): (part: Buffer) => { result: CellResult }[] {
+  let [parts, cost, lines]: [Buffer[], number, number] = [[], 0, 0];
+  return (part) => {
+    cost += part.length + FRAME_COST;
+    if (lines >= MAX_RESULTS - 1) return [];
+    if (cost > MAX_RESULTS_COST) throw garbled();
+    parts.push(part);
+    if (part.at(-1) !== NEWLINE) return [];
+    const result = parseLine(Buffer.concat(parts).toString())?.result;
+    [parts, lines] = [[], lines + 1];
+    return result ? [{ result }] : [];
+  };
+}
+
 async function resultsOf(call: Call): Promise<Pick<CellOutcome, "results" | "error" | "omittedResultBytes">> {
   const chunks: Buffer[] = [];
   let item = await call.next();
@@ -134,14 +166,12 @@ async function resultsOf(call: Call): Promise<Pick<CellOutcome, "results" | "err
     omittedResultBytes: omittedBytes + Buffer.byteLength(text),
   };
   for (const line of lines) {
-    try {
-      const { result, error } = Line.parse(JSON.parse(line));
-      if (result) outcome.results.push(result);
-      outcome.error ??= error;
-      outcome.omittedResultBytes = Math.max(0, outcome.omittedResultBytes - Buffer.byteLength(line) - 1);
-    } catch {
-      // It stays counted as omitted.
-    }
+    const parsed = parseLine(line);
+    // It stays counted as omitted.
+    if (!parsed) continue;
+    if (parsed.result) outcome.results.push(parsed.result);
+    outcome.error ??= parsed.error;
+    outcome.omittedResultBytes = Math.max(0, outcome.omittedResultBytes - Buffer.byteLength(line) - 1);
   }
   return outcome;
 }

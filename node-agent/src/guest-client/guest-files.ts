@@ -48,7 +48,15 @@ export interface FileTarget {
   mode: number | undefined;
   archive: boolean;
   detail?: boolean;
+  asRoot?: boolean;
   attributes?: Record<string, string>;
+}
+
+/** A tar archive, and how many entries and about how many bytes it has. */
+export interface Tree {
+  files: number;
+  sizeBytes: number;
+  chunks: AsyncIterable<Buffer>;
 }
 
 export class GuestFiles {
@@ -67,6 +75,18 @@ export class GuestFiles {
     call.startStreaming();
     yield header;
     for (let item = await call.next(); item; item = await call.next()) yield { data: item.payload };
+  }
+
+  /** A layer of an image. The request is explained in guest/image_archive.go. Aborting the signal ends the call. */
+  async readTree(request: { path: string; parent?: string; changes?: string[] }, signal: AbortSignal): Promise<Tree> {
+    const call = await this.#calls.open("tree.read", request, { signal, timeoutMs: undefined });
+    const header = await call.message(z.object({ files: Count, sizeBytes: Count }));
+    call.startStreaming();
+    async function* chunks(): AsyncGenerator<Buffer> {
+      using _call = call;
+      for (let item = await call.next(); item; item = await call.next()) yield item.payload;
+    }
+    return { ...header, chunks: chunks() };
   }
 
   /** If the content throws, the file stays as it was. */

@@ -7,6 +7,7 @@ import { garbled, parseMessage } from "./fault.ts";
 import { FRAME_COST } from "./frame.ts";
 
 const OUTPUT_PREFIX_BYTES = 9;
+const [STDERR, RESULTS] = [2, 3];
 /** An honest guest's log holds a little over 2 MiB, in frames that cost it at least a quarter of what they cost here. */
 const MAX_LOG_COST = 12 * 1024 * 1024;
 
@@ -18,6 +19,7 @@ const Exit = z.object({
   oomKilled: z.boolean(),
   durationMs: Count,
   stateLost: z.boolean().optional(),
+  neverRan: z.boolean().optional(),
   ordinal: Count.max(2 ** 31).optional(),
 });
 export const ProcessInfo = z.object({
@@ -37,11 +39,12 @@ export const onWire = (command: Partial<Command>): object => ({
   stdin: command.stdin?.toString("base64"),
 });
 
-/** Gives output, and returns the process's state. Unless it is `live`, it is a log's worth at most. */
-export async function* outputOf(
+/** Gives output, and returns the process's state. Unless it is `live`, it is a log's worth at most. A cell's results go to `onResults`. */
+export async function* outputOf<Result = never>(
   call: Call,
   live: boolean,
-): AsyncGenerator<{ output: Output }, z.infer<typeof ProcessInfo>> {
+  onResults?: (part: Buffer) => Result[],
+): AsyncGenerator<{ output: Output } | Result, z.infer<typeof ProcessInfo>> {
   for (let cost = 0; live || cost <= MAX_LOG_COST; ) {
     const item = await call.next();
     if (item?.kind === "message") return parseMessage(item.payload, ProcessInfo);
@@ -49,7 +52,9 @@ export async function* outputOf(
     const offset = Number(item.payload.readBigUInt64BE(1));
     if (!Number.isSafeInteger(offset)) break;
     cost += item.payload.length + FRAME_COST;
-    yield { output: { stderr: item.payload[0] === 2, offset, data: item.payload.subarray(OUTPUT_PREFIX_BYTES) } };
+    const [source, data] = [item.payload[0], item.payload.subarray(OUTPUT_PREFIX_BYTES)];
+    if (source === RESULTS && onResults) yield* onResults(data);
+    else yield { output: { stderr: source === STDERR, offset, data } };
   }
   throw garbled();
 }

@@ -9,12 +9,14 @@ import { GuestCode } from "./guest-code.ts";
 import { GuestFiles } from "./guest-files.ts";
 import { type GUEST, NAMESERVER } from "./guest-network.ts";
 import { GuestPorts } from "./guest-ports.ts";
-import { GuestProcesses } from "./guest-processes.ts";
+import { Count, GuestProcesses } from "./guest-processes.ts";
 
 /** The guest sets its clock to when a handshake was sent, so one that took longer than this is followed by another. */
 const CLOCK_TOLERANCE_MS = 500;
 const FREEZE_TIMEOUT_MS = 5000;
 const SYNC_TIMEOUT_MS = 10 * 60_000;
+
+const Resources = z.object({ memoryUsedBytes: Count, memoryCacheBytes: Count.default(0), diskUsedBytes: Count });
 
 export const Identity = z.object({ hostname: z.string(), machineId: z.string() });
 export type Identity = z.infer<typeof Identity>;
@@ -32,6 +34,8 @@ export interface Handshake extends Partial<Identity> {
 
 export interface Setup {
   memoryMb: number;
+  /** For a guest that shares the host's kernel, and has to be told. */
+  cpus?: number;
   interface?: typeof GUEST;
   workdir?: string;
   /** Where they are lower than usual. */
@@ -62,6 +66,7 @@ export class Guest {
     const { maxTasks, maxTasksPerCommand } = { ...LIMITS, ...options };
     const request = {
       memoryBytes: options.memoryMb * 2 ** 20,
+      cpus: options.cpus,
       maxTasks,
       maxTasksPerCommand,
       nameserver: NAMESERVER,
@@ -72,8 +77,8 @@ export class Guest {
   }
 
   /** Outer paths first, so that one can be inside another. */
-  async mount(volumes: Mount[]): Promise<void> {
-    const requests = volumes.map(({ path, readOnly }, index) => ({ slot: index, path, readOnly }));
+  async mount(volumes: (Mount & { layers?: number[] })[]): Promise<void> {
+    const requests = volumes.map(({ path, readOnly, layers }, slot) => ({ slot, path, readOnly, layers }));
     for (const request of requests.sort((a, b) => a.path.length - b.path.length))
       await this.#calls.tell("mount", request, { timeoutMs: SYNC_TIMEOUT_MS });
   }
@@ -82,13 +87,8 @@ export class Guest {
     return this.#calls.tell("trust", request);
   }
 
-  measure(signal: AbortSignal): Promise<{ memoryUsedBytes: number; diskUsedBytes: number }> {
-    return this.#calls.ask(
-      "measure",
-      {},
-      z.object({ memoryUsedBytes: z.int().min(0), diskUsedBytes: z.int().min(0) }),
-      { signal },
-    );
+  measure(signal: AbortSignal): Promise<z.infer<typeof Resources>> {
+    return this.#calls.ask("measure", {}, Resources, { signal });
   }
 
   /** After every restore and every stop, before anything else runs. Gives the processes that keep the sandbox awake. */

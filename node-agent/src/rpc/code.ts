@@ -10,12 +10,16 @@ export function codeHandlers(
     async *runCode({ sandbox, cellId, user, cwd, ...cell }, call) {
       using box = await openSession(sandboxes, sandbox, call, { kind: "command" });
       const launch = box.scoped({ user, cwd, env: cwd ? { KILNBOX_CWD: cwd } : undefined });
-      for (let offset = cell.offset, attached = false; ; ) {
+      for (let offset = cell.offset, attached = false, sentResults = 0; ; ) {
         try {
           const request = { ...cell, offset, id: cellId, launch, fresh: box.freshInterpreter };
+          let results = 0;
           for await (const item of box.guest.code.run(request, call.signal)) {
+            // After a pause, the guest sends its results from the first again.
+            if (item.result && ++results <= sentResults) continue;
+            sentResults = Math.max(sentResults, results);
             if (item.output) offset = item.output.offset + item.output.data.length;
-            if (item.output || item.outcome || !attached) yield item;
+            if (item.output || item.result || item.outcome || !attached) yield item;
             attached = true;
           }
           return;
@@ -33,9 +37,9 @@ export function codeHandlers(
       using box = await openSession(sandboxes, sandbox, call);
       return { contexts: await box.guest.code.listContexts(call.signal) };
     },
-    async controlContext({ sandbox, contextId, action }, call) {
+    async controlContext({ sandbox, contextId: id, action, cellId }, call) {
       using box = await openSession(sandboxes, sandbox, call);
-      await box.guest.code.controlContext(contextId, action, call.signal);
+      await box.guest.code.controlContext({ id, action, cellId }, call.signal);
       return {};
     },
   };

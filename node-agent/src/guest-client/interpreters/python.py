@@ -2,30 +2,34 @@
 
 import sys
 
-# Or a user's random.py would be imported in place of Python's. IPython puts the working folder back, further down.
-del sys.path[0]
 # The debugger takes longer to load than the kernel does, and nothing here can attach to it.
 sys.modules["debugpy"] = None
 
+import asyncio
+import functools
+import importlib.util
+import io
 import json
 import os
 import random
 import shutil
+import site
 import tempfile
 import threading
 import time
 import traceback
-from typing import Any
+from typing import Any, Callable
 
 import zmq
 from ipykernel.kernelapp import IPKernelApp
 from IPython.core.formatters import BaseFormatter
+from IPython.display import display
 from jupyter_client.blocking import BlockingKernelClient
 from traitlets.config import Config
 
 CONTROL = 3
 TABLE = "application/vnd.kilnbox.table+json"
-MAX_TABLE_ROWS = 1000
+CHART = "application/vnd.kilnbox.chart+json"
 MAX_TEXT_CHARS = 16_000
 FORMATS = {
     "text/plain": "text",
@@ -38,7 +42,10 @@ FORMATS = {
     "application/pdf": "pdf",
     "application/json": "json",
     TABLE: "data",
+    CHART: "chart",
 }
+
+succeeded = threading.Event()
 
 
 def write(fd: int, text: str) -> None:
@@ -51,8 +58,85 @@ def report(event: dict[str, Any]) -> None:
     write(CONTROL, json.dumps(event) + "\n")
 
 
-def table(frame: Any) -> str:
-    return frame.head(MAX_TABLE_ROWS).to_json(orient="split", date_format="iso", default_handler=str)
+class ExtraFormatter(BaseFormatter):
+    """For a format that the user didn't ask for, and that therefore never fails their cell."""
+
+    def __init__(self, module: str, type_name: str, describe: Callable[[Any], Any]) -> None:
+        super().__init__()
+        self.module, self.type_name, self.describe = module, type_name, describe
+
+    def __call__(self, value: Any) -> "str | None":
+        try:
+            found = isinstance(value, getattr(sys.modules[self.module], self.type_name)) and self.describe(value)
+            return json.dumps(plain(found)) if found else None
+        except Exception:
+            return None
+
+
+class AfterImport:
+    """Changes a module as soon as it is first imported."""
+
+    def __init__(self, changes: dict[str, Callable[[Any], None]]) -> None:
+        self.changes = changes
+
+    def find_spec(self, name: str, *_: Any) -> Any:
+        change = self.changes.pop(name, None)
+        spec = change and importlib.util.find_spec(name)
+        if spec:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (execute(module), change(module))
+        return spec
+
+
+def show_saved_images(module: Any) -> None:
+    """E2B's clients expect a picture that is saved to be among the results. Matplotlib's are there already."""
+    save = module.Image.save
+
+    @functools.wraps(save)
+    def save_and_show(image: Any, fp: Any, *arguments: Any, **options: Any) -> None:
+        save(image, fp, *arguments, **options)
+        by_matplotlib = sys._getframe(1).f_globals.get("__name__", "").startswith("matplotlib")
+        if "E2B_SANDBOX" in os.environ and isinstance(fp, (str, os.PathLike)) and not by_matplotlib:
+            display(image)
+
+    module.Image.save = save_and_show
+
+
+def allow_asyncio_run() -> None:
+    """A script's asyncio.run() would refuse to start inside the kernel's own event loop, so that loop stands aside meanwhile."""
+    run = asyncio.run
+
+    @functools.wraps(run)
+    def run_aside(*arguments: Any, **options: Any) -> Any:
+        outer = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            return run(*arguments, **options)
+        finally:
+            asyncio._set_running_loop(outer)
+            asyncio.set_event_loop(outer)
+
+    asyncio.run = run_aside
+
+
+def print_by_lines() -> None:
+    """All that is printed goes to our own stdout and stderr, in whole lines where it can, and in order with what children print."""
+    streams = [io.TextIOWrapper(open(fd, "wb", closefd=False), "utf-8", "replace", line_buffering=True, write_through=True) for fd in (1, 2)]
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__ = streams
+
+    def flush_before_child(event: str, _: Any) -> None:
+        if event in {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"}:
+            for stream in streams:
+                stream.closed or stream.flush()
+
+    sys.addaudithook(flush_before_child)
+
+
+def find_user_packages() -> None:
+    """Python looks there only if the folder was there when it started."""
+    folder = site.getusersitepackages()
+    if site.ENABLE_USER_SITE and folder not in sys.path and os.path.isdir(folder):
+        sys.path.insert(min(sys.path.index(each) for each in site.getsitepackages() if each in sys.path), folder)
 
 
 def adopt(variables: list[str]) -> None:
@@ -77,13 +161,11 @@ def reseed() -> None:
 def relay(message: dict[str, Any], cell: str | None) -> bool:
     """Passes on one message of the kernel's, and says whether it ended the cell."""
     kind, content = message["msg_type"], message["content"]
-    if kind == "stream":
-        write(2 if content["name"] == "stderr" else 1, content["text"])
-    elif cell is None or message["parent_header"].get("msg_id") != cell:
+    if cell is None or message["parent_header"].get("msg_id") != cell:
         pass
     elif kind in ("execute_result", "display_data", "update_display_data"):
         bundle = {FORMATS[mime]: value for mime, value in content["data"].items() if mime in FORMATS}
-        formats = {name: value if isinstance(value, str) and name != "json" else json.dumps(value) for name, value in bundle.items()}
+        formats = {name: value if isinstance(value, str) and name != "json" else json.dumps(plain(value)) for name, value in bundle.items()}
         report({"result": {"main": kind == "execute_result", "formats": formats}})
     elif kind == "error":
         trace = "\n".join(content["traceback"])[-MAX_TEXT_CHARS:]
@@ -118,6 +200,9 @@ def serve(connection: dict[str, Any], folder: str) -> None:
         if shell.socket in ready:
             shell.get_msg()
         if iopub.socket in ready and relay(iopub.get_msg(), cell):
+            # An interrupt that comes while the kernel reports another leaves no message. Only a cell's first error counts.
+            if not succeeded.is_set():
+                report({"error": {"name": "KeyboardInterrupt", "value": "", "traceback": ""}})
             cell = None
             write(CONTROL, "\n")
         if CONTROL in ready:
@@ -125,6 +210,8 @@ def serve(connection: dict[str, Any], folder: str) -> None:
         if pending.endswith(b"\0") and b"" in (fields := pending.split(b"\0"))[:-2]:
             *variables, _, code, pending = fields
             adopt([variable.decode() for variable in variables])
+            find_user_packages()
+            succeeded.clear()
             cell = client.execute(code.decode(), allow_stdin=False, stop_on_error=False)
 
 
@@ -141,8 +228,8 @@ def main() -> None:
     os.set_inheritable(CONTROL, False)
     folder = tempfile.mkdtemp(dir="/dev/shm")
     config = Config({"HistoryManager": {"enabled": False}, "InteractiveShell": {"colors": "NoColor"}})
-    # What children and C code print goes straight to our own stdout and stderr, which is where it is wanted.
-    settings = {"capture_fd_output": False, "transport": "ipc", "ip": f"{folder}/kernel", "connection_file": f"{folder}/kernel.json"}
+    print_by_lines()
+    settings = {"outstream_class": None, "transport": "ipc", "ip": f"{folder}/kernel", "connection_file": f"{folder}/kernel.json"}
     # IPython would otherwise leave a profile in the user's home.
     os.environ["IPYTHONDIR"] = folder
     app = IPKernelApp.instance(config=config, **settings)
@@ -150,10 +237,12 @@ def main() -> None:
     del os.environ["IPYTHONDIR"]
     del sys.modules["debugpy"]
 
-    formatters = app.shell.display_formatter
-    formatters.formatters[TABLE] = BaseFormatter(parent=formatters)
-    for module in ("pandas", "pandas.core.frame"):
-        formatters.formatters[TABLE].for_type_by_name(module, "DataFrame", table)
+    formatters = app.shell.display_formatter.formatters
+    formatters[TABLE] = ExtraFormatter("pandas", "DataFrame", table_of)
+    formatters[CHART] = ExtraFormatter("matplotlib.figure", "Figure", chart_of)
+    sys.meta_path.insert(0, AfterImport({"matplotlib.axes": remember_boxes, "PIL.Image": show_saved_images}))
+    allow_asyncio_run()
+    app.shell.events.register("post_run_cell", lambda result: result and result.success and succeeded.set())
     threading.Thread(target=serve_or_die, args=(app.get_connection_info(), folder), daemon=True).start()
     app.start()
 

@@ -27,26 +27,26 @@ export interface Cell {
 export type CellEvent =
   | OutputEvent
   | { type: "attached"; contextId: string; offset: number }
+  | { type: "result"; index: number; result: CellResult; offset: number }
   | { type: "end"; contextId: string; outcome: CellOutcome; offset: number };
 
 const contextIdOf = ({ contextId, language }: Cell): string => contextId ?? language ?? "python";
 
 function sendCell(
-  { caller }: Session,
   { node, sandbox, options }: Target,
   cell: Cell,
-  offset?: number,
+  { id: cellId, fingerprint }: ReturnType<typeof identityOf>,
+  streaming?: { offset: number; streamResults: boolean },
 ): AsyncIterable<RunCodeResponse> {
-  const { id: cellId, fingerprint } = identityOf(caller, "c", cell);
   const { language: _, ...rest } = cell;
-  return node.runCode({ ...rest, sandbox, cellId, fingerprint, contextId: contextIdOf(cell), offset }, options);
+  return node.runCode({ ...rest, sandbox, cellId, fingerprint, contextId: contextIdOf(cell), ...streaming }, options);
 }
 
 /** Runs a cell and waits for it. An exception in the code is a result, not an error. */
 export async function runCode(session: Session, cell: Cell): Promise<FinishedCell> {
   const chunks: Record<"stdout" | "stderr", Buffer[]> = { stdout: [], stderr: [] };
   let last: RunCodeResponse = {};
-  for await (last of sendCell(session, await reach(session), cell))
+  for await (last of sendCell(await reach(session), cell, identityOf(session.caller, "c", cell)))
     if (last.output) chunks[last.output.stderr ? "stderr" : "stdout"].push(last.output.data);
   const [outcome, stdout, stderr] = [
     answered(last.outcome),
@@ -57,24 +57,38 @@ export async function runCode(session: Session, cell: Cell): Promise<FinishedCel
   return { contextId: contextIdOf(cell), outcome, stdout, stderr, omittedBytes };
 }
 
-/** Runs a cell, and gives its output as it comes. The cell outlasts its caller, unless `interruptOnAbort` is set. */
+/**
+ * Runs a cell, and gives its output as it comes. With `streamResults` it also gives every result, from the first, before the end.
+ * The cell outlasts its caller, unless `interruptOnAbort` is set.
+ */
 export async function* streamCode(
   session: Session,
   cell: Cell,
-  { offset = 0, interruptOnAbort = false } = {},
+  { offset = 0, interruptOnAbort = false, streamResults = false } = {},
 ): AsyncGenerator<CellEvent> {
   const [target, contextId, cursor] = [await reach(session), contextIdOf(cell), new OutputCursor(offset)];
   const [{ node, sandbox }, { signal, trace }] = [target, session.caller];
-  const interrupt = (): void =>
-    void node.controlContext({ sandbox, contextId, action: "interrupt" }, callOptions(trace)).catch(() => {});
+  const identity = identityOf(session.caller, "c", cell);
+  const interruption = { sandbox, contextId, action: "interrupt", cellId: identity.id };
+  const interrupt = (): void => void node.controlContext(interruption, callOptions(trace)).catch(() => {});
+  let index = 0;
+  const resultEvent = (result: CellResult): CellEvent => ({
+    type: "result",
+    index: index++,
+    result,
+    offset: cursor.offset,
+  });
   // It stays when the reader stops early, since the signal may abort only after that.
   if (interruptOnAbort) signal.addEventListener("abort", interrupt);
-  for await (const { output, outcome } of sendCell(session, target, cell, offset)) {
+  for await (const { output, result, outcome } of sendCell(target, cell, identity, { offset, streamResults })) {
     if (output) yield* cursor.pass(output);
+    else if (result) yield resultEvent(result);
     else if (!outcome) yield { type: "attached", contextId, offset: cursor.offset };
     else {
       signal.removeEventListener("abort", interrupt);
       yield* cursor.skipTo(outcome.outputBytes);
+      // A guest of the first release sends them only with the outcome.
+      if (streamResults) yield* outcome.results.slice(index).map(resultEvent);
       yield { type: "end", contextId, outcome, offset: cursor.offset };
     }
   }

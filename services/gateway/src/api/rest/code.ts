@@ -20,10 +20,10 @@ export function codeRoutes(routes: Routes, { log }: Pick<Services, "log">): void
       status: 200,
       answer: CodeResult,
     },
-    async (session, { body: { stream, ...cell }, http }) => {
+    async (session, { body: { stream, streamResults, ...cell }, http }) => {
       if (!stream) return codeResultView(await runCode(session, cell));
       const offset = Offset.safeParse(http.req.header("last-event-id")).data ?? 0;
-      return streamEvents(http, log, outputEvents(streamCode(session, cell, { offset })));
+      return streamEvents(http, log, outputEvents(streamCode(session, cell, { offset, streamResults })));
     },
   );
 

@@ -1,4 +1,4 @@
-import { outcomeView } from "@kilnbox/api-schema/code";
+import { outcomeView, resultView } from "@kilnbox/api-schema/code";
 import { processView } from "@kilnbox/api-schema/process";
 import type { CellEvent } from "@kilnbox/core/session/code";
 import type { ProcessEvent } from "@kilnbox/core/session/commands";
@@ -7,6 +7,7 @@ import { serverEvent } from "../../http/streaming.ts";
 function dataOf(event: ProcessEvent | CellEvent): object {
   if ("data" in event) return { data: event.data.toString("base64") };
   if ("process" in event) return processView(event.process);
+  if (event.type === "result") return { index: event.index, result: resultView(event.result) };
   if (event.type === "gap") return { omittedBytes: event.omittedBytes };
   return event.type === "end" ? outcomeView(event.contextId, event.outcome) : { contextId: event.contextId };
 }
