@@ -138,6 +138,16 @@ describe.each(["localhost", "TLS"])("on %s", (where) => {
     );
     expect(seen).toEqual(["POST /own-fetch", "UPGRADE /own-socket", "GET /own-form?", "POST /own-form"]);
 
+    const fetchWith = async ([url, token]) => {
+      const headers = { "x-kilnbox-token": token, "content-type": "application/json" };
+      return await fetch(url, { method: "PUT", headers, body: "{}" }).then(
+        (answer) => answer.text(),
+        () => "blocked",
+      );
+    };
+    expect(await other.evaluate(fetchWith, [`${origin}/echo`, (await victim.previewUrl(3000)).token])).toBe("{}");
+    expect(await other.evaluate(fetchWith, [`${origin}/echo`, (await sibling.previewUrl(3000)).token])).toBe("blocked");
+
     const { apiKey } = where === "TLS" ? secure : plain;
     const ask = (url) =>
       other.evaluate(

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Secrets } from "@kilnbox/sdk";
+import { buildSync } from "esbuild";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
-import { onHost, tool } from "./support/host.ts";
+import { onHost, TOP, tool } from "./support/host.ts";
 import { scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { capabilitiesOf, RUNTIME_TIERS } from "./support/tiers.ts";
+import { capabilitiesOf, QUICK_TIER, RUNTIME_TIERS } from "./support/tiers.ts";
 import { IPV6_ADDRESS, NAMESERVER, PUBLIC_ADDRESS, SECOND_ADDRESS, worldSaw } from "./support/world.ts";
 
 // Every address here is the mock world's, and the cluster's host has no route to anywhere else.
@@ -294,7 +295,7 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
         `cd ${cluster.path(`nodes/1/generations/${holder.id}.1`)}; for f in *; do tar --warning=no-file-changed -cSf - $f | grep -qaF ${text} && echo $f; done | xargs`,
       );
     expect([await found(marker), await found(value)]).toEqual([
-      savesMemory ? expect.stringMatching(/1\.(qcow2|raw) .*pages/) : "1.raw",
+      savesMemory ? expect.stringMatching(/\d\.(qcow2|raw) .*pages/) : "1.raw",
       "",
     ]);
     expect([memory.includes(marker), memory.includes(value)]).toEqual([!savesMemory, false]);
@@ -341,3 +342,52 @@ test("secrets are refused as people get them wrong, and are their organization's
   ]);
   await new Secrets(cluster.connection).delete("one");
 });
+
+const GRPC_CLIENT = `
+const { Client, credentials } = require("./grpc.cjs");
+const client = new Client(process.argv[1], credentials.createSsl(), { "grpc.default_authority": process.argv[2] });
+const call = client.makeBidiStreamRequest("/test.Echo/Talk", Buffer.from, String);
+call.on("error", () => {}).on("data", (said) => console.log(said) ?? (said === "one" ? call.write("two") : call.end()));
+call.on("status", ({ code, metadata }) => console.log(code, ...metadata.get("secret-bytes")) ?? client.close());
+call.write("one");`;
+
+test("gRPC streams both ways to a host that has a secret, and headers keep their case and size", async () => {
+  await new Secrets(cluster.connection).set("rpc", { value: "12345", hosts: ["api.test"] });
+  await using box = await create({ isolation: QUICK_TIER, secrets: [{ name: "rpc" }] });
+  const bundle = {
+    entryPoints: ["@grpc/grpc-js"],
+    absWorkingDir: `${TOP}packages/transport`,
+    bundle: true,
+    write: false,
+  };
+  await box.files.write("grpc.cjs", buildSync({ ...bundle, platform: "node" }).outputFiles[0].text);
+  expect(await sh(box, ["node", "-e", GRPC_CLIENT, "api.test:8443", "api.test"])).toBe("one\ntwo\n0 5");
+  const astray = `const session = http2.connect("https://api.test:8443");
+    session.request({ ":authority": "a.test" }).on("response", (headers) => console.log(headers[":status"]) ?? session.destroy())`;
+  expect(await sh(box, ["node", "-e", astray])).toBe("403");
+  expect(await sh(box, "curl -sSi -H 'X-aSKed: 1' https://api.test/headers")).toMatch(/X-mIxed: x{60000}.*"X-aSKed"/s);
+  await new Secrets(cluster.connection).delete("rpc");
+});
+
+test.each(RUNTIME_TIERS)(
+  "an address that is denied can't be reached, by name or through the proxy either: %s",
+  async (isolation) => {
+    await using box = await create({ isolation, egress: { allow: null, deny: [`${SECOND_ADDRESS}/32`] } });
+    expect(box.info).toMatchObject({
+      egress: { allow: null, deny: [SECOND_ADDRESS] },
+      authority: { network: "restricted" },
+    });
+    const byProxy = (name) => `-H 'Host: ${name}' http://198.19.0.1/`;
+    const tryAll = () =>
+      Promise.all(
+        ["http://a.test/", byProxy("a.test"), "http://b.test/", byProxy("b.test")].map((url) => curl(box, url)),
+      );
+    await worldSaw();
+    expect(await tryAll()).toEqual([OK, OK, NO_CONNECTION, "0 502"]);
+    expect((await worldSaw()).filter(({ at }) => at === SECOND_ADDRESS)).toEqual([]);
+    expect(await reasons(box)).toContain(`tcp ${SECOND_ADDRESS} 80 address_not_allowed`);
+    await expect(box.setEgress({ allow: null, deny: ["b.test"] })).rejects.toMatchObject({ code: "invalid_request" });
+    await box.setEgress({ allow: null });
+    expect(await tryAll()).toEqual([OK, OK, OK, OK]);
+  },
+);

@@ -11,7 +11,7 @@ import { lookup, send, startApp, visit } from "./support/preview.ts";
 import { scaled } from "./support/scale.ts";
 import { refusalOf } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { QUICK_TIER } from "./support/tiers.ts";
+import { QUICK_TIER, testAtNativeSpeed } from "./support/tiers.ts";
 
 const UNAUTHENTICATED = { status: 401, code: "unauthenticated" };
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
@@ -53,6 +53,14 @@ describe.each([QUICK_TIER, "hardened"])("%s", (isolation) => {
     }
     const renamed = await box.previewUrl(3000, { hostHeader: "localhost:3000" });
     expect((await visit(renamed.url, withToken("/x", renamed.token))).json.headers.host).toBe("localhost:3000");
+  });
+
+  test("headers keep their case, and may be as large in an answer as in a request", async () => {
+    const large = "x".repeat(60_000);
+    const asked = { ...withToken("/headers", signed.token, { "X-LARge": large }), maxHeaderSize: 65_536 };
+    const [answer] = await once(send(signed.url, asked).end(), "response");
+    expect([answer.statusMessage, answer.rawHeaders]).toEqual(["Fine", expect.arrayContaining(["X-mIxed", large])]);
+    expect(JSON.parse(await text(answer))).toEqual(expect.arrayContaining(["X-LARge", "X-Forwarded-For"]));
   });
 
   test("a WebSocket, events and large bodies stream through, and a cut answer is seen to be cut", async () => {
@@ -132,23 +140,33 @@ describe.each([QUICK_TIER, "hardened"])("%s", (isolation) => {
     expect((await visit(`${url}x`)).json).toMatchObject(UNAUTHENTICATED);
   });
 
-  test("a closed port gets a page or JSON, and a listener is listed and reached at any local address", async () => {
-    const closed = await box.previewUrl(3009);
-    expect((await visit(closed.url)).json).toMatchObject({ status: 502, code: "port_closed" });
-    const page = await visit(closed.url, withToken("/", closed.token, { accept: "text/html" }));
-    expect([page.status, page.body]).toEqual([502, expect.stringContaining("listens on port 3009")]);
-    await expect(box.ports.waitFor(3009, { timeoutMs: 100 })).rejects.toMatchObject({ code: "port_closed" });
-    await Promise.all([startApp(box, 3001, "::1"), startApp(box, 3002, "127.0.0.2")]);
-    expect(await box.ports.list()).toEqual([
-      { port: 3000, address: "127.0.0.1" },
-      { port: 3001, address: "::1" },
-      { port: 3002, address: "127.0.0.2" },
-    ]);
-    for (const port of [3001, 3002]) {
-      const { url, token } = await box.previewUrl(port);
-      expect((await visit(url, withToken("/app.js", token))).body).toContain(`${box.id} ${port}`);
-    }
-  });
+  testAtNativeSpeed(isolation)(
+    "a closed port gets a page or JSON, and a listener is listed and reached at any local address",
+    async () => {
+      const closed = await box.previewUrl(3009);
+      expect((await visit(closed.url)).json).toMatchObject({ status: 502, code: "port_closed" });
+      const page = await visit(closed.url, withToken("/", closed.token, { accept: "text/html" }));
+      expect([page.status, page.body]).toEqual([502, expect.stringContaining("listens on port 3009")]);
+      await expect(box.ports.waitFor(3009, { timeoutMs: 100 })).rejects.toMatchObject({ code: "port_closed" });
+      // In Perl, which starts much sooner than Node when it is emulated.
+      const server = String.raw`$s = IO::Socket::IP->new(LocalHost => $ARGV[0], LocalPort => $ARGV[1], Listen => 9, GetAddrInfoFlags => 0);
+      $SIG{PIPE} = "IGNORE";
+      while ($c = $s->accept) { 1 while <$c> =~ /\S/; print $c "HTTP/1.0 200 OK\r\n\r\n$ENV{KILNBOX_SANDBOX_ID} $ARGV[1]"; close $c }`;
+      for (const [port, address] of Object.entries({ 3001: "::1", 3002: "127.0.0.2" })) {
+        await box.commands.start(["perl", "-MIO::Socket::IP", "-e", server, address, port]);
+        await box.ports.waitFor(Number(port));
+      }
+      expect(await box.ports.list()).toEqual([
+        { port: 3000, address: "127.0.0.1" },
+        { port: 3001, address: "::1" },
+        { port: 3002, address: "127.0.0.2" },
+      ]);
+      for (const port of [3001, 3002]) {
+        const { url, token } = await box.previewUrl(port);
+        expect((await visit(url, withToken("/app.js", token))).body).toContain(`${box.id} ${port}`);
+      }
+    },
+  );
 
   test("`kilnbox tunnel` carries a server that speaks first, large data, and the end of one direction", async () => {
     await box.commands.start(

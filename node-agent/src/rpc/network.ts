@@ -29,7 +29,7 @@ export function networkHandlers(
       return { report: await sandboxes.change(required(sandbox), trace, (box) => setPublic(box, port, open)) };
     },
     async setEgress({ sandbox, egress }, { trace }) {
-      const rules = egress && { allow: canonicalRules(egress.allow) };
+      const rules = egress && { allow: canonicalRules(egress.allow), deny: canonicalRules(egress.deny) };
       return { report: await sandboxes.change(required(sandbox), trace, (box) => setEgress(box, rules)) };
     },
     async listRefusals({ sandbox }) {

@@ -1,3 +1,4 @@
+import type { Egress } from "@kilnbox/api-schema/settings";
 import type { Entry } from "@kilnbox/directory";
 import { fingerprint, isLive, newId, SandboxReport, type SettingsPatch } from "@kilnbox/model";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
@@ -63,14 +64,9 @@ export const resumeSandbox = (services: LocateServices, caller: Caller, id: stri
     findAffordable,
   );
 
-export const setEgress = (
-  services: LocateServices,
-  caller: Caller,
-  id: string,
-  allow: string[] | null,
-): Promise<Entry> =>
+export const setEgress = (services: LocateServices, caller: Caller, id: string, egress: Egress): Promise<Entry> =>
   change(services, caller, id, (node, sandbox, options, { spec }) =>
-    node.setEgress({ sandbox, egress: egressFor(spec.shape.isolation, allow) }, options),
+    node.setEgress({ sandbox, egress: egressFor(spec.shape.isolation, egress) }, options),
   );
 
 export const setPublic = (

@@ -1,4 +1,4 @@
-import type { SandboxSettings } from "@kilnbox/api-schema/settings";
+import type { Egress, SandboxSettings } from "@kilnbox/api-schema/settings";
 import { ServiceError } from "@kilnbox/errors";
 import {
   applySettings,
@@ -6,12 +6,14 @@ import {
   canServe,
   DEFAULT_SETTINGS,
   DEFAULTS,
+  formatRule,
   type Isolation,
   imageNameIn,
   isWeaker,
   type Mount,
   newId,
   type Placement,
+  parseAddressRule,
   type RuntimeName,
   runtimeOf,
   type SandboxSpec,
@@ -21,8 +23,9 @@ import {
 const FIXED = ["image", "cpu", "memoryMb", "diskGb"] as const;
 
 /** Null is open. A hardened sandbox has no network for rules to be about. */
-export function egressFor(isolation: Isolation, allow: string[] | null): SandboxSpec["egress"] {
-  if (TIERS[isolation].network) return allow ? { allow: canonicalRules(allow) } : undefined;
+export function egressFor(isolation: Isolation, { allow, deny = [] }: Egress): SandboxSpec["egress"] {
+  const rules = { allow: canonicalRules(allow ?? []), deny: [...new Set(deny.map(parseAddressRule).map(formatRule))] };
+  if (TIERS[isolation].network) return allow || deny.length > 0 ? rules : undefined;
   if (allow?.length === 0) return undefined;
   throw new ServiceError(
     "invalid_request",
@@ -42,7 +45,7 @@ function networkFor(
       "A hardened sandbox has no network, so secrets are of no use to it. Leave them out.",
     );
   return {
-    egress: asked.egress ? egressFor(isolation, asked.egress.allow) : inherited?.egress,
+    egress: asked.egress ? egressFor(isolation, asked.egress) : inherited?.egress,
     secrets: asked.secrets ? [...new Set(asked.secrets.map(({ name }) => name))] : (inherited?.secrets ?? []),
   };
 }

@@ -9,6 +9,9 @@ import {
 import type { Duplex } from "node:stream";
 import { isUpgrade } from "./upgrades.ts";
 
+/** As for a request. Node would otherwise refuse an answer with a quarter of this. */
+const MAX_HEADER_BYTES = 65_536;
+
 const HOP_BY_HOP = new Set([
   "connection",
   "keep-alive",
@@ -30,6 +33,14 @@ export function endToEnd({ headers }: IncomingMessage): OutgoingHttpHeaders {
   return kept;
 }
 
+/** Spells each name as the message did, since some programs mind. One that was added gets its usual capitals. */
+function inCaseOf({ rawHeaders }: IncomingMessage, headers: OutgoingHttpHeaders): OutgoingHttpHeaders {
+  const spellings = new Map(rawHeaders.filter((_, at) => at % 2 === 0).map((name) => [name.toLowerCase(), name]));
+  const spell = (name: string): string =>
+    spellings.get(name) ?? name.replace(/\b[a-z]/g, (first) => first.toUpperCase());
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [spell(name), value]));
+}
+
 export function hasBody(request: IncomingMessage): boolean {
   const { "content-length": length, "transfer-encoding": encoding } = request.headers;
   if (length !== undefined) return length !== "0";
@@ -49,6 +60,15 @@ export function splice(one: Duplex, other: Duplex): void {
       from.readableEnded && !to.writableFinished ? to.once("finish", () => to.destroy()) : to.destroy();
     if (from.destroyed) cut();
     else from.on("close", cut);
+  }
+}
+
+function addTrailers({ trailers }: IncomingMessage, response: ServerResponse): void {
+  try {
+    if (Object.keys(trailers).length > 0) response.addTrailers(trailers);
+  } catch (error) {
+    // HTTP/2 forbids some names.
+    response.destroy(error instanceof Error ? error : undefined);
   }
 }
 
@@ -75,7 +95,8 @@ export function forward(
     const sent: ClientRequest = newRequest({
       ...where,
       method: request.method,
-      headers: { ...headers, ...own },
+      headers: inCaseOf(request, { ...headers, ...own }),
+      maxHeaderSize: MAX_HEADER_BYTES,
       setHost: false,
     });
     let complete = false;
@@ -83,28 +104,32 @@ export function forward(
     const answerHeaders = (answer: IncomingMessage): OutgoingHttpHeaders => {
       const kept = endToEnd(answer);
       answering?.(kept);
-      return kept;
+      return inCaseOf(answer, kept);
     };
     response.once("close", abandon);
     sent.on("error", (error) => reject(Object.assign(error, { stale: sent.reusedSocket })));
     sent.on("response", (answer) => {
       try {
+        // HTTP/2 has no words beside its status.
+        if (request.httpVersionMajor === 1) response.statusMessage = answer.statusMessage ?? "";
         response.writeHead(answer.statusCode ?? 502, answerHeaders(answer));
       } catch (error) {
         sent.destroy();
+        if (request.httpVersionMajor === 1) response.statusMessage = "";
         return reject(error);
       }
       // A stream of events may be silent for long, and its reader must know that it has begun.
       if (!answer.headers["content-length"]) response.flushHeaders();
-      answer.on("error", (error) => response.destroy(error)).pipe(response);
       answer.on("end", () => {
         complete = sent.writableEnded;
+        addTrailers(answer, response);
       });
+      answer.on("error", (error) => response.destroy(error)).pipe(response);
       resolve();
     });
     if (upgrade) {
       sent.on("upgrade", (answer, socket, head) => {
-        const all = Object.entries({ ...answerHeaders(answer), connection: "Upgrade", upgrade: "websocket" });
+        const all = Object.entries({ ...answerHeaders(answer), Connection: "Upgrade", Upgrade: "websocket" });
         const lines = all.flatMap(([name, values]) => [values].flat().map((value) => `${name}: ${value}\r\n`));
         request.socket.write(
           Buffer.concat([Buffer.from(`HTTP/1.1 101 Switching Protocols\r\n${lines.join("")}\r\n`, "latin1"), head]),

@@ -23,8 +23,8 @@ export function routeUpgrades(server: Server): void {
 
 /** Some clients, such as Java's, offer h2c with every request. Node would then leave the body unread. */
 function serveWithoutUpgrade(server: Server, request: IncomingMessage, socket: Duplex, head: Buffer): void {
-  const headers = Object.entries(request.headersDistinct).flatMap(([name, values = []]) =>
-    name === "upgrade" ? [] : values.map((value) => `${name}: ${value}\r\n`),
+  const headers = request.rawHeaders.flatMap((name, at, all) =>
+    at % 2 === 1 || name.toLowerCase() === "upgrade" ? [] : `${name}: ${all[at + 1]}\r\n`,
   );
   socket.unshift(
     Buffer.concat([

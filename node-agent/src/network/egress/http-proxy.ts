@@ -1,23 +1,10 @@
-import { once } from "node:events";
 import { Agent, createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
-import { connect as connectTls, type TLSSocket } from "node:tls";
 import { messageOf } from "@kilnbox/errors";
 import { endToEnd, forward, hasBody, routeUpgrades } from "@kilnbox/http";
-import { PrivateAddress, type Upstream } from "@kilnbox/transport";
-import type { EgressPolicy } from "./policy.ts";
+import { type Conversation, dial, MAX_HEADER_BYTES, nameIn, refusalOf } from "./conversation.ts";
 
-const TLS_TIMEOUT_MS = 10_000;
 const MAX_PIPELINED = 32;
-
-/** A connection of a sandbox's that speaks HTTP: in the clear, or inside TLS that was opened to add secrets. */
-export interface Conversation {
-  policy: EgressPolicy;
-  /** The names that it rests on, of which the first is where it goes. Without one, its first request's Host decides. */
-  names: string[];
-  port: number;
-  secure: boolean;
-}
 
 /** Lets a connection be made asynchronously. */
 class OneServer extends Agent {
@@ -39,10 +26,9 @@ class OneServer extends Agent {
 
 /** Reads each request, so that a later one on a connection can't name another host than the first did. */
 export class HttpProxy {
-  readonly #upstream: Upstream;
   readonly #conversations = new WeakMap<object, Conversation & { agent: Agent; pending: number }>();
   readonly #server = createServer(
-    { requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 65_536 },
+    { requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: MAX_HEADER_BYTES },
     (request, response) => {
       this.#handle(request, response).catch((error: unknown) => {
         if (response.headersSent) response.destroy();
@@ -51,13 +37,12 @@ export class HttpProxy {
     },
   );
 
-  constructor(upstream: Upstream) {
-    this.#upstream = upstream;
+  constructor() {
     routeUpgrades(this.#server);
   }
 
   serve(client: Duplex, conversation: Conversation): void {
-    const agent = new OneServer(() => this.#connect(conversation));
+    const agent = new OneServer(() => dial(conversation, "http/1.1"));
     this.#conversations.set(
       client.on("close", () => agent.destroy()),
       { ...conversation, agent, pending: 0 },
@@ -73,21 +58,13 @@ export class HttpProxy {
     if (++conversation.pending > MAX_PIPELINED) return void request.socket.destroy();
     response.once("close", () => conversation.pending--);
     const { policy, names, port, secure, agent } = conversation;
-    const name = (request.headers.host ?? "").toLowerCase().replace(/\.?(:\d+)?$/, "");
-    // A whole URL in the request line would take the place of Host. And inside TLS, a secret must go to its own host alone.
-    const plain = /^(\/|\*$)/.test(request.url ?? "");
-    if (!plain || !name || !policy.allows(name, port) || (secure && name !== names[0])) {
-      policy.refusals.add({
-        protocol: "http",
-        target: plain ? name : (request.url ?? ""),
-        port,
-        reason: name ? "name_not_allowed" : "name_missing",
-      });
-      return answer(response, 403, "Kilnbox's egress rules don't allow this host on this connection.");
-    }
-    // Its answer is the request, secrets and all.
-    if (secure && request.method === "TRACE")
-      return answer(response, 405, "Kilnbox doesn't pass TRACE to a host that has secrets.");
+    const refusal = refusalOf(conversation, {
+      host: request.headers.host,
+      target: request.url,
+      method: request.method,
+    });
+    if (refusal) return answer(response, ...refusal);
+    const name = nameIn(request.headers.host);
     if (!names.includes(name)) names.splice(Math.min(names.length, 1), 1, name);
     const headers = endToEnd(request);
     for (const { header, value } of secure ? await policy.secretsFor(name, port) : [])
@@ -97,32 +74,6 @@ export class HttpProxy {
       if (!error.stale || hasBody(request) || !["GET", "HEAD"].includes(request.method ?? "")) throw error;
       return send();
     });
-  }
-
-  async #connect({ policy, names: [name = ""], port, secure }: Conversation): Promise<Duplex> {
-    const socket = await this.#upstream.connect(name, port).catch((error: unknown) => {
-      if (error instanceof PrivateAddress)
-        policy.refusals.add({ protocol: "tcp", target: name, port, reason: "private_address" });
-      throw error;
-    });
-    socket.allowHalfOpen = false;
-    if (!secure) return socket;
-    // Said outright, so that no variable of the operator's can switch the check off.
-    const tls: TLSSocket = connectTls({
-      socket,
-      servername: name,
-      rejectUnauthorized: true,
-      ALPNProtocols: ["http/1.1"],
-    }).on("error", () => {});
-    try {
-      await once(tls, "secureConnect", { signal: AbortSignal.timeout(TLS_TIMEOUT_MS) });
-      return tls;
-    } catch (error) {
-      if (tls.authorizationError)
-        policy.refusals.add({ protocol: "tls", target: name, port, reason: "bad_certificate" });
-      tls.destroy();
-      throw error;
-    }
   }
 }
 

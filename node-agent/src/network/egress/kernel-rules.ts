@@ -1,4 +1,4 @@
-import { type EgressRule, LIMITS } from "@kilnbox/model";
+import { LIMITS, parseRule, type SandboxSpec } from "@kilnbox/model";
 import { z } from "zod";
 import { NAMESERVER } from "../../guest-client/guest-network.ts";
 import { SYNTHETIC_RANGE } from "../addresses.ts";
@@ -12,31 +12,33 @@ const REMEMBER_SECONDS = 86_400;
  * they outlast the agent and another program's flush of the host's tables. No packet passes for belonging to a connection
  * that was allowed once.
  */
-export function egressScript(rules: EgressRule[] | undefined): string {
-  const ranges = (rules ?? []).filter((rule) => rule.kind === "range");
-  const allow = (address: string, port: string): string[] => [
+export function egressScript(egress: SandboxSpec["egress"]): string {
+  const denies = Boolean(egress?.deny.length);
+  const ranges = ((denies ? egress?.deny : egress?.allow) ?? []).map(parseRule).filter((rule) => rule.kind === "range");
+  const decide = (address: string, port: string, refusal: string): string[] => [
     `ip ${address} ${NAMESERVER} meta l4proto { tcp, udp } th ${port} 53 accept`,
     `ip ${address} ${SYNTHETIC_RANGE} meta l4proto tcp accept`,
     ...ranges.map(
       (rule) =>
-        `ip ${address} ${rule.address}/${rule.bits} ${rule.port ? `meta l4proto { tcp, udp } th ${port} ${rule.port} ` : ""}accept`,
+        `ip ${address} ${rule.address}/${rule.bits} ${rule.port ? `meta l4proto { tcp, udp } th ${port} ${rule.port} ` : ""}${denies ? refusal : "accept"}`,
     ),
+    denies ? "accept" : refusal,
   ];
   const chains = {
-    leaving: [
-      ...allow("daddr", "dport"),
+    refusing: [
       "meta l4proto { tcp, udp } update @refused { ip daddr . meta l4proto . th dport }",
       "meta l4proto != { tcp, udp } update @refused_others { ip daddr . meta l4proto }",
       "meta l4proto tcp reject with tcp reset",
       "reject with icmpx type admin-prohibited",
     ],
     // Dropping all the rest of a download would leave its reader waiting. A little gets in, and acknowledging that ends it.
-    arriving: [
-      ...allow("saddr", "sport"),
+    dropping: [
       "icmp type destination-unreachable accept",
       "add @ending { ip saddr . tcp sport . tcp dport quota until 128 kbytes } accept",
       "drop",
     ],
+    leaving: decide("daddr", "dport", "goto refusing"),
+    arriving: decide("saddr", "sport", "goto dropping"),
     // A microVM's packets are forwarded, and a container's, or a VMM's own, are output.
     forward: ['oifname "eth0" goto leaving'],
     output: ['oifname "eth0" goto leaving'],
@@ -44,7 +46,7 @@ export function egressScript(rules: EgressRule[] | undefined): string {
   };
   const memory = `flags dynamic, timeout; timeout ${REMEMBER_SECONDS}s; size ${LIMITS.maxRefusals / 2};`;
   const hook = (name: string): string =>
-    name === "leaving" || name === "arriving" ? "" : `{ type filter hook ${name} priority filter; }`;
+    ["forward", "output", "prerouting"].includes(name) ? `{ type filter hook ${name} priority filter; }` : "";
   return [
     `add table ${TABLE}`,
     `add set ${TABLE} refused { type ipv4_addr . inet_proto . inet_service; ${memory} }`,
@@ -54,7 +56,7 @@ export function egressScript(rules: EgressRule[] | undefined): string {
     ...Object.entries(chains).flatMap(([name, lines]) => [
       `add chain ${TABLE} ${name} ${hook(name)}`,
       `flush chain ${TABLE} ${name}`,
-      ...(rules ? lines : []).map((line) => `add rule ${TABLE} ${name} ${line}`),
+      ...(egress ? lines : []).map((line) => `add rule ${TABLE} ${name} ${line}`),
     ]),
     "",
   ].join("\n");

@@ -1,4 +1,4 @@
-import { parseRule, type SandboxSpec, TIERS } from "@kilnbox/model";
+import { type SandboxSpec, TIERS } from "@kilnbox/model";
 import type { Secret } from "@kilnbox/proto";
 import { addressOf, type SlotNumber } from "../addresses.ts";
 import type { Network } from "../network.ts";
@@ -44,16 +44,15 @@ export class EgressPolicies {
     if (this.#byAddress.get(address) !== policy) slot.onRelease(() => this.#byAddress.delete(address));
     this.#byAddress.set(address, policy);
     // The kernel takes the script whole or not at all, so if it fails, the proxy keeps the old rules too.
-    const rules = spec.egress?.allow.map(parseRule);
-    if (rules || !fresh)
-      await this.#network.nftInside(pid ?? (await slot.readInstance()).pid, slot.id, egressScript(rules));
+    if (spec.egress || !fresh)
+      await this.#network.nftInside(pid ?? (await slot.readInstance()).pid, slot.id, egressScript(spec.egress));
     policy.setRules(spec.egress);
   }
 
   /** Takes over those that the kernel has noted in the slot, which go with it. */
   async refusals(id: string, slot: Slot | undefined): Promise<Refusal[]> {
     const policy = this.#bySandbox.get(id);
-    if (policy?.rules && slot) {
+    if (policy?.hasKernelRules && slot) {
       const { pid } = await slot.readInstance();
       const listings = await Promise.all(REFUSED_SETS.map((set) => this.#network.listInside(pid, slot.id, set)));
       for (const refusal of listings.flatMap((listing) => refusalsIn(listing, Date.now())))

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isIPv4 } from "node:net";
+import { isIPv4, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { allowsAddress, allowsName, type EgressRule, parseRule, type SandboxSpec } from "@kilnbox/model";
 import type { Secret } from "@kilnbox/proto";
@@ -22,7 +22,10 @@ export class EgressPolicy {
   /** By synthetic address. With `max` in place of `maxSize`, every sandbox would have room set aside for the most. */
   readonly #names = new LRUCache<string, string>({ maxSize: MAX_NAMES, sizeCalculation: () => 1 });
   readonly #open = new Map<Duplex, { names: string[]; port: number }>();
+  /** To the world, by way of the proxy. */
+  readonly #dialled = new Set<Socket>();
   #rules: EgressRule[] | undefined;
+  #denied: EgressRule[] = [];
   #secrets: { atMs: number; list: (Secret & { rules: EgressRule[] })[] } | undefined;
   /** Made on first use, since most sandboxes have no secrets. */
   #refreshOnce: (() => Promise<void>) | undefined;
@@ -33,6 +36,11 @@ export class EgressPolicy {
     this.setRules(spec.egress);
   }
 
+  get hasKernelRules(): boolean {
+    return this.#rules !== undefined || this.#denied.length > 0;
+  }
+
+  /** What it is allowed, unless it is open. */
   get rules(): EgressRule[] | undefined {
     return this.#rules;
   }
@@ -44,7 +52,10 @@ export class EgressPolicy {
 
   /** Ends the connections that the new ones don't allow. */
   setRules(egress: SandboxSpec["egress"]): void {
-    this.#rules = egress?.allow.map(parseRule);
+    this.#denied = egress?.deny.map(parseRule) ?? [];
+    this.#rules = this.#denied.length > 0 ? undefined : egress?.allow.map(parseRule);
+    for (const socket of this.#dialled)
+      if (allowsAddress(this.#denied, socket.remoteAddress ?? "", socket.remotePort ?? 0)) socket.destroy();
     // A guest may still hold one of these addresses from before a restart of the agent, or from its parent.
     for (const rule of this.#rules ?? [])
       if (rule.kind === "name" && !rule.wildcard) this.syntheticAddressFor(rule.name);
@@ -56,6 +67,19 @@ export class EgressPolicy {
   allows(host: string, port?: number): boolean {
     if (!this.#rules) return true;
     return isIPv4(host) ? allowsAddress(this.#rules, host, port ?? 0) : allowsName(this.#rules, host, port);
+  }
+
+  /** The proxy's own connections pass none of the sandbox's rules in the kernel, so each is checked here before it is made. */
+  requireNotDenied(address: string, port: number): void {
+    if (!allowsAddress(this.#denied, address, port)) return;
+    this.refusals.add({ protocol: "tcp", target: address, port, reason: "address_not_allowed" });
+    throw new Error(`the sandbox's egress rules deny ${address}`);
+  }
+
+  /** So that a later rule can end it. */
+  track(socket: Socket): Socket {
+    this.#dialled.add(socket);
+    return socket.on("close", () => this.#dialled.delete(socket));
   }
 
   /** The same in every sandbox and every run of the agent, but for a collision. */

@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import { createServer, type Socket } from "node:net";
-import { TLSSocket } from "node:tls";
+import { type SecureContext, TLSSocket } from "node:tls";
 import { splice } from "@kilnbox/http";
 import { isHostName } from "@kilnbox/model";
-import { PrivateAddress, type Upstream } from "@kilnbox/transport";
+import type { Upstream } from "@kilnbox/transport";
 import type { Launcher } from "../../host/launcher.ts";
 import { PROXY_PORT } from "../firewall.ts";
 import type { Authority } from "./authority.ts";
+import { type Conversation, connectFor } from "./conversation.ts";
 import { HttpProxy } from "./http-proxy.ts";
+import { serveHttp2 } from "./http2-proxy.ts";
 import type { EgressPolicies } from "./policies.ts";
 import type { EgressPolicy } from "./policy.ts";
 import type { Refusal } from "./refusals.ts";
@@ -28,7 +30,7 @@ export interface ProxyOptions {
 
 /** Takes sandboxes' connections to synthetic addresses. If it is down, those are refused. */
 export async function startProxy(address: string, options: ProxyOptions): Promise<{ close(): void }> {
-  const http = new HttpProxy(options.upstream);
+  const http = new HttpProxy();
   const clients = new Set<Socket>();
   const settings = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 };
   const server = createServer(settings, (client) => {
@@ -60,10 +62,7 @@ async function serve(
     return false;
   };
   const dial = async (name: string): Promise<Socket> => {
-    const socket = await upstream.connect(name, port).catch((error: unknown) => {
-      if (error instanceof PrivateAddress) refuse("tcp", name, "private_address");
-      throw error;
-    });
+    const socket = await connectFor(policy, upstream, name, port);
     if (client.destroyed) socket.destroy();
     client.on("close", () => client.readableEnded || socket.destroy());
     return socket;
@@ -85,20 +84,29 @@ async function serve(
     if (!secrets || secrets.length > 0 || name !== known) server?.destroy();
     if (!secrets) return refuse("tls", name || (known ?? address), name ? "name_not_allowed" : "name_missing");
     if (secrets.length === 0) splice(client, server && !server.destroyed ? server : await dial(name));
-    else {
-      const secureContext = await authority.contextFor(name);
-      const inside = new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ["http/1.1"] });
-      http.serve(
-        inside.on("error", () => {}),
-        { policy, names, port, secure: true },
-      );
-    }
+    else serveTls(client, await authority.contextFor(name), http, { policy, upstream, names, port, secure: true });
   } else if (opening.protocol === "http" || web) {
     server?.destroy();
-    http.serve(client, { policy, names, port, secure: false });
+    http.serve(client, { policy, upstream, names, port, secure: false });
   } else if (known) splice(client, server ?? (await dial(known)));
   else return refuse("tcp", address, "name_missing");
   return true;
+}
+
+/** HTTP/2 is for a client that offers nothing else, as gRPC's do, since it is chosen before we know that the host speaks it. */
+function serveTls(client: Socket, secureContext: SecureContext, http: HttpProxy, conversation: Conversation): void {
+  const inside = new TLSSocket(client, { isServer: true, secureContext, ALPNProtocols: ["http/1.1", "h2"] });
+  const timer = setTimeout(() => inside.destroy(), OPENING_TIMEOUT_MS);
+  inside.on("error", () => inside.destroy()).once("close", () => clearTimeout(timer));
+  // Node reports a failed handshake under this name until a TLS server has taken the socket.
+  inside.on("_tlsError", () => inside.destroy());
+  inside.once("secure", () => {
+    clearTimeout(timer);
+    if (inside.alpnProtocol !== "h2") return http.serve(inside, conversation);
+    // A TLS server would have done this. Without it, HTTP/2 waits for the handshake for ever.
+    Reflect.set(inside, "secureConnecting", false);
+    serveHttp2(inside, conversation);
+  });
 }
 
 /** Waits for whichever side speaks first. `early` is the server's connection, if it had to be made to find that out. */

@@ -24,15 +24,18 @@ export function sendWelcome(response: ServerResponse, cookies: string[], path: s
   response.writeHead(200, { ...PAGE_HEADERS, "set-cookie": cookies }).end(String(page));
 }
 
+/** `instead` is a compatibility API's answer to the same failure. */
 export function sendProblem(
   request: IncomingMessage,
   response: ServerResponse,
   problem: z.infer<typeof Problem>,
+  instead?: { code: number },
 ): void {
-  const { status, title, detail, requestId, retryable } = problem;
+  const [{ title, detail, requestId, retryable }, status] = [problem, instead?.code ?? problem.status];
   const common = { "cache-control": "no-store", "x-request-id": requestId, ...(retryable && { "retry-after": "1" }) };
   if (!isBrowsing(request)) {
-    response.writeHead(status, { ...common, "content-type": "application/problem+json" }).end(JSON.stringify(problem));
+    const type = instead ? "application/json" : "application/problem+json";
+    response.writeHead(status, { ...common, "content-type": type }).end(JSON.stringify(instead ?? problem));
     return;
   }
   const page = html`<!doctype html><meta name="viewport" content="width=device-width"><title>${title}</title>

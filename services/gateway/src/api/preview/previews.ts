@@ -1,4 +1,4 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import type { SessionServices } from "@kilnbox/core/session/session";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { endToEnd, forward, hasBody, isUpgrade } from "@kilnbox/http";
@@ -8,12 +8,17 @@ import { cut, hasLeft } from "../../http/connection.ts";
 import type { Origin } from "../../http/origins.ts";
 import { describeError } from "../../http/problem.ts";
 import { isForE2bApi, TRAFFIC_HEADER } from "../e2b/headers.ts";
+import { e2bVisitFailure } from "../e2b/preview-failures.ts";
 import type { Services } from "../services.ts";
 import { Connections, hostFor } from "./connections.ts";
 import { cookiesFor, cookieTokens, dropOurCookies, hideTokens, isOwnRequest, splitToken } from "./cookies.ts";
 import { isBrowsing, sendProblem, sendWelcome } from "./pages.ts";
+import { answerPreflight } from "./preflight.ts";
 
 const RECHECK_MS = 1000;
+
+const hasOurToken = ({ headers, url = "/" }: IncomingMessage): boolean =>
+  HEADER in headers || splitToken(url).token !== undefined;
 
 interface PreviewHost {
   sandboxId: string;
@@ -36,19 +41,23 @@ export class Previews {
 
   /** False if the request isn't for a preview. */
   take(request: IncomingMessage, response: ServerResponse): boolean {
-    const { origins, keyless, log } = this.#services;
+    const { origins, keyless, directory, log } = this.#services;
     const origin = origins.of(request);
     const preview = origins.previewAt(origin.host);
     if (!preview || isForE2bApi(request, preview.port)) return false;
-    this.#serve(request, response, origin, preview).catch((thrown: unknown) => {
+    if (answerPreflight(request, response)) return true;
+    this.#serve(request, response, origin, preview).catch(async (thrown: unknown) => {
       if (response.headersSent || hasLeft(response)) return cut(request);
       const error = keyless.countRefusal(origin.client, thrown);
       // What a sandbox's app does is no news for the operator.
-      sendProblem(
-        request,
-        response,
-        describeError(error, { requestId: newId("r"), quiet: hasCode(error, "port_closed", "bad_gateway") }, log),
-      );
+      const quiet = hasCode(error, "port_closed", "bad_gateway");
+      const problem = describeError(error, { requestId: newId("r"), quiet }, log);
+      const entry =
+        hasOurToken(request) || problem.code === "rate_limited"
+          ? undefined
+          : await directory.sandboxes.peek(preview.sandboxId).catch(() => undefined);
+      if (!hasLeft(response))
+        sendProblem(request, response, problem, e2bVisitFailure(entry, preview.port, problem.code));
     });
     return true;
   }
@@ -104,7 +113,12 @@ export class Previews {
       port: preview.port,
       path,
       headers,
-      answering: dropOurCookies,
+      answering(answer: OutgoingHttpHeaders): void {
+        dropOurCookies(answer);
+        // Whoever has a token may read the answer, from any page.
+        if (request.headers.origin && (request.headers[HEADER] || trafficToken))
+          answer["access-control-allow-origin"] ??= "*";
+      },
     };
     // A kept connection may be closing, by the server's choice or for a pause. So only what can be sent again goes on one.
     const repeatable =

@@ -37,7 +37,7 @@ export function egressRoutes(routes: Routes, services: LocateServices): void {
       status: 200,
       answer: Egress,
     },
-    async (caller, { param, body }) => egressView((await setEgress(services, caller, param("id"), body.allow)).spec),
+    async (caller, { param, body }) => egressView((await setEgress(services, caller, param("id"), body)).spec),
   );
 
   routes.tenant(
