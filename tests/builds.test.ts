@@ -3,11 +3,13 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { SCRATCH, TOP } from "./support/host.ts";
+import { onHost, SCRATCH, TOP } from "./support/host.ts";
 import { busybox, ociArchive, startRegistry } from "./support/oci.ts";
 import { refusal } from "./support/refusal.ts";
 import { FULL } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
+import { tarOf } from "./support/tar.ts";
+import { RUNTIME_TIERS } from "./support/tiers.ts";
 
 const { images } = cluster;
 const dir = mkdtempSync(`${SCRATCH}/kilnbox-context-`);
@@ -27,7 +29,7 @@ afterAll(async () => {
 const lines = () => [
   `FROM ${registry.access.host}/tiny:1`,
   "ARG WORD",
-  "COPY . /app",
+  "COPY --link . /app",
   "RUN echo $WORD \\",
   "  $(cat /proc/sys/kernel/random/uuid) >/app/made && wget -qO /app/fetched http://a.test/",
   "USER app",
@@ -56,6 +58,46 @@ test("a Dockerfile with CRLF and a BOM is built with its context, its arguments 
   const again = await build("again", (text) => `${text.join("\n")}\n`);
   expect([again.made, again.log.includes("Using cache")]).toEqual([made, true]);
 }, 300_000);
+
+test("an image shares its parents' layers, runs on every runtime, and is made again from the cache with no build", async () => {
+  const context = tarOf([
+    ...["a/x/package.json", "a/x/other", "a/y/package.json"].map((path) => ({ path })),
+    { path: ".dockerignore", content: "a/y\rnone\r" },
+  ]);
+  const dockerfile = `FROM kilnbox.local/clean
+USER root
+COPY --parents a/*/package.json /srv
+RUN cd /app && rm kept && mv made moved && rm -r /home && mkdir /home && ln moved /home/twin`;
+  const build = async (name, more) => {
+    let log = "";
+    const image = await images.build({ name, dockerfile, context, onLog: (text) => (log += text), ...more });
+    const stored = Number(await onHost(`du -sk ${cluster.path(`store/images-1/${image.id}`)} | cut -f1`));
+    return { ...image, stored, steps: log.includes("STEP") };
+  };
+  const [first, again] = [await build("child"), await build("twin")];
+  expect([first.stored < 100, first.sizeBytes > 2 ** 20, first.steps]).toEqual([true, true, true]);
+  expect([again.id === first.id, again.sizeBytes, again.steps]).toEqual([false, first.sizeBytes, false]);
+  const look = "echo $(ls /app /home) $(find /srv -type f) $(stat -c %h /app/moved); cat /home/twin";
+  const seen = `/app: fetched moved /home: twin /srv/a/x/package.json 2\n${made}`;
+  for (const isolation of RUNTIME_TIERS) {
+    await using box = await cluster.create({ image: "twin", isolation });
+    expect(await sh(box, look)).toBe(seen);
+    await box.pause();
+    expect(await sh(box, look)).toBe(seen);
+  }
+  if (!FULL) return;
+  // Each is a layer, until there are too many and the image is saved whole.
+  for (let depth = 0; depth < 8; depth++)
+    await build("child", { dockerfile: `FROM kilnbox.local/child\nRUN echo ${depth} >>/depths` });
+  await using deep = await cluster.create({ image: "child", isolation: "shared" });
+  expect(await sh(deep, `${look}; echo $(cat /depths)`)).toBe(`${seen}\n0 1 2 3 4 5 6 7`);
+}, 600_000);
+
+test("a Dockerfile's builder can't be a container", async () => {
+  await expect(
+    images.build({ name: "none", dockerfile: "FROM scratch", builder: { isolation: "shared" } }),
+  ).rejects.toThrow(refusal("invalid_request", "microVM"));
+});
 
 test.runIf(FULL)("a failing step gives its line and its output, and leaves nothing behind", async () => {
   const dockerfile = `# It starts from an image of our own.

@@ -1,6 +1,7 @@
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions } from "./bench-cluster.ts";
+import { benchBuilds } from "./build-bench.ts";
 import { benchCycles, benchDensity } from "./density-bench.ts";
 import { benchGvisor } from "./gvisor-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
@@ -33,15 +34,18 @@ const PARTS = {
   density: benchDensity,
   cycles: benchCycles,
 };
-export type BenchPart = keyof typeof PARTS;
+/** `build` has no baseline but another release. */
+export type BenchPart = keyof typeof PARTS | "build";
 
 export async function runBench(
   options: BenchOptions,
   { only, against }: { only?: BenchPart; against?: string },
 ): Promise<BenchReport> {
   const rows: Row[] = [];
-  if (against) rows.push(...(await benchAgainstRelease(options, against)));
-  else
+  if (against) {
+    if (only !== "build") rows.push(...(await benchAgainstRelease(options, against)));
+    if (only !== "start") rows.push(...(await benchBuilds(options, against)));
+  } else
     for (const [name, part] of Object.entries(PARTS)) if (name === (only ?? name)) rows.push(...(await part(options)));
   const acceleration = (await rememberedKvm(options.assets))?.works ? "kvm" : "emulated";
   return {

@@ -27,6 +27,7 @@ import { Runtimes } from "./runtimes/runtimes.ts";
 import { DiskWatch } from "./sandboxes/disk-watch.ts";
 import { restarting } from "./sandboxes/errors.ts";
 import { recover, recoverUsage } from "./sandboxes/recover.ts";
+import { SandboxMetrics } from "./sandboxes/resource-use.ts";
 import { takeOver } from "./sandboxes/take-over.ts";
 import { requireSameTenancy } from "./sandboxes/tenancy-check.ts";
 import { Admission } from "./slots/admission.ts";
@@ -105,7 +106,10 @@ export async function startNode(
 
   const listen = { host: await config.listen.hostFor(membership.nats.urls[0] ?? ""), port: config.listen.port };
   const imageMaker = new ImageMaker(host, slots, remoteStore.assets, diskSpace);
-  const server = await serveNode(nodeHandlers(sandboxes, snapshots, usage, imageMaker), listen, membership.tls, log);
+  const metrics = new SandboxMetrics(usage);
+  void metrics.keepHistory(() => sandboxes.all(), { signal: closing.signal, log });
+  const handlers = nodeHandlers(sandboxes, snapshots, { imageMaker, images: services.images, metrics });
+  const server = await serveNode(handlers, listen, membership.tls, log);
   const heartbeat = heartbeatOf(config, services, holdings, server.address);
   const beat = (): void => {
     if (bus.open) bus.publishHeartbeat(heartbeat());

@@ -69,8 +69,11 @@ async function startCluster(
 }
 
 export async function bench({ samples, only, against, json, isolated }: BenchFlags): Promise<void> {
+  if (against ? !["start", "build", undefined].includes(only) : only === "build")
+    throw new Error("--against goes with --only start or --only build, and build needs it. Change one of them.");
   const assets = await provideAssets();
-  // While there is still a way to fetch it.
+  // While there is still a way to fetch them.
+  if (against && only !== "start") await provideImage("builder");
   if (!against && (only ?? "work") === "work") await provideImage("code-interpreter");
   const runsc = async (): Promise<string> => join(await provideRunsc(), "runsc");
   if (!against && (only ?? "gvisor") === "gvisor") await runsc();

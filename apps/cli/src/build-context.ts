@@ -22,7 +22,7 @@ export async function packContext(dir: string): Promise<ReadableStream<Uint8Arra
   const text = await readText(join(dir, ".dockerignore")).catch((error: unknown) =>
     hasCode(error, "ENOENT") ? "" : Promise.reject(error),
   );
-  const rules = dockerignore.default({ ignorecase: false }).add(text.split(/\r?\n/));
+  const rules = dockerignore.default({ ignorecase: false }).add(text.split(/\r\n?|\n/));
   const hasExceptions = /^\s*!/m.test(text);
   const filter = (path: string, entry: object): boolean => {
     const name = normalize(path);

@@ -1,12 +1,4 @@
-import { basename, join } from "node:path";
-import { ImageConfig } from "@kilnbox/model";
-import { readJson } from "./json-file.ts";
-
-export interface Image extends ImageConfig {
-  digest: string;
-  dir: string;
-  file: string;
-}
+import { join } from "node:path";
 
 export interface AssetDirs {
   cacheDir: string;
@@ -68,10 +60,4 @@ export class Assets {
       ...args,
     ];
   }
-}
-
-export async function loadImage(dir: string): Promise<Image> {
-  const config = await readJson(join(dir, "image.json"), ImageConfig);
-  if (!config) throw new Error(`There is no image in ${dir}. Delete that folder, and set-up will make it again.`);
-  return { ...config, digest: basename(dir), dir, file: join(dir, "rootfs.ext4") };
 }

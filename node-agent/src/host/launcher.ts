@@ -33,8 +33,15 @@ export interface JailSpec {
   guest?: { memoryBytes: number; commands: JailCommand[] };
   /** Namespaces, a cgroup and a uid of its own, and any tap as the last descriptor. Without this, the jail is runc's. */
   confine?: { uid: number; tap?: string; unifiedCgroup?: string; legacyCgroups?: string[] };
-  /** A root file system that the host mounts, which appears at /rootfs. */
-  overlay?: { image: string; disk: string; firstDisk: string; firstUid: number; deviceLimits: DeviceLimit[] };
+  /** A root file system that the host mounts, which appears at /rootfs. The fields are explained in jail/overlay.go. */
+  overlay?: {
+    layers: string[];
+    boots: boolean;
+    disk: string;
+    firstDisk: string;
+    firstUid: number;
+    deviceLimits: DeviceLimit[];
+  };
   argv: string[];
   env?: string[];
 }

@@ -81,3 +81,15 @@ test("what is used while a collection looks around stays, and an organization's 
   await pins.releaseAll();
   expect([left(), readdirSync(join(cache, "image"))]).toEqual([[C, "making-key"], []]);
 });
+
+test("the layers of an image stay for as long as the image does", async () => {
+  for (const digest of [A, B, C]) mkdirSync(join(cache, "image", digest), { recursive: true });
+  const layered = { format: 2, user: "root", env: {}, layers: [`image/${A}`, `image/${C}`] };
+  writeFileSync(join(cache, "image", C, "image.json"), JSON.stringify(layered));
+  const pins = node("one");
+  await pins.pin(`image/${C}`);
+  await pins.collect(needing(C), { keepIdle: false });
+  expect(readdirSync(join(cache, "image"))).toEqual([A, C]);
+  await pins.collect(needing(), { keepIdle: false });
+  expect(readdirSync(join(cache, "image"))).toEqual([]);
+});

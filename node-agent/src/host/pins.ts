@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { tryLock } from "./file-lock.ts";
+import { layerNamesOf } from "./image-files.ts";
 import { syncPath } from "./json-file.ts";
 
 /** A node keeps up to this many that nothing rests on, those that it used last, each for this long. */
@@ -21,7 +22,8 @@ const namesIn = (dir: string): Promise<string[]> => (existsSync(dir) ? readdir(d
 
 /**
  * Which templates and organizations' images a node rests on. Every cluster on the host shares the cache, so each says so there, as
- * the empty files pins/NODE/DIGEST, which stay while it is down. What no node has pinned can be removed.
+ * the empty files pins/NODE/DIGEST, which stay while it is down. What no node has pinned can be removed, unless it
+ * is a layer of an image that one has.
  */
 export class Pins {
   /** Called when one is pinned that wasn't, since there may then be too many. */
@@ -121,6 +123,11 @@ export class Pins {
   async #removeUnpinned(maxTemplates: number): Promise<void> {
     const nodes = await namesIn(join(this.#dir, ".."));
     const pinned = new Set((await Promise.all(nodes.map((node) => namesIn(join(this.#dir, "..", node))))).flat());
+    for (const digest of [...pinned]) {
+      // One that can't be read has no layers that this agent could use.
+      const layers = await layerNamesOf(join(this.#cacheDir, "image", digest)).catch(() => []);
+      for (const name of layers) pinned.add(basename(name));
+    }
     for (const kind of ["template", "image"]) {
       const home = join(this.#cacheDir, kind);
       const trash = join(home, "removing");

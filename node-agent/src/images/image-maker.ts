@@ -1,29 +1,45 @@
 import { createWriteStream } from "node:fs";
-import { chmod, chown, mkdir, rename, rm, stat, truncate, writeFile } from "node:fs/promises";
+import { chmod, chown, mkdir, rename, rm, truncate, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { ServiceError } from "@kilnbox/errors";
-import type { ImageConfig } from "@kilnbox/model";
+import { type ImageConfig, LIMITS } from "@kilnbox/model";
+import type { ImageProgress } from "@kilnbox/proto";
+import type { Tree } from "../guest-client/guest-files.ts";
 import type { DiskSpace } from "../host/disk-space.ts";
+import { allocatedBytes } from "../host/file-facts.ts";
 import type { Host } from "../host/host.ts";
+import { BLOCK_BYTES, type Image, imageFileFor, ROOTFS } from "../host/image-files.ts";
+import { writeJson } from "../host/json-file.ts";
 import { firstUid, TAP } from "../network/addresses.ts";
 import type { Slot, Slots } from "../slots/slots.ts";
 import type { StoredAssets } from "../storage/stored-assets.ts";
 
 /** As for the built-in images. */
 const FEATURES = "none,extent,ext_attr,dir_index,filetype,flex_bg,sparse_super,large_file,huge_file,dir_nlink";
-const BLOCK_BYTES = 4096;
 const SPARE_FILES = 1024;
 const [TREE, DISK] = ["/tree.tar", "/rootfs.ext4"];
 
 export interface NewImage {
   id: string;
   config: ImageConfig;
-  /** A tar archive, from a sandbox. */
-  tree: AsyncIterable<Buffer>;
-  files: number;
+  /** The image whose layers it shares. */
+  parent?: Image;
+  /** Its own layer, from a sandbox. */
+  tree?: Tree;
   maxBytes: number;
 }
+
+type OnProgress = (progress: ImageProgress) => void;
+
+/** `room` is what the layers below it have left of `maxBytes`. */
+type NewLayer = Tree & { maxBytes: number; room: number; signal: AbortSignal; onProgress: OnProgress };
+
+const tooLarge = ({ maxBytes }: { maxBytes: number }): ServiceError =>
+  new ServiceError(
+    "build_failed",
+    `The image unpacks to more than ${maxBytes / 2 ** 20} MB. Make it smaller, or raise maxSizeMb.`,
+  );
 
 /**
  * Turns a tree into an image. Containers' images are mounted by the host's kernel, so a sandbox can't be trusted to write the file
@@ -42,51 +58,67 @@ export class ImageMaker {
     this.#remote = remote;
   }
 
-  /** Gives its size, once the store has it. */
-  async save(image: NewImage, signal: AbortSignal): Promise<number> {
+  /** Gives the size of all its layers, once the store has them. */
+  async save(image: NewImage, signal: AbortSignal, onProgress: OnProgress = () => {}): Promise<number> {
     const { cache, pins, launcher } = this.#host;
-    const name = `image/${image.id}`;
+    const [name, below] = [`image/${image.id}`, image.parent?.layers ?? []];
     using _held = pins.hold([name]);
     const dir = cache.dirOf(name);
     const work = join(dirname(dir), `making-${image.id}`);
-    const slot = await this.#slots.acquire({ limits: { memoryMb: 2048, tasks: 16 }, online: false });
+    const layers = [...below.map((layer) => layer.name), ...(image.tree ? [name] : [])];
+    const room = image.maxBytes - (await allocatedBytes(below.map(({ file }) => file)));
     try {
-      const made = await this.#format(slot, image, signal);
+      if ((image.tree?.sizeBytes ?? 0) > room) throw tooLarge(image);
       await pins.pin(name);
       await mkdir(work, { recursive: true });
-      const file = join(work, "rootfs.ext4");
-      await rename(made, file).catch(() => launcher.run([this.#host.assets.jail, "copy", made, file]));
-      await chown(file, 0, 0);
-      await chmod(file, 0o444);
-      await writeFile(join(work, "image.json"), JSON.stringify(image.config), { mode: 0o600 });
-      await launcher.run(["sync", file, join(work, "image.json"), work]);
+      if (image.tree) await this.#makeLayer(join(work, ROOTFS), { ...image, ...image.tree, room, signal, onProgress });
+      await writeJson(join(work, "image.json"), imageFileFor(image.config, layers, name), { durable: true });
+      await launcher.run(["sync", work]);
       await rename(work, dir);
-      await this.#remote.storeOne(name);
-      return 512 * (await stat(join(dir, "rootfs.ext4"))).blocks;
+      // A built-in image is stored the first time that anything rests on it.
+      let doneBytes = 0;
+      for (const each of new Set([...layers, name]))
+        await this.#remote.storeOne(each, (bytes) => {
+          doneBytes += bytes;
+          onProgress({ stage: "storing", doneBytes, totalBytes: 0 });
+        });
+      return await allocatedBytes(layers.map((layer) => join(cache.dirOf(layer), ROOTFS)));
     } catch (error) {
       throw this.#diskSpace.explain(error);
     } finally {
-      await slot.release();
       await rm(work, { recursive: true, force: true });
     }
   }
 
-  async #format(slot: Slot, { tree, files, maxBytes }: NewImage, signal: AbortSignal): Promise<string> {
+  async #makeLayer(file: string, layer: NewLayer): Promise<void> {
     const { assets, launcher } = this.#host;
+    if (layer.files > LIMITS.maxImageFiles)
+      throw new ServiceError(
+        "build_failed",
+        `An image may have ${LIMITS.maxImageFiles} files, and this one has ${layer.files}. Remove some.`,
+      );
+    await using slot = await this.#slots.acquire({ limits: { memoryMb: 2048, tasks: 16 }, online: false });
+    const made = await this.#format(slot, layer);
+    await rename(made, file).catch(() => launcher.run([assets.jail, "copy", made, file]));
+    await chown(file, 0, 0);
+    await chmod(file, 0o444);
+    await launcher.run(["sync", file]);
+  }
+
+  async #format(slot: Slot, layer: NewLayer): Promise<string> {
+    const [{ assets, launcher }, { files, signal, onProgress }] = [this.#host, layer];
     const [archive, disk, uid] = [join(slot.dir, TREE), join(slot.dir, DISK), firstUid(slot.number)];
     let bytes = 0;
     async function* bounded(): AsyncGenerator<Buffer> {
-      for await (const chunk of tree) {
+      for await (const chunk of layer.chunks) {
         bytes += chunk.length;
-        if (bytes > maxBytes)
-          throw new ServiceError(
-            "build_failed",
-            `The image unpacks to more than ${maxBytes / 2 ** 20} MB. Make it smaller, or raise maxSizeMb.`,
-          );
+        if (bytes > layer.room) throw tooLarge(layer);
+        onProgress({ stage: "packing", doneBytes: bytes, totalBytes: Math.max(bytes, layer.sizeBytes) });
         yield chunk;
       }
     }
     await pipeline(bounded, createWriteStream(archive), { signal });
+    onProgress({ stage: "formatting", doneBytes: 0, totalBytes: 0 });
     await writeFile(disk, "");
     // What isn't used stays a hole.
     await truncate(disk, Math.ceil(1.05 * bytes) + 2 * BLOCK_BYTES * (files + SPARE_FILES));

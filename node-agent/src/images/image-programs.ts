@@ -3,7 +3,7 @@ import { ServiceError } from "@kilnbox/errors";
 import { LIMITS, newId, type StartCommand } from "@kilnbox/model";
 import { Command } from "@kilnbox/proto";
 import type { Guest } from "../guest-client/guest.ts";
-import type { Image } from "../host/assets.ts";
+import type { Image } from "../host/image-files.ts";
 import AWAIT_SYSTEMD from "./await-systemd.sh?raw";
 
 /** The id of the start command's process, by which its output can be read. */
@@ -15,8 +15,9 @@ const NEVER = new AbortController().signal;
 /** Waits for the image's init if it has been booted, runs its start command, and waits until that is ready. */
 export async function startPrograms(guest: Guest, image: Image, { init }: { init: boolean }): Promise<void> {
   if (init && image.init) await awaitSystemd(guest, image);
-  const { start, user, workdir: cwd, env } = image;
+  const { start, user, workdir, env } = image;
   if (!start) return;
+  const cwd = start.cwd ?? workdir;
   await guest.processes.start(
     Command.fromPartial({ processId: START, cmd: start.cmd, argv: start.argv, user, cwd, env }),
     NEVER,
@@ -35,8 +36,8 @@ export async function startPrograms(guest: Guest, image: Image, { init }: { init
 
 async function isReady(
   guest: Guest,
-  { user, workdir: cwd, env }: Image,
-  { readyCmd: cmd, readyPort }: StartCommand,
+  { user, workdir, env }: Image,
+  { readyCmd: cmd, readyPort, cwd = workdir }: StartCommand,
   timeoutMs: number,
 ): Promise<boolean> {
   if (readyPort && (await guest.ports.list(readyPort, LOOK_EVERY_MS, NEVER)).length === 0) return false;

@@ -2,8 +2,8 @@ import { ServiceError } from "@kilnbox/errors";
 import { imageIdIn } from "@kilnbox/model";
 import { LRUCache } from "lru-cache";
 import pMemoize from "p-memoize";
-import { type Image, loadImage } from "../host/assets.ts";
 import type { Host } from "../host/host.ts";
+import { type Image, loadImage } from "../host/image-files.ts";
 import type { StoredAssets } from "../storage/stored-assets.ts";
 
 /** Gives a built-in image's folder, building the image if this host hasn't yet. */

@@ -3,7 +3,7 @@ import type { ServiceError } from "@kilnbox/errors";
 import { type Acceleration, runtimeOf, type Start } from "@kilnbox/model";
 import { Channel } from "../guest-client/channel.ts";
 import { Guest, type Identity } from "../guest-client/guest.ts";
-import type { Image } from "../host/assets.ts";
+import type { Image } from "../host/image-files.ts";
 import type { Hardware, InstanceHandle, Runtime } from "../runtimes/runtime.ts";
 import type { Runtimes } from "../runtimes/runtimes.ts";
 import type { Slot } from "../slots/slots.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { ServiceError } from "@kilnbox/errors";
 import { type Acceleration, runtimeOf } from "@kilnbox/model";
-import { type Image, loadImage } from "../host/assets.ts";
+import { type Image, loadImage } from "../host/image-files.ts";
 import type { Hardware, Runtime, Source } from "../runtimes/runtime.ts";
 import { DISK_REMEDY, missingFromCache } from "../storage/faults.ts";
 import type { Layers } from "../storage/layers.ts";

@@ -1,6 +1,6 @@
 import { messageOf } from "@kilnbox/errors";
 import { Undo } from "@kilnbox/errors/undo";
-import { type SandboxSpec, TIERS } from "@kilnbox/model";
+import { type Mount, type SandboxSpec, TIERS } from "@kilnbox/model";
 import { Channel } from "../guest-client/channel.ts";
 import { Guest, type Identity, newIdentity } from "../guest-client/guest.ts";
 import { startPrograms } from "../images/image-programs.ts";
@@ -127,9 +127,15 @@ async function runGuest(
 }
 
 /** Saved memory has its volumes mounted. A sandbox that keeps its identity and is no copy already trusts the proxy. */
-async function furnish({ authority }: StartServices, { guest, memory }: NewInstance, owner: Owner): Promise<void> {
+async function furnish(
+  { authority, images }: StartServices,
+  { guest, memory }: NewInstance,
+  owner: Owner,
+): Promise<void> {
   const { spec, identity, env } = owner;
-  if (!memory) await guest.mount(spec.volumes);
+  const withLayers = async (mount: Mount): Promise<Mount & { layers?: number[] }> =>
+    mount.image ? { ...mount, layers: (await images.get(mount.image)).layerBytes } : mount;
+  if (!memory) await guest.mount(await Promise.all(spec.volumes.map(withLayers)));
   if (spec.secrets.length > 0 && (env || !identity)) await authority.installIn(guest);
 }
 

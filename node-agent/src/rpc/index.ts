@@ -1,6 +1,7 @@
 import type { NodeHandlers } from "@kilnbox/transport";
 import type { ImageMaker } from "../images/image-maker.ts";
-import type { UsageRecorder } from "../metering/recorder.ts";
+import type { Images } from "../images/images.ts";
+import type { SandboxMetrics } from "../sandboxes/resource-use.ts";
 import type { Sandboxes } from "../sandboxes/sandboxes.ts";
 import type { Snapshots } from "../snapshots/snapshots.ts";
 import { codeHandlers } from "./code.ts";
@@ -15,14 +16,13 @@ import { snapshotHandlers } from "./snapshots.ts";
 export function nodeHandlers(
   sandboxes: Sandboxes,
   snapshots: Snapshots,
-  usage: UsageRecorder,
-  imageMaker: ImageMaker,
+  { imageMaker, images, metrics }: { imageMaker: ImageMaker; images: Images; metrics: SandboxMetrics },
 ): NodeHandlers {
   return {
-    ...lifecycleHandlers(sandboxes, usage),
+    ...lifecycleHandlers(sandboxes, metrics),
     ...snapshotHandlers(sandboxes, snapshots),
     ...moveHandlers(sandboxes, snapshots),
-    ...imageHandlers(sandboxes, imageMaker),
+    ...imageHandlers(sandboxes, imageMaker, images),
     ...processHandlers(sandboxes),
     ...fileHandlers(sandboxes),
     ...codeHandlers(sandboxes),

@@ -1,9 +1,9 @@
-import { hasCode } from "@kilnbox/errors";
 import { Lifecycle, SandboxSpec, SavedFile, SavedState, type SettingsPatch } from "@kilnbox/model";
 import type { UpdateSandboxRequest } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
-import type { UsageRecorder } from "../metering/recorder.ts";
+import { endedError } from "../sandboxes/errors.ts";
 import { pause } from "../sandboxes/pause.ts";
+import type { SandboxMetrics } from "../sandboxes/resource-use.ts";
 import { resume } from "../sandboxes/resume.ts";
 import { revert } from "../sandboxes/revert.ts";
 import type { Sandboxes } from "../sandboxes/sandboxes.ts";
@@ -31,7 +31,7 @@ function patchFrom({
   };
 }
 
-export function lifecycleHandlers(sandboxes: Sandboxes, usage: UsageRecorder): Pick<NodeHandlers, Names> {
+export function lifecycleHandlers(sandboxes: Sandboxes, metrics: SandboxMetrics): Pick<NodeHandlers, Names> {
   return {
     async createSandbox({ spec, env, diskOnly, saved, volumes }, { trace }) {
       const request = {
@@ -51,6 +51,7 @@ export function lifecycleHandlers(sandboxes: Sandboxes, usage: UsageRecorder): P
     },
     async getSandbox({ sandbox }) {
       const box = await sandboxes.get(required(sandbox));
+      if (box.state.phase === "ended") throw endedError(box.spec.id, box.state);
       if (box.status.state !== "running") return { report: box.report };
       const holds = box.activity.holds().slice(0, MAX_SHOWN_HOLDS);
       const timeoutMs = holds.length === 0 ? box.spec.lifecycle.idleTimeoutMs : undefined;
@@ -60,19 +61,9 @@ export function lifecycleHandlers(sandboxes: Sandboxes, usage: UsageRecorder): P
         idleAtMs: timeoutMs && Math.round(Date.now() - box.activity.idleForMs + timeoutMs),
       };
     },
-    async measureSandbox({ sandbox }, { signal }) {
-      const { instance } = await sandboxes.get(required(sandbox));
-      if (!instance) return {};
-      try {
-        const used = await instance.guest.measure(signal);
-        // A guest that shares the host's kernel sees the host's memory.
-        if (!instance.runtime.capabilities.ownKernel)
-          used.memoryUsedBytes = (await instance.handle.stats()).memoryBytes;
-        return { ...used, cpuUsed: usage.cpuUsedBy(instance.slot) };
-      } catch (error) {
-        if (hasCode(error, "interrupted", "ENOENT")) return {};
-        throw error;
-      }
+    async measureSandbox({ sandbox, withHistory }, { signal }) {
+      const box = await sandboxes.get(required(sandbox));
+      return { ...(await metrics.now(box, signal)), history: withHistory ? metrics.history(box) : [] };
     },
     async updateSandbox(request, { trace }) {
       return {

@@ -62,8 +62,8 @@ export async function openSession(
         freshInterpreter: context.ownKernel,
         scoped,
         file(file) {
-          const { path, user, cwd, mode, archive, detail, attributes } = scoped(required(file));
-          return { path, user, cwd, mode, archive, detail, attributes: attributes?.values };
+          const { path, user, cwd, mode, archive, detail, asRoot, attributes } = scoped(required(file));
+          return { path, user, cwd, mode, archive, detail, asRoot, attributes: attributes?.values };
         },
         async outwait(error) {
           if (!hasCode(error, "interrupted")) throw error;

@@ -17,8 +17,10 @@ export function snapshotHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pi
       const report = snapshots.find(required(snapshot)).pool?.report();
       return { poolReady: report?.ready ?? 0, poolError: report?.error };
     },
-    async updateSnapshot({ snapshot, poolSize }) {
-      return { snapshot: await snapshots.find(required(snapshot)).resizePool(poolSize) };
+    async updateSnapshot({ snapshot, poolSize, dropName }) {
+      return {
+        snapshot: await snapshots.find(required(snapshot)).update(dropName ? { name: undefined } : { poolSize }),
+      };
     },
     async deleteSnapshot({ snapshot }) {
       return { absent: !(await snapshots.delete(required(snapshot))) };

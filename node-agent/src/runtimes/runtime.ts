@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Acceleration, RuntimeName, SandboxSpec, Start } from "@kilnbox/model";
 import type { Guest, Setup } from "../guest-client/guest.ts";
-import type { Image } from "../host/assets.ts";
+import type { Image } from "../host/image-files.ts";
 import type { InstanceRecord, Slot, SlotLimits } from "../slots/slots.ts";
 import type { Layers } from "../storage/layers.ts";
 import type { Basis, Manifest } from "../storage/manifest.ts";

@@ -1,7 +1,7 @@
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS, type SandboxSpec } from "@kilnbox/model";
 import { needsFreshInterpreter } from "../guest-client/interpreters/interpreters.ts";
-import type { Image } from "../host/assets.ts";
+import type { Image } from "../host/image-files.ts";
 import { TRUST_VARIABLES } from "../network/egress/authority.ts";
 import type { Context } from "../storage/records.ts";
 

@@ -15,7 +15,7 @@ import { setEgress } from "./settings.ts";
 import { slotOf } from "./state.ts";
 
 const trace = continueTrace();
-const RULES = { allow: ["192.0.2.0/24"] };
+const RULES = { allow: ["192.0.2.0/24"], deny: [] };
 
 /** What a node holds on its host, and what its sandboxes and snapshots account for. The two must agree. */
 function accounts(node) {

@@ -41,7 +41,7 @@ export class OwnSnapshot {
     return { record: this.record, savedState: this.#id, pool: this.pool, [Symbol.dispose]: close };
   }
 
-  resizePool(poolSize: number): Promise<Snapshot> {
+  update(changes: Partial<Pick<Snapshot, "poolSize" | "name">>): Promise<Snapshot> {
     return this.#mutex.runExclusive(async () => {
       if (this.#removed) throw snapshotDeleted(this.#id);
       const { version, snapshot } = this.record;
@@ -50,7 +50,7 @@ export class OwnSnapshot {
         // The claim keeps the catalogue's copy from moving to another node until it has the change.
         if (!(await this.#services.remoteStore.claim({ id, orgId: source.orgId, epoch, version })))
           throw new ServiceError("unavailable", `Snapshot ${id} is moving to another node. Retry shortly.`);
-        await this.#revise({ poolSize, stored: false });
+        await this.#revise({ ...changes, stored: false });
       } catch (error) {
         // Only an offer of a later version ends the claim.
         this.record = { ...this.record, version: version + 1, snapshot: { ...snapshot, stored: false } };
@@ -58,7 +58,7 @@ export class OwnSnapshot {
       } finally {
         this.uploadInBackground();
       }
-      if (poolSize === snapshot.poolSize) return this.record.snapshot;
+      if (this.record.snapshot.poolSize === snapshot.poolSize) return this.record.snapshot;
       await this.pool?.close();
       this.pool = poolOf(this.#services, this.record);
       return this.record.snapshot;

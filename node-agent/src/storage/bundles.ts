@@ -17,6 +17,9 @@ const PART_BYTES = 16 * 2 ** 20;
 const sha256 = async (data: Uint8Array): Promise<string> =>
   Buffer.from(await webcrypto.subtle.digest("SHA-256", data)).toString("hex");
 
+/** Is told the size of each part once the store has it. */
+export type OnPart = (bytes: number) => void;
+
 export class Bundles {
   readonly #store: ObjectStore;
   readonly #assets: Assets;
@@ -27,7 +30,7 @@ export class Bundles {
   }
 
   /** Stores one entry of a folder, or "." for all of it, and gives the parts. It yields the CPU to sandboxes. */
-  async pack(folder: string, dir: string, entry: string, signal?: AbortSignal): Promise<string[]> {
+  async pack(folder: string, dir: string, entry: string, signal?: AbortSignal, onPart?: OnPart): Promise<string[]> {
     const tar = this.#start(["pack", dir, entry]);
     const parts: string[] = [];
     let [pieces, bytes]: [Buffer[], number] = [[], 0];
@@ -36,6 +39,7 @@ export class Bundles {
       [pieces, bytes] = [[], 0];
       parts.push(await sha256(part));
       await this.#store.put(`${folder}/${parts.at(-1)}`, part, signal);
+      onPart?.(part.length);
     };
     tar.input.end();
     // Leaving this loop closes the pipe, which ends both programs.

@@ -7,12 +7,12 @@ import pMemoize from "p-memoize";
 import { z } from "zod";
 import { tryLock } from "../host/file-lock.ts";
 import type { Host } from "../host/host.ts";
-import type { Bundles } from "./bundles.ts";
+import { AssetName, layerNamesOf } from "../host/image-files.ts";
+import type { Bundles, OnPart } from "./bundles.ts";
 import { missingFromCache } from "./faults.ts";
 import { type Manifest, pinnedIn } from "./manifest.ts";
 
 const Index = z.object({ format: z.literal(1), parts: Parts });
-const AssetName = z.string().regex(/^[a-z-]+\/[0-9a-f]{32}$/);
 const FETCH_WAIT_MS = 30 * 60_000;
 
 interface Bundle {
@@ -34,7 +34,7 @@ export class StoredAssets {
   readonly #store: ObjectStore;
   readonly #bundles: Bundles;
   /** Those who ask for one while it is on its way share that transfer. */
-  readonly storeOne = pMemoize((name: string) => this.#upload(name), { cache: false });
+  readonly storeOne = pMemoize((name: string, onPart?: OnPart) => this.#upload(name, onPart), { cache: false });
   readonly #fetchOne = pMemoize((name: string, from: Bundle | undefined) => this.#download(name, from), {
     cache: false,
   });
@@ -58,12 +58,14 @@ export class StoredAssets {
     await Promise.all(
       lacking.map((name) => this.#fetchOne(name, name === needs.basis.template ? templateBundle : undefined)),
     );
+    for (const layer of await layerNamesOf(this.#host.cache.dirOf(needs.basis.image)))
+      if (!existsSync(this.#host.cache.dirOf(layer))) await this.#fetchOne(layer, undefined);
   }
 
-  async #upload(name: string): Promise<void> {
+  async #upload(name: string, onPart?: OnPart): Promise<void> {
     const folder = assetFolder(name);
     if (await this.#store.get(`${folder}/index.json`)) return;
-    const parts = await this.#bundles.pack(folder, this.#host.cache.dirOf(name), ".");
+    const parts = await this.#bundles.pack(folder, this.#host.cache.dirOf(name), ".", undefined, onPart);
     await this.#store.put(`${folder}/index.json`, Buffer.from(JSON.stringify({ format: 1, parts })));
   }
 

@@ -14,6 +14,7 @@ import {
 import { Mutex } from "async-mutex";
 import { blankDisk } from "../host/blank-disk.ts";
 import type { Host } from "../host/host.ts";
+import type { Layer } from "../host/image-files.ts";
 import { retryUpload } from "../host/retry.ts";
 import type { Images } from "../images/images.ts";
 import type { Instance } from "../instances/instance.ts";
@@ -51,6 +52,16 @@ async function finish({ handle, guest }: Instance, signal: AbortSignal): Promise
         "host_disk_full",
         "The node has no room for what the sandbox wrote to its volumes, so it wasn't deleted. Delete another sandbox or a snapshot, and retry.",
       );
+  }
+}
+
+/** A volume begins with one file, so a build whose parent has several layers gets a copy of them, end to end. */
+async function joinLayers({ launcher }: Host, layers: Layer[], sizes: number[], path: string): Promise<void> {
+  const options = ["bs=1M", "conv=sparse,notrunc", "iflag=count_bytes", "oflag=seek_bytes", "status=none"];
+  let start = 0;
+  for (const [index, size] of sizes.entries()) {
+    await launcher.run(["dd", `if=${layers[index]?.file}`, `of=${path}`, `seek=${start}`, `count=${size}`, ...options]);
+    start += size;
   }
 }
 
@@ -127,7 +138,9 @@ export class Volumes {
   async #layFirst({ image, sizeGb }: Mount, path: string): Promise<void> {
     const { host, images } = this.#options;
     using _held = images.hold(image ?? "");
-    const source = image ? (await images.get(image)).file : await blankDisk(host, sizeGb);
+    const { layers = [], layerBytes } = image ? await images.get(image) : {};
+    if (layerBytes) return await joinLayers(host, layers, layerBytes, path);
+    const source = layers[0]?.file ?? (await blankDisk(host, sizeGb));
     await link(source, path).catch(() => host.launcher.run([host.assets.jail, "copy", source, path]));
   }
 

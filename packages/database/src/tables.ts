@@ -75,7 +75,16 @@ export interface Tables extends BillingTables {
   blob_uses: { saved_id: string; blob_id: string };
 
   /** One that has no name can be collected after `keep_until_ms`, if nothing rests on it. */
-  images: { id: string; org_id: string; config: string; digest: string; size_bytes: number; keep_until_ms: number };
+  images: {
+    id: string;
+    org_id: string;
+    config: string;
+    digest: string;
+    size_bytes: number;
+    keep_until_ms: number;
+    /** The image whose layers it shares, unless that is a built-in one. */
+    parent_id: string | null;
+  };
   /** With an empty `org_id`, the name is published to all. */
   image_names: { org_id: string; name: string; image_id: string; created_ms: number };
   builds: {

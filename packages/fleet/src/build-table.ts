@@ -98,8 +98,8 @@ export class BuildTable {
   }
 
   /** The newest, as many as a page holds. */
-  list(orgId: string): Promise<Build[]> {
-    return this.#read({ org_id: orgId });
+  list(orgId: string, states?: Build["state"][]): Promise<Build[]> {
+    return this.#read({ org_id: orgId }, states);
   }
 
   /** Gives how much has been uploaded for it in all, or nothing if it no longer waits. */

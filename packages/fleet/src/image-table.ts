@@ -5,6 +5,9 @@ import { ImageConfig, imageIdIn, imageNameIn, isNodesOwn, LIMITS } from "@kilnbo
 /** In place of an organization's id, for the names that all may use. */
 export const PUBLISHED = "";
 
+/** In place of a time, for an image whose files are being removed. */
+const CONDEMNED = -1;
+
 export interface ImageRecord {
   id: string;
   name: string;
@@ -29,20 +32,48 @@ export class ImageTable {
   /** Before its files are stored, so that they are collected if it never gets a name. False if the id is taken. */
   async add(
     orgId: string,
-    { id, digest, config }: Pick<ImageRecord, "id" | "digest" | "config">,
+    { id, digest, config, parentId }: Pick<ImageRecord, "id" | "digest" | "config"> & { parentId?: string },
     keepUntilMs: number,
   ): Promise<boolean> {
     const added = await this.#db
       .insertInto("images")
-      .values({ id, org_id: orgId, digest, config: JSON.stringify(config), size_bytes: 0, keep_until_ms: keepUntilMs })
+      .values({
+        id,
+        org_id: orgId,
+        digest,
+        config: JSON.stringify(config),
+        size_bytes: 0,
+        keep_until_ms: keepUntilMs,
+        parent_id: parentId,
+      })
       .onConflict((known) => known.doNothing())
       .returning("id")
       .executeTakeFirst();
     return added !== undefined;
   }
 
-  async recordSize(id: string, sizeBytes: number): Promise<void> {
-    await this.#db.updateTable("images").set({ size_bytes: sizeBytes }).where("id", "=", id).execute();
+  async recordSize(id: string, sizeBytes: number, parentId?: string): Promise<void> {
+    const facts = { size_bytes: sizeBytes, parent_id: parentId ?? null };
+    await this.#db.updateTable("images").set(facts).where("id", "=", id).execute();
+  }
+
+  /** Keeps one of an organization's images, named or not, until then. False if it has been collected, or was never saved. */
+  async hold(orgId: string, id: string, keepUntilMs: number): Promise<boolean> {
+    const { numUpdatedRows } = await this.#db
+      .updateTable("images")
+      .set({ keep_until_ms: keepUntilMs })
+      .where((is) => is.and({ id, org_id: orgId }))
+      .where("keep_until_ms", "!=", CONDEMNED)
+      .where("size_bytes", ">", 0)
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0n;
+  }
+
+  /** Comes before the removal of its files. False if it has been held since then. */
+  async condemn(id: string, sinceMs: number): Promise<boolean> {
+    const query = this.#db.updateTable("images").set({ keep_until_ms: CONDEMNED });
+    const result = await query.where("id", "=", id).where("keep_until_ms", "<", sinceMs).executeTakeFirstOrThrow();
+    return result.numUpdatedRows > 0n;
   }
 
   /** Takes the name from any image that has it. */
@@ -100,13 +131,14 @@ export class ImageTable {
     return image && referenceTo(image);
   }
 
-  /** Those that have had no name since then. */
+  /** Those that have had no name since then, and on which no other image rests. */
   async nameless(sinceMs: number): Promise<string[]> {
     const rows = await this.#db
       .selectFrom("images")
       .select("id")
       .where("keep_until_ms", "<", sinceMs)
       .where("id", "not in", this.#db.selectFrom("image_names").select("image_id"))
+      .where("id", "not in", this.#db.selectFrom("images").select("parent_id").where("parent_id", "is not", null))
       .execute();
     return rows.map(({ id }) => id);
   }

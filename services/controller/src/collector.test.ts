@@ -101,3 +101,18 @@ test("reachable nodes drop their cached copies of deleted snapshots, even if ano
   await collectCachedSnapshots(fleet);
   expect([healthy.calls, away.calls]).toEqual([["evict tdeleted"], []]);
 });
+
+test("an image stays while another rests on it or a build holds it, and can't be held once it is going", async () => {
+  const [parent, held, child] = [..."abc"].map((digit) => digit.repeat(32));
+  const { images, clock, collect } = await withImages([parent, held, child]);
+  await images.recordSize(held, 1);
+  await images.recordSize(child, 1, parent);
+  await images.name("acme", "app", child);
+  clock.advance(2 * DAY);
+  const hold = (orgId) => images.hold(orgId, held, clock.wallMs());
+  expect([await hold("other"), await hold("acme"), await collect()]).toEqual([false, true, [parent, held, child]]);
+  await images.unname("acme", "app");
+  clock.advance(2 * DAY);
+  expect([await images.condemn(held, clock.wallMs()), await hold("acme")]).toEqual([true, false]);
+  expect([await collect(), await collect()]).toEqual([[parent], []]);
+});

@@ -34,7 +34,8 @@ export async function collectImages(
     if (!build || isOver(build)) await store.removeFolder(`${uploads}/${id}`);
   }
 
-  const nameless = await images.nameless(clock.wallMs() - keepMs);
+  const sinceMs = clock.wallMs() - keepMs;
+  const nameless = await images.nameless(sinceMs);
   if (nameless.length === 0 || !(await directory.isBuilt())) return;
   const used = new Set<string | undefined>();
   for (const { report, unreachable } of await directory.nodes.list()) {
@@ -49,7 +50,7 @@ export async function collectImages(
         used.add(image && imageIdIn(image));
   }
   for (const id of nameless) {
-    if (used.has(id) || (await images.isSavedIn(id))) continue;
+    if (used.has(id) || (await images.isSavedIn(id)) || !(await images.condemn(id, sinceMs))) continue;
     await store.removeFolder(assetFolder(`image/${id}`));
     await images.remove(id);
   }

@@ -20,6 +20,7 @@ const BENCH_PARTS = [
   "scale",
   "density",
   "cycles",
+  "build",
 ];
 
 function upTo(most: number, unit: string, parse: (text: string) => number): (text: string) => number {
@@ -124,11 +125,7 @@ export function addLoadtestCommands(program: Command): void {
   onItsOwn("bench", "measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(new Option("--only <part>", "only one part").choices(BENCH_PARTS))
-    .addOption(
-      new Option("--against <program>", "only compare starts with those of another release's `kilnbox`").conflicts(
-        "only",
-      ),
-    )
+    .option("--against <program>", "only compare starts and builds with those of another release's `kilnbox`")
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
 
   onItsOwn("chaos", "kill and cut off the parts of a fleet of its own, under load, and check that nothing is lost")

@@ -1,8 +1,8 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { RuntimeName } from "@kilnbox/model";
-import type { Image } from "../../host/assets.ts";
 import type { Host } from "../../host/host.ts";
+import type { Image } from "../../host/image-files.ts";
 import { GuestGone, type InstanceRecord, type Slot, type SlotLimits } from "../../slots/slots.ts";
 import { RAW_DISK } from "../../storage/layers.ts";
 import { diskFiles, type Manifest } from "../../storage/manifest.ts";

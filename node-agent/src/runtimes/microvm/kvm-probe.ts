@@ -21,7 +21,7 @@ export async function probeKvm(tools: BootTools, wanted: "auto" | "kvm"): Promis
   log.info("booting a guest to see whether KVM works");
   const dir = join(assets.dirs.cacheDir, "kvm-probe");
   await mkdir(dir, { recursive: true });
-  const machine = { vcpus: 1, memoryMb: 256, diskGb: 1, imageFile: assets.baseImage, volumes: [], boot: {} };
+  const machine = { vcpus: 1, memoryMb: 256, diskGb: 1, imageFiles: [assets.baseImage], volumes: [], boot: {} };
   const verdict = await withBooted(tools, { machine, dir, timeoutMs: PROBE_TIMEOUT_MS[wanted] }, async () => ({
     works: true,
     detail: "a guest booted under it",

@@ -1,5 +1,5 @@
 import type { ImageConfig, Mount } from "@kilnbox/model";
-import type { Image } from "../../host/assets.ts";
+import type { Image } from "../../host/image-files.ts";
 import type { SlotLimits } from "../../slots/slots.ts";
 import type { Hardware } from "../runtime.ts";
 
@@ -8,17 +8,24 @@ export interface Machine {
   vcpus: number;
   memoryMb: number;
   diskGb: number;
-  /** The read-only file system that the guest sees as its `image` disk. */
-  imageFile: string;
+  /** The read-only layers that the guest sees as its `image` disk. */
+  imageFiles: string[];
   /** A machine with any has a device for the most that there can be. */
   volumes: Mount[];
-  boot: Pick<ImageConfig, "engines" | "plain" | "init">;
+  boot: Pick<ImageConfig, "engines" | "plain" | "init"> & { layers?: number[] };
 }
 
 export const machineFor = (
   { shape: { cpu, memoryMb, diskGb }, volumes }: Hardware,
-  { file, engines, plain, init }: Image,
-): Machine => ({ vcpus: Math.ceil(cpu), memoryMb, diskGb, imageFile: file, volumes, boot: { engines, plain, init } });
+  { layers, layerBytes, engines, plain, init }: Image,
+): Machine => ({
+  vcpus: Math.ceil(cpu),
+  memoryMb,
+  diskGb,
+  imageFiles: layers.map(({ file }) => file),
+  volumes,
+  boot: { engines, plain, init, layers: layerBytes },
+});
 
 /** Adds the VMM's heap and translated code, and the page tables of the guest's memory. Its threads are mostly for disk I/O. */
 export const limitsFor = ({ memoryMb, vcpus }: Pick<Machine, "memoryMb" | "vcpus">): SlotLimits => ({

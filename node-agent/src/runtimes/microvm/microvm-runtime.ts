@@ -1,7 +1,7 @@
 import type { RuntimeName } from "@kilnbox/model";
 import { GUEST } from "../../guest-client/guest-network.ts";
-import type { Image } from "../../host/assets.ts";
 import type { Host } from "../../host/host.ts";
+import type { Image } from "../../host/image-files.ts";
 import type { InstanceRecord, Slot, SlotLimits, Slots } from "../../slots/slots.ts";
 import type { Manifest } from "../../storage/manifest.ts";
 import type { LocalState } from "../../storage/saved-states.ts";

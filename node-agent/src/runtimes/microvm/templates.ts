@@ -6,7 +6,7 @@ import { fingerprint, imageIdIn, LIMITS } from "@kilnbox/model";
 import { type Guest, newIdentity } from "../../guest-client/guest.ts";
 import { GUEST, NAMESERVER } from "../../guest-client/guest-network.ts";
 import { INTERPRETERS } from "../../guest-client/interpreters/interpreters.ts";
-import type { Image } from "../../host/assets.ts";
+import type { Image } from "../../host/image-files.ts";
 import { TRANSIENT } from "../../host/pins.ts";
 import { startPrograms } from "../../images/image-programs.ts";
 import type { Hardware, Template } from "../runtime.ts";

@@ -18,8 +18,8 @@ test("a new agent unmounts the images that have left the cache, and no others", 
   await onHost(`cd ${dir}; for image in base-image/kept image/gone; do mkdir -p cache/$image; mkfs.ext4 -q cache/$image/disk 1M; done
     ln cache/base-image/kept/disk link`);
   // The loop device then names a file that has been deleted, though the cache has the image.
-  const kept = await first.mount({ digest: "kept", file: join(dir, "link") });
-  await first.mount({ digest: "gone", file: join(dir, "cache/image/gone/disk") });
+  const kept = await first.mount({ name: "base-image/kept", file: join(dir, "link") });
+  await first.mount({ name: "image/gone", file: join(dir, "cache/image/gone/disk") });
   await onHost(`rm -r ${dir}/link ${dir}/cache/image/gone`);
   await next.unmountRemoved(join(dir, "cache"));
   expect([readdirSync(join(dir, "images")), existsSync(join(kept, "lost+found"))]).toEqual([["kept"], true]);

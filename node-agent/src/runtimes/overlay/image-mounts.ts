@@ -3,11 +3,11 @@ import { mkdir, rmdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { Mutex } from "async-mutex";
 import pMemoize from "p-memoize";
-import type { Image } from "../../host/assets.ts";
+import type { Layer } from "../../host/image-files.ts";
 import type { Launcher } from "../../host/launcher.ts";
 import { mounts } from "../../host/mounts.ts";
 
-/** Each image is mounted once on a node, so that all its containers share one page cache. */
+/** Each layer of an image is mounted once on a node, so that all its containers share one page cache. */
 export class ImageMounts {
   readonly #dir: string;
   readonly #launcher: Launcher;
@@ -21,13 +21,13 @@ export class ImageMounts {
   }
 
   /** Gives the mount point. */
-  readonly mount = pMemoize((image: Image) => this.#mutex.runExclusive(() => this.#mount(image)), {
+  readonly mount = pMemoize((layer: Layer) => this.#mutex.runExclusive(() => this.#mount(layer)), {
     cache: this.#mounted,
-    cacheKey: ([{ digest }]) => digest,
+    cacheKey: ([{ name }]) => basename(name),
   });
 
-  async #mount({ digest, file }: Image): Promise<string> {
-    const point = join(this.#dir, digest);
+  async #mount({ name, file }: Layer): Promise<string> {
+    const point = join(this.#dir, basename(name));
     if (mounts().some((mount) => mount.point === point)) return point;
     // The image has setuid programs, which the host's users must not be able to reach.
     await mkdir(point, { recursive: true, mode: 0o700 });

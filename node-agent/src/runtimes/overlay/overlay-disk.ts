@@ -26,7 +26,9 @@ export async function overlayFor(
   deviceLimits: DeviceLimit[],
 ): Promise<JailSpec["overlay"]> {
   const firstDisk = source.kind === "saved" ? join(source.dir, RAW_DISK) : await blankDisk(host, hardware.shape.diskGb);
-  return { image: await mounts.mount(image), disk: RAW_DISK, firstDisk, firstUid: firstUid(slot.number), deviceLimits };
+  const layers = await Promise.all(image.layers.map((layer) => mounts.mount(layer)));
+  const boots = source.kind === "saved" && !source.manifest.memory;
+  return { layers, boots, disk: RAW_DISK, firstDisk, firstUid: firstUid(slot.number), deviceLimits };
 }
 
 /** The disk of a guest that runs. */

@@ -2,6 +2,7 @@ import type { Shape } from "@kilnbox/model";
 import { CONTAINER_CGROUP } from "../../host/cgroup.ts";
 
 export const AGENT_IN_JAIL = "/kilnbox-guest";
+const ROOT = "/rootfs";
 /** On a tmpfs, so that the sandbox's disk holds only what its user put there. */
 const AGENT_IN_CONTAINER = "/dev/.kilnbox-guest";
 
@@ -60,6 +61,7 @@ export interface ContainerOptions {
 /** runc's config.json. Limits aren't here, since they are on the slot's cgroup. */
 export function ociConfig({ hostname, uid, shape, hierarchies, seccomp }: ContainerOptions): object {
   const ids = [{ containerID: 0, hostID: uid, size: 65_536 }];
+  const size = [shape.memoryMb * 2 ** 20, Math.ceil(shape.cpu)].map(String);
   const mount = (type: string, destination: string, ...options: string[]): object => ({
     type,
     source: type,
@@ -69,7 +71,7 @@ export function ociConfig({ hostname, uid, shape, hierarchies, seccomp }: Contai
   return {
     ociVersion: "1.0.2",
     hostname,
-    root: { path: "/rootfs" },
+    root: { path: ROOT },
     process: {
       user: { uid: 0, gid: 0 },
       cwd: "/",
@@ -96,11 +98,8 @@ export function ociConfig({ hostname, uid, shape, hierarchies, seccomp }: Contai
         options: ["bind", "ro", "nosuid", "nodev"],
       },
     ],
-    hooks: {
-      // A nested user namespace would give back every capability, and with them most of the kernel's attack surface.
-      // seccomp can't see clone3's flags, so the count is set to nothing, by a hook that runs before privileges drop.
-      createContainer: [{ path: "/bin/sh", args: ["sh", "-c", "echo 0 >/proc/sys/user/max_user_namespaces"] }],
-    },
+    // It forbids nested user namespaces, and shows the sandbox's size in place of the host's. See guest/container_size.go.
+    hooks: { createContainer: [{ path: AGENT_IN_JAIL, args: [AGENT_IN_JAIL, "prepare", ROOT, ...size] }] },
     linux: {
       namespaces: ["user", "mount", "pid", "network", "ipc", "uts", "cgroup"].map((type) => ({ type })),
       uidMappings: ids,

@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { LIMITS } from "@kilnbox/model";
-import type { Image } from "../../host/assets.ts";
 import { CONTAINER_CGROUP, type WriteLimit } from "../../host/cgroup.ts";
 import type { Host } from "../../host/host.ts";
+import type { Image } from "../../host/image-files.ts";
 import { firstUid } from "../../network/addresses.ts";
 import type { InstanceRecord, Slot, SlotLimits } from "../../slots/slots.ts";
 import type { Manifest } from "../../storage/manifest.ts";
@@ -65,7 +65,7 @@ export class RuncRuntime implements Runtime {
     return { memoryMb: shape.memoryMb + AGENT_MEMORY_MB, tasks: LIMITS.maxTasks + AGENT_TASKS };
   }
 
-  /** A container sees all the host's CPUs, and pinning it to some would strand the others. */
+  /** Many programs count the host's CPUs, whatever their cgroup's quota is. */
   envFor({ shape }: Hardware): Record<string, string> {
     return cpuVariables(shape);
   }
@@ -89,7 +89,9 @@ export class RuncRuntime implements Runtime {
       handle: new RuncInstance(this.#host, slot, record),
       // Its only process is the guest agent, which already waits for its first call.
       start: async () => {},
-      setup: { request: { memoryMb: hardware.shape.memoryMb, workdir: image.workdir } },
+      setup: {
+        request: { memoryMb: hardware.shape.memoryMb, cpus: Math.ceil(hardware.shape.cpu), workdir: image.workdir },
+      },
     };
   }
 

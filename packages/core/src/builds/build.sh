@@ -1,18 +1,28 @@
 #!/usr/bin/env bash
-# Runs as root in a `builder` sandbox, and leaves in /work/out an image's tree.tar, config.json, digest and count of files.
+# Runs as root in a `builder` sandbox, and leaves in /work/out an image's config.json and digest.
 #
-#   build.sh MAX_BYTES registry REFERENCE
-#   build.sh MAX_BYTES archive                      of /work/upload/main
-#   build.sh MAX_BYTES dockerfile BUILDAH_OPTION... of /work/Dockerfile, with /work/upload/* for its context
+#   build.sh MODE MAX_BYTES registry REFERENCE
+#   build.sh MODE MAX_BYTES archive                      of /work/upload/main
+#   build.sh MODE MAX_BYTES dockerfile BUILDAH_OPTION... of /work/Dockerfile, with /work/upload/* for its context
+#
+# MODE says what else it leaves there:
+#
+#   layers   `tree`, whose lines are the tree's folder and, if it rests on a parent, the parent's number and the folders of changes.
+#            For a Dockerfile, also `same`: the id of the image that was last made of this result, if any was
+#   reuse    It builds nothing. `same` has an id if a build with these very inputs has succeeded
+#   whole    `tree.tar`, and the count of `files`
 set -euo pipefail
 shopt -s nullglob
-max_bytes=$1 source=$2
-shift 2
+mode=$1 max_bytes=$2 source=$3
+shift 3
 mkdir -p /work/out /work/tmp
 cd /work
 export REGISTRY_AUTH_FILE=/work/auth.json TMPDIR=/work/tmp
 # Or buildah would mount its folder anew, and so hide the parents that are mounted in it.
 export STORAGE_OPTS=overlay.skip_mount_home=true
+layers=/var/lib/containers/storage/overlay
+# A folder for each of buildah's images, with our own facts about it, and a symlink to that for each set of inputs.
+results=/var/lib/containers/results
 
 refuse() {
   echo "$*" >out/refusal
@@ -96,12 +106,73 @@ adopt_parents() {
       buildah commit --quiet --rm "$container" "localhost/$marker" >/dev/null
       buildah tag "localhost/$marker" "localhost/parent${parent##*/}"
     fi
-    for found in /var/lib/containers/storage/overlay/*/diff/"$marker"*; do mount --bind "$parent" "${found%/*}"; done
+    for found in "$layers"/*/diff/"$marker"*; do mount --bind "$parent" "${found%/*}"; done
+  done
+}
+
+# Prints a digest of all that a build is given.
+digest_inputs() {
+  local files=(Dockerfile parent*.options staged-*.copy upload/*) parents=(/parents/*)
+  { printf '%s\0' "$@" && sha256sum "${files[@]}" && stat --file-system --format %i /var/lib/containers "${parents[@]}"; } | sha256sum
+}
+
+# recall FOLDER
+recall() {
+  if [[ -s $1/image ]]; then cp "$1"/{config.json,digest} out && cp "$1/image" out/same; else : >out/same; fi
+}
+
+run_buildah() {
+  BUILDAH_RUNTIME=crun buildah build --format docker --layers --force-rm --pull=newer --network host --cgroup-manager cgroupfs \
+    --file Dockerfile --iidfile image-id "${staged[@]}" "$@" context
+}
+
+# stage_copies BUILDAH_OPTION...: puts what each COPY --parents matches in a folder, and adds that to $staged as a build context.
+stage_copies() {
+  local count words container tree pattern base
+  for ((count = 0; ; count++)); do
+    [[ -f staged-$count.copy ]] || return 0
+    mapfile -d '' words <"staged-$count.copy"
+    case ${words[0]} in
+      # By way of buildah, so that .dockerignore holds.
+      context) container=$(buildah from scratch) && buildah copy --quiet --contextdir context "$container" . / ;;
+      stage) run_buildah "$@" --target "${words[1]}" && container=$(buildah from --pull=never "$(<image-id)") ;;
+      image) container=$(buildah from "${words[1]}") ;;
+    esac
+    tree=$(buildah mount "$container")
+    mkdir "staged-$count"
+    for pattern in "${words[@]:2}"; do
+      base=.
+      # What comes before a /./ isn't part of the name that is kept.
+      [[ $pattern != */./* ]] || base=${pattern%%/./*} pattern=${pattern#*/./}
+      (
+        cd "$tree/$base" && IFS= && shopt -s globstar dotglob
+        # shellcheck disable=SC2206 # It is a pattern.
+        found=(./$pattern)
+        ((${#found[@]} == 0)) || cp --archive --parents --target-directory "/work/staged-$count" -- "${found[@]}"
+      ) || refuse "COPY --parents found no $pattern. Check that it is there, and not in .dockerignore."
+    done
+    staged+=("--build-context=staged-$count=/work/staged-$count")
+  done
+}
+
+# Prints the number of the parent that the tree rests on, and the folders above it. Nothing if it rests on none.
+list_changes() {
+  local lower link parent changes=()
+  [[ -f $root/../lower ]] || return 0
+  IFS=: read -r -a lower <"$root/../lower" || true
+  for link in "${lower[@]}"; do
+    for parent in /parents/*; do
+      [[ $layers/$link -ef $parent ]] && printf '%s\n' "${parent##*/}" "${changes[@]}" && return
+    done
+    changes+=("$layers/$link/.")
   done
 }
 
 from_dockerfile() {
-  local archive container
+  local archive container inputs result staged=()
+  [[ -f inputs.sum ]] || digest_inputs "$@" >inputs.sum
+  read -r inputs _ <inputs.sum
+  [[ $mode != reuse ]] || { recall "$results/$inputs" && exit; }
   mkdir context
   [[ -e upload/main ]] || mkdir context/empty
   for archive in upload/*; do
@@ -112,26 +183,36 @@ from_dockerfile() {
     tar --extract --no-same-owner --file "$archive" --directory "$into" || refuse "The context isn't a tar archive. Send one, which may be compressed."
     rm "$archive"
   done
-  [[ ! -f context/.dockerignore ]] || sed --in-place $'1s/^\xef\xbb\xbf//; s/\r$//' context/.dockerignore
+  [[ ! -f context/.dockerignore ]] || sed --in-place $'1s/^\xef\xbb\xbf//; s/\r$//; s/\r/\\n/g' context/.dockerignore
   if (($(df --output=pcent /var/lib/containers | tr -dc 0-9) > 60)); then
     echo "Emptying the cache, which is filling up"
     rm -rf /var/lib/containers/*
   fi
-  # What a build that was cut short has left.
+  # A build leaves its container, since the node reads the tree from that.
   if grep --quiet --no-messages '"id"' /var/lib/containers/storage/overlay-containers/*containers.json; then buildah rm --all >/dev/null; fi
   adopt_parents
-  BUILDAH_RUNTIME=crun buildah build --format docker --layers --force-rm --pull=newer --network host --cgroup-manager cgroupfs \
-    --file Dockerfile --iidfile image-id "$@" context
-  container=$(buildah from --pull=never "$(<image-id)")
+  stage_copies "$@"
+  run_buildah "$@"
+  result=$(<image-id)
+  container=$(buildah from --pull=never "$result")
   buildah inspect --format $'{{.FromImageDigest}}\n{{.Config}}' "$container" >facts
   head -n 1 facts >out/digest
   tail -n +2 facts >out/config.json
   root=$(buildah mount "$container")
-  trap 'buildah rm --all >/dev/null' EXIT
+  result=$results/${result#*:}
+  recall "$result"
+  mkdir -p "$result"
+  cp out/{config.json,digest} "$result"
+  ln -sfn "$result" "$results/$inputs"
+  ln -s "$result/image" out/remember
 }
 
 "from_$source" "$@"
 echo "Packing the image"
+if [[ $mode == layers ]]; then
+  { echo "$root" && list_changes; } >out/tree
+  exit
+fi
 find "$root" -printf '%i %s\n' >sizes
 wc --lines <sizes >out/files
 # A file with many names is counted once.

@@ -1,7 +1,7 @@
 import type { BuildRequest } from "@kilnbox/api-schema/image";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { derivedId, LIMITS, type Mount, newId, TIERS } from "@kilnbox/model";
-import type { SaveImageRequest } from "@kilnbox/proto";
+import type { ImageProgress, SaveImageRequest, StoredImage, StoreImageRequest } from "@kilnbox/proto";
 import { continueTrace } from "@kilnbox/telemetry";
 import type { Tenant } from "../caller.ts";
 import { type CreateServices, createSandbox, type Resolved } from "../create-sandbox.ts";
@@ -138,6 +138,24 @@ export class Builder implements AsyncDisposable {
     }
     if (rest) onLine(rest);
     return succeeded;
+  }
+
+  async storeImage(
+    request: Omit<StoreImageRequest, "sandbox">,
+    onProgress: (progress: ImageProgress) => void,
+  ): Promise<StoredImage> {
+    const { node, sandbox, options } = await reach(this.#session);
+    let result: StoredImage | undefined;
+    for await (const { progress, stored } of node.storeImage({ sandbox, ...request }, options)) {
+      if (progress) onProgress(progress);
+      result = stored;
+    }
+    return answered(result);
+  }
+
+  /** Notes in the cache which image a Dockerfile's result became. The script has left a symlink to the place. */
+  remember(imageId: string): Promise<void> {
+    return this.write("/work/out/remember", imageId);
   }
 
   /** Gives its size. */

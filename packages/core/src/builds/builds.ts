@@ -3,7 +3,7 @@ import { idempotencyMismatch } from "@kilnbox/api-schema/common";
 import { BuildRequest } from "@kilnbox/api-schema/image";
 import { ServiceError } from "@kilnbox/errors";
 import { type Build, type Fleet, isOver } from "@kilnbox/fleet";
-import { derivedId, fingerprint, Id, newId } from "@kilnbox/model";
+import { derivedId, fingerprint, Id, newId, TIERS } from "@kilnbox/model";
 import { traceparentOf } from "@kilnbox/telemetry";
 import { requireBudget } from "../accounts.ts";
 import type { Caller, Tenant } from "../caller.ts";
@@ -64,6 +64,12 @@ async function submit(services: BuildServices, { key, trace }: Tenant, id: strin
 
 /** Adds a build, and begins it unless it must wait for an upload. */
 export async function createBuild(services: BuildServices, caller: Tenant, request: BuildRequest): Promise<Build> {
+  const { isolation } = request.builder;
+  if (request.dockerfile !== undefined && isolation && !TIERS[isolation].ownKernel)
+    throw new ServiceError(
+      "invalid_request",
+      `A Dockerfile is built in a microVM, so its builder can't be ${isolation}. Leave the builder's isolation out. The image still runs on every tier.`,
+    );
   const { id } = await addBuild(services, caller, request);
   if (!request.upload)
     await submit(services, caller, id, { request, uploads: [] }).catch(async (error: unknown) => {

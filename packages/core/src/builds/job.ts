@@ -1,6 +1,7 @@
 import { BuildRequest } from "@kilnbox/api-schema/image";
 import { ImageConfig } from "@kilnbox/model";
 import { z } from "zod";
+import type { BuildLog } from "./build-log.ts";
 
 /** All that a worker needs to run a build. SQL keeps it encrypted, since the request may have registries' passwords. */
 export const BuildJob = z.object({
@@ -19,3 +20,11 @@ export const BuildJob = z.object({
   size: ImageConfig.shape.size,
 });
 export type BuildJob = z.infer<typeof BuildJob>;
+
+export interface RunningJob extends BuildJob {
+  /** The build's. */
+  id: string;
+  log: BuildLog;
+  /** Is told the image's id as soon as SQL has a record of the image. */
+  onImage(imageId: string): void;
+}

@@ -1,31 +1,20 @@
-import { randomBytes } from "node:crypto";
 import type { BuildRequest } from "@kilnbox/api-schema/image";
 import { ServiceError } from "@kilnbox/errors";
-import { type ImageConfig, LIMITS, microvmNeed, TIERS } from "@kilnbox/model";
+import { microvmNeed, TIERS } from "@kilnbox/model";
 import type { Tenant } from "../caller.ts";
 import type { CreateServices } from "../create-sandbox.ts";
 import { describeImage } from "../images.ts";
 import type { Services } from "../services.ts";
 import SCRIPT from "./build.sh?raw";
-import type { BuildLog } from "./build-log.ts";
 import { BUILDER_TIER, Builder } from "./builder.ts";
 import { Dockerfile } from "./dockerfile.ts";
-import type { BuildJob } from "./job.ts";
-import { buildahOptionsFor, configFrom } from "./oci-config.ts";
+import type { RunningJob } from "./job.ts";
+import { buildahOptionsFor } from "./oci-config.ts";
+import { findSame, type SavedImage, saveImage, saveWholeImage } from "./save-image.ts";
 import { StepFailed } from "./step-failed.ts";
 import { readUpload } from "./uploads.ts";
 
-export type ImageServices = CreateServices & Pick<Services, "store" | "trust">;
-
-export interface RunningJob extends BuildJob {
-  /** The build's. */
-  id: string;
-  log: BuildLog;
-  /** Is told the image's id as soon as SQL has a record of the image. */
-  onImage(imageId: string): void;
-}
-
-const newImageId = (): string => randomBytes(16).toString("hex");
+export type ImageServices = CreateServices & Pick<Services, "store" | "trust" | "nodeRegistry">;
 
 /** Makes an image that has no name yet. It is collected unless it gets one. */
 export async function makeImage(
@@ -49,11 +38,7 @@ export async function makeImage(
   return image;
 }
 
-async function inBuilder(
-  services: ImageServices,
-  caller: Tenant,
-  job: RunningJob,
-): Promise<{ id: string; sizeBytes: number; config: ImageConfig }> {
+async function inBuilder(services: ImageServices, caller: Tenant, job: RunningJob): Promise<SavedImage> {
   const [{ id, request, log }, orgId] = [job, caller.org.id];
   const dockerfile = request.dockerfile === undefined ? undefined : new Dockerfile(request.dockerfile);
   const parents = await Promise.all(dockerfile?.parents.map((name) => describeImage(services, orgId, name)) ?? []);
@@ -67,47 +52,37 @@ async function inBuilder(
   if (dockerfile) files["/work/Dockerfile"] = dockerfile.text;
   for (const [index, { config }] of parents.entries())
     files[`/work/parent${index}.options`] = buildahOptionsFor(config).join("\0");
+  for (const [index, { from, patterns }] of dockerfile?.copies.entries() ?? [])
+    files[`/work/staged-${index}.copy`] = [...from, ...patterns].join("\0");
   for (const [path, text] of Object.entries(files)) await builder.write(path, text);
   for (const key of job.uploads) await builder.write(`/work/upload/${key}`, readUpload(services, id, key));
 
-  const maxBytes = request.maxSizeMb * 2 ** 20;
-  const succeeded = await builder.run(
-    ["bash", "/work/build.sh", String(maxBytes), ...sourceArguments(request)],
-    (line) => {
+  async function run(mode: "layers" | "reuse" | "whole"): Promise<void> {
+    const argv = ["bash", "/work/build.sh", mode, String(request.maxSizeMb * 2 ** 20), ...sourceArguments(request)];
+    const succeeded = await builder.run(argv, (line) => {
       dockerfile?.follow(line);
       log.add(line);
-    },
-  );
-  if (!succeeded) {
+    });
+    if (succeeded) return;
     const refusal = await builder.read("/work/out/refusal").catch(() => "");
     throw refusal
       ? new ServiceError("build_failed", refusal.slice(0, 500))
       : new StepFailed(dockerfile?.line, log.tail);
   }
 
-  const config = { ...configFrom(await builder.read("/work/out/config.json"), request.start), size: job.size };
-  const [digest = ""] = /^sha256:[0-9a-f]{64}$/.exec(await builder.read("/work/out/digest")) ?? [];
-  const count = Number(await builder.read("/work/out/files"));
-  if (!(count <= LIMITS.maxImageFiles))
-    throw new ServiceError(
-      "build_failed",
-      `An image may have ${LIMITS.maxImageFiles} files, and this one has ${count}. Remove some.`,
-    );
-  const keepUntilMs = Date.now() + request.timeoutMs;
-  let imageId = job.imageId ?? newImageId();
-  // An earlier attempt may have used the job's id. Nodes cache an image by its id, so other content needs another id.
-  while (!(await services.images.add(orgId, { id: imageId, digest, config }, keepUntilMs))) imageId = newImageId();
-  job.onImage(imageId);
-  log.add("Saving the image\n");
-  const sizeBytes = await builder.saveImage({
-    path: "/work/out/tree.tar",
-    files: count,
-    maxBytes,
-    imageId,
-    config: JSON.stringify(config),
-  });
-  await services.images.recordSize(imageId, sizeBytes);
-  return { id: imageId, sizeBytes, config };
+  const built = { services, orgId, job, builder };
+  if (await services.nodeRegistry.hasFirstReleaseAgent()) {
+    await run("whole");
+    return await saveWholeImage(built);
+  }
+  if (dockerfile?.selfContained && request.cache !== false) {
+    await run("reuse");
+    const sameId = await findSame(built);
+    if (sameId) log.add("Using cache: nothing has changed since an earlier build\n");
+    if (sameId) return await saveImage(built, references, sameId);
+  }
+  await run("layers");
+  return await saveImage(built, references, dockerfile && (await findSame(built)));
 }
 
 function sourceArguments({ reference, dockerfile, buildArgs = {}, target }: BuildRequest): string[] {

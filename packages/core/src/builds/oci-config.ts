@@ -36,7 +36,7 @@ export function configFrom(json: string, start: StartCommand | undefined): Image
     user: User || "root",
     workdir: WorkingDir || undefined,
     env: { ...DEFAULT_ENV, ...Object.fromEntries(variables) },
-    start: start && (start.cmd || start.argv ? start : { ...start, argv }),
+    start: start && (start.cmd || start.argv ? start : { ...start, argv, cwd: WorkingDir || "/" }),
     engines: true,
     plain: [...new Set(Object.keys(Volumes ?? {}).map((path) => path.replace(/\/+$/, "")))].filter((path) =>
       ENGINE_FOLDER.test(path),

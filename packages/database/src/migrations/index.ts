@@ -5,6 +5,7 @@ import { FLEET } from "./0003-fleet.ts";
 import { IMAGES } from "./0004-images.ts";
 import { TENANCY } from "./0005-tenancy.ts";
 import { BUILDS } from "./0006-builds.ts";
+import { LAYERS } from "./0007-layers.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -20,4 +21,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0004_images": running(IMAGES),
   "0005_tenancy": running(TENANCY),
   "0006_builds": running(BUILDS),
+  "0007_layers": running(LAYERS),
 };

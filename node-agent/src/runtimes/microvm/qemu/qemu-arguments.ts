@@ -64,6 +64,8 @@ function diskArguments({ device, prefix }: Disk, all: string[]): string[] {
  */
 function machineArguments(machine: Machine, acceleration: VmAcceleration, layers: string[]): string[] {
   const { vcpus, memoryMb } = machine;
+  const driver = machine.boot.layers ? "vmdk" : "raw";
+  const image = { "node-name": "image", "read-only": true, driver, file: file(JAILED.image) };
   const options = [
     // Without the legacy timers an emulated boot sometimes hangs. A second IOAPIC would cost each clone megabytes.
     ["-machine", "microvm,rtc=on,pit=on,pic=on,ioapic2=off,suppress-vmdesc=on,mem-merge=off,memory-backend=ram"],
@@ -79,7 +81,7 @@ function machineArguments(machine: Machine, acceleration: VmAcceleration, layers
     ["-sandbox", "on,spawn=deny,elevateprivileges=deny,obsolete=deny,resourcecontrol=deny"],
     // xen-save-devices-state writes no configuration section, so a restore must not expect one.
     ["-global", "migration.send-configuration=off"],
-    ["-blockdev", JSON.stringify({ "node-name": "image", "read-only": true, driver: "raw", file: file(JAILED.image) })],
+    ["-blockdev", JSON.stringify(image)],
     ["-device", "virtio-blk-device,drive=image,serial=image,num-queues=1"],
     diskArguments(OWN_DISK, layers),
     ["-netdev", `tap,id=net,fd=${TAP_FD}`],

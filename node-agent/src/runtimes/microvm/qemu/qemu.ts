@@ -16,6 +16,7 @@ import type { Machine } from "../machine.ts";
 import { FILES, hasFile } from "../memory-files.ts";
 import { DiskChain } from "./disk-chain.ts";
 import { compatibilityOf, cpuObjection, type GuestCpu, QemuState } from "./guest-cpu.ts";
+import { bindImage } from "./image-disk.ts";
 import { bootArguments, cloneArguments, JAILED } from "./qemu-arguments.ts";
 import { QMP_SOCKET, Qmp } from "./qmp.ts";
 
@@ -170,7 +171,7 @@ export class Qemu implements Vmm {
     ];
   }
 
-  #jail(
+  async #jail(
     slot: Slot,
     machine: Machine,
     { runtime, acceleration }: QemuState,
@@ -180,7 +181,7 @@ export class Qemu implements Vmm {
     return this.#host.launcher.launch({
       dir: slot.dir,
       toolchain: this.#host.cache.dirOf(runtime),
-      binds: [...binds, { source: machine.imageFile, target: JAILED.image }],
+      binds: [...binds, ...(await bindImage(slot, machine))],
       devices: ["/dev/null", "/dev/urandom", ...(acceleration === "kvm" ? ["/dev/kvm"] : [])],
       sockets: [CHANNEL_SOCKET, QMP_SOCKET],
       confine: { uid: firstUid(slot.number), tap: TAP, ...slot.cgroup.membership() },
