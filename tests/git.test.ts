@@ -5,9 +5,10 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { onHost, run, SCRATCH, TOP } from "./support/host.ts";
+import { refusal } from "./support/refusal.ts";
 import { scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { RUNTIME_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
+import { QUICK_TIER, RUNTIME_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
 
 const ORIGIN = "http://git.test:8080";
 const token = `t0k$en'${randomUUID()}`;
@@ -143,4 +144,24 @@ test("a token isn't shown to a host that the remote redirects to, and input can'
   const cli = (...args) => run([join(TOP, "kilnbox"), "git", ...args], { env });
   expect((await cli("clone", box.id, "app", `${ORIGIN}/app.git`, "--token-env", "TOKEN")).code).toBe(0);
   expect((await cli("log", box.id, "app")).stdout).toMatch(/Upstream +Begin/);
+});
+
+test("a diff of 3 MB, with a new file, a binary one and Latin-1, applies and gives the same tree", async () => {
+  await using box = await cluster.create({ isolation: QUICK_TIER });
+  await sh(
+    box,
+    `set -e; git init -q a; cd a; git config diff.noprefix true; echo '*.log' >.gitignore
+    echo old | tee large gone >/dev/null; printf 'caf\\351\\n' >latin; head -c 99 /dev/zero >binary
+    git add -A; git -c user.name=A -c user.email=a@a.test commit -qm One; git clone -q . ../b
+    seq 450000 >large; printf 'th\\351\\n' >>latin; head -c 999 /dev/urandom >>binary; echo é >'new é'; rm gone; touch a.log`,
+  );
+  const { output, omittedBytes } = await box.git.diff("a");
+  expect([output.length > 3e6, output.includes("+é\n"), omittedBytes]).toEqual([true, true, 0]);
+  await box.files.write("change.patch", output);
+  expect(await sh(box, "git -C b apply ../change.patch; diff -r -x .git a b; git -C a diff --staged")).toBe(
+    "Only in a: a.log",
+  );
+  expect((await box.git.diff("a", { untracked: false, files: ["new é"] })).output).toBe("");
+  await sh(box, "seq 9000000 >a/large");
+  await expect(box.git.diff("a")).rejects.toThrow(refusal("git_failed", "more than 32 MiB"));
 });

@@ -78,7 +78,10 @@ export class Git {
   }
 
   /** @example const { output: patch } = await box.git.diff("app", { staged: true }); */
-  diff(path: string, options?: GitOptions & { ref?: string; staged?: boolean; files?: string[] }): Promise<GitOutput> {
+  diff(
+    path: string,
+    options?: GitOptions & { ref?: string; staged?: boolean; untracked?: boolean; files?: string[] },
+  ): Promise<GitOutput> {
     return this.#post("diff", { path }, options);
   }
 

@@ -129,6 +129,8 @@ export function addGitCommands(program: Command): void {
   )
     .argument("[files...]")
     .option("--staged")
+    .option("--untracked", "show untracked files as new ones (default, unless --staged)")
+    .option("--no-untracked", "leave them out")
     .option("--ref <ref>", "what to compare with");
   online(add("pull", "fetch and fast-forward", (git, path, _, options) => git.pull(path, options), showOutput))
     .option("--remote <name>")

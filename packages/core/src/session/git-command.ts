@@ -1,7 +1,8 @@
 import type { Credentials, Repository } from "@kilnbox/api-schema/git";
 import type { StartRequest } from "@kilnbox/api-schema/process";
 import { ServiceError } from "@kilnbox/errors";
-import { exec } from "./commands.ts";
+import { LIMITS } from "@kilnbox/model";
+import { type Exit, exec, signalProcess, startProcess, streamOutput } from "./commands.ts";
 import CREDENTIALS_SCRIPT from "./git-credentials.sh?raw";
 import type { Session } from "./session.ts";
 
@@ -67,14 +68,48 @@ export class Git {
       request,
     );
     const [stdout, stderr] = [result.stdout.toString(), result.stderr.toString()];
-    const { exitCode, timedOut, oomKilled } = result.exit;
-    if (exitCode === 0) return { stdout, stderr, omittedBytes: result.omittedBytes };
+    if (result.exit.exitCode === 0) return { stdout, stderr, omittedBytes: result.omittedBytes };
+    throw this.#failure(args[0], result.exit, stdout + stderr);
+  }
+
+  /** All that a command prints, as bytes, up to the limit for a patch. `name` is git's command, which `argv` leads to. */
+  async readLarge(name: string, argv: string[]): Promise<Buffer> {
+    const { path: cwd, user, timeoutMs } = this.#repository;
+    const session = { ...this.#session, caller: { ...this.#session.caller, idempotencyKey: undefined } };
+    const request = {
+      argv,
+      cwd,
+      user,
+      timeoutMs,
+      env: UNATTENDED,
+      stdin: "",
+      encoding: "utf8",
+      backpressure: true,
+    } as const;
+    const { id } = await startProcess(session, request);
+    let [chunks, stderr]: [Buffer[], string] = [[], ""];
+    for await (const event of streamOutput(session, id)) {
+      if (event.type === "stdout") chunks.push(event.data);
+      if (event.type === "stderr") stderr = (stderr + event.data).slice(-MAX_ERROR_CHARS);
+      if (event.type === "gap" || event.offset > LIMITS.maxPatchBytes) break;
+      if (event.type !== "end" || !event.process.exit) continue;
+      if (event.process.exit.exitCode === 0) return Buffer.concat(chunks);
+      throw this.#failure(name, event.process.exit, stderr);
+    }
+    await signalProcess(session, id, "SIGKILL");
+    throw new ServiceError(
+      "git_failed",
+      `git ${name} printed more than ${LIMITS.maxPatchBytes / 2 ** 20} MiB. Name fewer files, or run it as a command with its output in a file.`,
+    );
+  }
+
+  #failure(name: string | undefined, { exitCode, timedOut, oomKilled }: Exit, output: string): ServiceError {
     const how = timedOut
-      ? `timed out after ${timeoutMs} ms`
+      ? `timed out after ${this.#repository.timeoutMs} ms`
       : oomKilled
         ? "ran out of memory"
         : `exited with ${exitCode}`;
-    throw new ServiceError("git_failed", `git ${args[0]} ${how}: ${(stdout + stderr).trim().slice(-MAX_ERROR_CHARS)}`);
+    return new ServiceError("git_failed", `git ${name} ${how}: ${output.trim().slice(-MAX_ERROR_CHARS)}`);
   }
 
   async print(call: GitCall, inTree = true): Promise<{ output: string; omittedBytes: number }> {

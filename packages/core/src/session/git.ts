@@ -18,6 +18,7 @@ import type {
 } from "@kilnbox/api-schema/git";
 import type { z } from "zod";
 import { accessTo, Git } from "./git-command.ts";
+import { makePatch } from "./git-diff.ts";
 import {
   BRANCH_ARGUMENTS,
   LOG_ARGUMENTS,
@@ -98,12 +99,9 @@ export async function log(session: Session, request: z.infer<typeof LogRequest>)
 }
 
 export async function diff(session: Session, request: z.infer<typeof DiffRequest>): Promise<Output> {
-  const { ref, staged, files } = request;
-  const { stdout, omittedBytes } = await new Git(session, request).run({
-    args: ["diff", "--no-color", "--no-ext-diff", ...flag("--staged", staged), ...given(ref), ...literal(files)],
-    reads: true,
-  });
-  return { output: stdout, omittedBytes };
+  const { ref, staged, files, untracked = !staged } = request;
+  const args = [...flag("--staged", staged), ...given(ref), ...literal(files)];
+  return { output: await makePatch(new Git(session, request), args, { untracked }), omittedBytes: 0 };
 }
 
 export async function pull(session: Session, request: z.infer<typeof PullRequest>): Promise<Output> {
