@@ -214,7 +214,7 @@ describe("a local cluster", () => {
     expect(await cgroups()).toBe("");
   });
 
-  test("settings last through `down`, a refused change and a failed start, until they are changed or reset", async () => {
+  test("settings last through `down`, a refused change and a failed start, until they are changed or reset; a revoked key is replaced", async () => {
     const own = ["--data-dir", join(work, "settings")];
     onTestFinished(() => local(["down", "--purge", ...own]));
     const up = (...flags) => local(["up", "--detach", ...own, ...flags]);
@@ -241,6 +241,12 @@ describe("a local cluster", () => {
     );
     expect(await nodes()).toMatchObject([{ labels: { rack: "a", row: "1" } }]);
     expect((await nodes())[0].region).toBe(undefined);
+
+    const [{ id }] = JSON.parse((await local(["key", "ls", "--json", ...own])).stdout);
+    await local(["key", "revoke", id, ...own]);
+    await expect.poll(async () => (await local(["doctor", ...own])).stdout).toContain("has been revoked");
+    const [, url, apiKey] = /URL='?([^'\n]+).*KILNBOX_API_KEY='?([^'\n]+)/s.exec((await local(["env", ...own])).stdout);
+    expect(await Sandbox.clusterInfo({ url, apiKey })).toHaveProperty("limits");
   });
 });
 
@@ -278,4 +284,28 @@ test("on another distribution, one message says which are supported", async () =
     125,
     expect.stringMatching(/^kilnbox: this is fedora 41\..*Debian 12, Debian 13 or Ubuntu 24\.04.*\n$/),
   ]);
+});
+
+test("a name works wherever an id does, also once its sandbox has ended", async () => {
+  const name = `n-${randomUUID()}`;
+  const box = await cluster.create({ name, isolation: "shared", lifecycle: { maxLifetimeMs: 2000 } });
+  expect((await Sandbox.connect(name, cluster.connection)).id).toBe(box.id);
+  await expect(box.commands.run("sleep 600")).rejects.toMatchObject({ code: "not_running" });
+  expect((await box.refresh()).state).toBe("killed");
+  expect(JSON.parse((await kilnbox(["inspect", name])).stdout)).toMatchObject({ id: box.id, state: "killed" });
+  await expect
+    .poll(async () => (await kilnbox(["events", "--past", "--sandbox", name])).stdout)
+    .toContain(`sandbox.killed  ${box.id}`);
+  expect((await kilnbox(["usage", "--sandbox", name, "--group-by", "sandbox"])).stdout).toContain(box.id);
+});
+
+test("cp leaves out what git ignores, if asked; and lists show use beside limits, and every pool", async () => {
+  await using box = await cluster.create({ isolation: "shared" });
+  const { stdout, stderr } = await shell(`set -e; git init -q checkout; cd checkout; mkdir -p sub/out
+    printf '.env\\nout/\\n' >.gitignore; touch .env new sub/{.env,kept,out/big}
+    kilnbox cp --gitignore . ${box.id}:/app; kilnbox exec ${box.id} sh -c 'cd /app; echo $(ls -A . sub)'
+    kilnbox org ls; kilnbox pool ls`);
+  expect(stdout, stderr).toMatch(
+    /^\.: \.git \.gitignore new sub sub: kept\n.*default +default +[1-9]\d*\/-.*hardened.*--pool/s,
+  );
 });

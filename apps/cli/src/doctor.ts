@@ -1,6 +1,7 @@
 import { examineHost, type Finding } from "@kilnbox/node-agent/host";
 import { Admin } from "@kilnbox/sdk";
 import { LocalCluster } from "./cluster/local-cluster.ts";
+import { isKeyRevoked } from "./cluster/own-key.ts";
 import { provideAssets } from "./setup.ts";
 import { print, printJson } from "./terminal.ts";
 
@@ -11,6 +12,10 @@ async function examineCluster(cluster: LocalCluster): Promise<Finding> {
   const remedy = `Its logs are in ${cluster.path("logs")}.`;
   const nodes = await new Admin({ url, apiKey: adminKey }).nodes().catch(() => undefined);
   if (!nodes) return { check, level: "fail", detail: `its gateway at ${url} doesn't answer`, remedy };
+  if (await isKeyRevoked(await cluster.access())) {
+    const remedy = `Run \`${cluster.command("env")}\`, which makes a new one.`;
+    return { check, level: "fail", detail: "the key that local commands use has been revoked", remedy };
+  }
   const error = nodes.flatMap(({ pools }) => pools).find((pool) => pool.error)?.error;
   if (error) return { check, level: "fail", detail: `a pool can't be filled: ${error}`, remedy };
   const [ready, wanted] = [nodes.filter(({ state }) => state === "ready").length, (await cluster.config()).flags.nodes];

@@ -13,6 +13,7 @@ export interface EventQuery {
   /** The number of the last event that was read. Without it, only new events are given. */
   after?: number;
   follow: boolean;
+  /** Or a name. */
   sandboxId?: string;
   metadata?: Record<string, string>;
 }
@@ -40,7 +41,7 @@ export class EventStreams {
       for (const { number, event } of found) {
         after = number;
         if (
-          (query.sandboxId ?? event.sandboxId) === event.sandboxId &&
+          (!query.sandboxId || (event.sandboxId && [event.sandboxId, event.name].includes(query.sandboxId))) &&
           labels.every(([label, value]) => event.metadata[label] === value)
         )
           yield { number, event };

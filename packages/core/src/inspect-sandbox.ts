@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Entry } from "@kilnbox/directory";
-import { hasCode, ServiceError } from "@kilnbox/errors";
-import { isLive, SandboxReport } from "@kilnbox/model";
+import { hasCode, messageOf, ServiceError } from "@kilnbox/errors";
+import { hasEnded, isLive, SandboxReport } from "@kilnbox/model";
 import type { GetSandboxResponse, MeasureSandboxResponse } from "@kilnbox/proto";
 import { callOptions } from "@kilnbox/transport";
 import type { Caller } from "./caller.ts";
@@ -10,8 +11,19 @@ import type { Services } from "./services.ts";
 // None of these wakes a sandbox, or counts as activity.
 
 const DESCRIBE_TIMEOUT_MS = 2000;
+const END_POLL_MS = 25;
 
 export type InspectServices = FindServices & Pick<Services, "nodes">;
+
+/** A node knows of a sandbox's end a moment before the directory does, which is where the reason is then kept. */
+async function awaitEnd(services: InspectServices, caller: Caller, entry: Entry, refusal: unknown): Promise<Entry> {
+  for (let waitedMs = 0; waitedMs < DESCRIBE_TIMEOUT_MS; waitedMs += END_POLL_MS) {
+    const latest = await findSandbox(services, caller, entry.spec.id);
+    if (hasEnded(latest.status) || latest.node.id !== entry.node.id) return latest;
+    await sleep(END_POLL_MS, undefined, { signal: caller.signal });
+  }
+  return { ...entry, status: { state: "killed", reason: messageOf(refusal) } };
+}
 
 /** As its node sees it now, or as the directory last heard if the node doesn't answer. */
 export async function describeSandbox(
@@ -30,7 +42,8 @@ export async function describeSandbox(
     const live = SandboxReport.safeParse(report).data;
     return { entry: live ? entryOf(live, entry.node) : entry, ...activity };
   } catch (error) {
-    if (!signal.aborted && !hasCode(error, "unavailable", "not_running")) throw error;
+    if (hasCode(error, "not_running")) return { entry: await awaitEnd(services, caller, entry, error), holds: [] };
+    if (!signal.aborted && !hasCode(error, "unavailable")) throw error;
     return { entry, holds: [] };
   }
 }
@@ -52,13 +65,14 @@ export async function confirmLive(services: InspectServices, caller: Caller, id:
   }
 }
 
-/** What it uses now. `used` is empty unless it is running. */
+/** What it uses now. Unless it is running, `used` has only the history. */
 export async function measureSandbox(
   services: InspectServices,
   caller: Caller,
   id: string,
+  { withHistory = false } = {},
 ): Promise<{ entry: Entry; used: MeasureSandboxResponse }> {
   const entry = await findLive(services, caller, id);
   const options = callOptions(caller.trace, caller.signal);
-  return { entry, used: await nodeOf(services, entry).measureSandbox({ sandbox: entry.spec }, options) };
+  return { entry, used: await nodeOf(services, entry).measureSandbox({ sandbox: entry.spec, withHistory }, options) };
 }

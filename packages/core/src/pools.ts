@@ -5,21 +5,35 @@ import type { Services } from "./services.ts";
 export type PoolServices = Pick<Services, "nodeRegistry" | "directory" | "images">;
 
 /** `min` and `max` are for each node. `target` and `ready` are sums over the nodes that can be reached. */
-export async function listPools({
-  nodeRegistry,
-  directory,
-  images,
-}: PoolServices): Promise<(Shape & { min: number; max: number; target: number; ready: number })[]> {
+type Pool = Shape & Record<"min" | "max" | "target" | "ready", number> & { source: "api" | "flag" };
+
+/** With `all`, also those that only nodes' own flags ask for. */
+export async function listPools(
+  { nodeRegistry, directory, images }: PoolServices,
+  { all }: { all: boolean },
+): Promise<Pool[]> {
   const reports = (await directory.nodes.list()).flatMap(({ report, unreachable }) =>
     unreachable ? [] : report.pools,
   );
-  const pools = (await nodeRegistry.pools()).map(async ({ shape, ...bounds }) => {
+  const pools = new Map<string, Pool>();
+  for (const { shape, ...bounds } of await nodeRegistry.pools()) {
     const key = shapeKey({ ...shape, image: (await images.forOperator(shape.image)) ?? shape.image });
-    const sum = (name: "target" | "ready"): number =>
-      reports.reduce((all, each) => all + (shapeKey(each.shape) === key ? each[name] : 0), 0);
-    return { ...shape, ...bounds, target: sum("target"), ready: sum("ready") };
-  });
-  return Promise.all(pools);
+    pools.set(pools.has(key) ? `${key} ${shape.image}` : key, {
+      ...shape,
+      ...bounds,
+      target: 0,
+      ready: 0,
+      source: "api",
+    });
+  }
+  for (const { shape, target, ready } of reports) {
+    const own: Pool = { ...shape, min: target, max: target, target: 0, ready: 0, source: "flag" };
+    const pool = pools.get(shapeKey(shape)) ?? (all && target > 0 ? own : undefined);
+    if (!pool) continue;
+    const bounds = pool.source === "flag" && { min: Math.min(pool.min, target), max: Math.max(pool.max, target) };
+    pools.set(shapeKey(shape), { ...pool, ...bounds, target: pool.target + target, ready: pool.ready + ready });
+  }
+  return [...pools.values()];
 }
 
 export async function setPool({ nodeRegistry, directory, images }: PoolServices, pool: PoolSetting): Promise<void> {

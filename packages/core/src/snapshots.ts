@@ -29,12 +29,14 @@ export async function takeSnapshot(
   refuseWithVolumes(entry.spec, "have snapshots");
   const [node, nodeId] = [nodeOf(services, entry), entry.node.id];
   const id = idempotencyKey ? derivedId("t", sandboxId, idempotencyKey) : newId("t");
-  const { name, poolSize } = request;
+  const { name, moveName, poolSize } = request;
+  const holder = name && moveName ? await snapshots.get(caller.org.id, name) : undefined;
   const reservation = {
     id,
     source: entry.spec,
     nodeId,
     name,
+    moveName,
     poolSize,
     quotas: account.quotasFor(entry.spec.metadata),
   };
@@ -64,7 +66,20 @@ export async function takeSnapshot(
     throw error;
   });
   await snapshots.confirm(nodeId, snapshot);
+  if (holder && holder.snapshot.name === name && holder.snapshot.id !== id) await dropName(services, caller, holder);
   return { snapshot, node: entry.node };
+}
+
+/** If its node can't be told, the snapshot goes on showing the name, which leads to the newer one all the same. */
+async function dropName(services: SnapshotServices, { org, trace }: Caller, entry: SnapshotEntry): Promise<void> {
+  const { id, poolSize } = entry.snapshot;
+  try {
+    const request = { snapshot: { id, orgId: org.id }, poolSize, dropName: true };
+    const answer = await nodeOf(services, entry).updateSnapshot(request, callOptions(trace));
+    await services.directory.snapshots.confirm(entry.node.id, Snapshot.parse(answer.snapshot));
+  } catch (err) {
+    services.log.warn({ err, snapshotId: id }, "a snapshot still shows a name that has moved");
+  }
 }
 
 export async function resizePool(

@@ -19,6 +19,8 @@ export interface SnapshotReservation {
   source: SandboxSpec;
   nodeId: string;
   name: string | undefined;
+  /** Another snapshot may have the name until this one is confirmed. */
+  moveName?: boolean;
   poolSize: number;
   /** Once it has been taken. */
   sizeBytes?: number;
@@ -59,7 +61,7 @@ export class SnapshotDirectory {
       ],
       name_taken: [
         "name_taken",
-        `A snapshot already has the name "${request.name}". Delete it, or choose another name.`,
+        `A snapshot already has the name "${request.name}". Delete it, choose another name, or move the name with moveName.`,
       ],
       snapshot_quota: ["quota_exceeded", NO_ROOM],
     };

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Database, Tables } from "@kilnbox/database";
-import { MAX_INTERVAL_MS } from "@kilnbox/model";
+import { looksLikeId, MAX_INTERVAL_MS } from "@kilnbox/model";
 import { type RawBuilder, type SelectQueryBuilder, sql } from "kysely";
 import { Plans } from "./plans.ts";
 import { labelOf, priceRow, type Row, type Slice } from "./pricing.ts";
@@ -78,8 +78,13 @@ export class UsageReader {
   }: Omit<Selection, "fromMs" | "toMs">): SelectQueryBuilder<Tables, "usage", object> {
     let query = this.#db.selectFrom("usage");
     // The expression has no index, which leaves the resource's.
-    if (resourceId) query = query.where("resource_id", "=", resourceId).where(sql`org_id || ''`, "=", orgId);
+    const byId = resourceId && looksLikeId(resourceId);
+    if (byId) query = query.where("resource_id", "=", resourceId).where(sql`org_id || ''`, "=", orgId);
     else query = query.where("org_id", "=", orgId);
+    if (resourceId && !byId)
+      query = query.where((is) =>
+        is.or([is("resource_id", "=", resourceId), is.and({ kind: "sandbox", name: resourceId })]),
+      );
     if (keyId) query = query.where("key_id", "=", keyId);
     for (const [label, value] of Object.entries(labels))
       query = query.where(mayContain("labels", `${JSON.stringify(label)}:${JSON.stringify(value)}`));

@@ -184,9 +184,13 @@ export class Admin {
     return this.#http.empty({ method: "PUT", path: "/admin/pools", query, json: { min, max }, signal });
   }
 
-  /** @example const short = (await admin.pools()).filter(({ ready, target }) => ready < target); */
-  pools({ signal }: CallOptions = {}): Promise<PoolInfo[]> {
-    return collect(this.#http.pages({ method: "GET", path: "/admin/pools", signal }));
+  /**
+   * Those that have been set. With `all`, also those of nodes' own flags.
+   *
+   * @example const short = (await admin.pools()).filter(({ ready, target }) => ready < target);
+   */
+  pools({ signal, all }: CallOptions & { all?: boolean } = {}): Promise<PoolInfo[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/admin/pools", query: { all }, signal }));
   }
 
   /** @example await admin.deletePool({ image: "code-interpreter", memoryMb: 4096 }); */

@@ -6,7 +6,12 @@ import type { Body, Schema } from "./wire.ts";
 
 export type Language = NonNullable<Schema<"RunCode">["language"]>;
 
-export interface CodeOptions extends CallOptions, OutputCallbacks, Omit<Schema<"RunCode">, "code" | "stream"> {
+export interface CodeOptions
+  extends CallOptions,
+    OutputCallbacks,
+    Omit<Schema<"RunCode">, "code" | "stream" | "streamResults"> {
+  /** Is given each result as it is made. */
+  onResult?(result: RichResult): unknown;
   idempotencyKey?: string;
 }
 
@@ -16,7 +21,30 @@ type WireResult = Schema<"CodeResult">["results"][number];
 export interface RichResult extends WireResult {
   /** A DataFrame's first 1,000 rows. */
   data?: { columns: unknown[]; index: unknown[]; data: unknown[][] };
+  chart?: Chart;
 }
+
+export interface ChartAxis {
+  label: string | null;
+  unit: string | null;
+  /** `linear`, `log`, `datetime`, `categorical`, or another of Matplotlib's. */
+  scale: string;
+  ticks: (number | string)[];
+  tickLabels: string[];
+}
+
+type Coordinate = number | string | null;
+type WithAxes<Type, Element> = { type: Type; x: ChartAxis; y: ChartAxis; elements: ({ label: string } & Element)[] };
+type Box = Record<"min" | "firstQuartile" | "median" | "thirdQuartile" | "max", number> & { outliers: number[] };
+
+/** The data of a Matplotlib figure. */
+export type Chart = { title: string | null } & (
+  | WithAxes<"line" | "scatter", { points: [Coordinate, Coordinate][] }>
+  | WithAxes<"bar", { group: string; value: number | null }>
+  | WithAxes<"box", Box>
+  | { type: "pie"; elements: { label: string; angle: number; radius: number }[] }
+  | { type: "multiple" | "unknown"; elements: Chart[] }
+);
 
 export interface CodeResult extends Schema<"CodeResult"> {
   results: RichResult[];
@@ -34,18 +62,25 @@ export async function runCode(
   code: string,
   options: CodeOptions,
 ): Promise<CodeResult> {
-  const { signal, onStdout, onStderr, idempotencyKey = newIdempotencyKey(), ...rest } = options;
-  const stream = Boolean(onStdout ?? onStderr);
+  const { signal, onStdout, onStderr, onResult, idempotencyKey = newIdempotencyKey(), ...rest } = options;
+  const stream = Boolean(onStdout ?? onStderr ?? onResult);
   const call: Call = {
     method: "POST",
     path: `${sandboxPath}/code`,
-    json: { ...rest, code, stream },
+    json: { ...rest, code, stream, streamResults: onResult && true },
     idempotencyKey,
     signal,
   };
   if (!stream) return http.json(call);
+  let told = 0;
+  // After a cut connection, the results come from the first again.
+  const tell = ({ index, result }: { index: number; result: RichResult }): unknown => {
+    if (index < told) return;
+    told = index + 1;
+    return onResult?.(result);
+  };
   const { end, stdoutBytes, stderrBytes, omittedBytes } = await transcribe(
-    outputStream<Omit<CodeResult, "stdout" | "stderr">>(http, call, 0, "the cell"),
+    outputStream<Omit<CodeResult, "stdout" | "stderr">, Parameters<typeof tell>[0]>(http, call, 0, "the cell", tell),
     options,
   );
   return {

@@ -2,6 +2,7 @@ import { newDecoder } from "./base64.ts";
 import { connectionFailed } from "./error.ts";
 import { type Call, type CallOptions, collect, type Http } from "./http.ts";
 import { serverEvents } from "./server-events.ts";
+import type { Upload } from "./upload.ts";
 import type { Schema } from "./wire.ts";
 
 export interface FileOptions extends CallOptions {
@@ -14,7 +15,8 @@ export interface ReadOptions extends FileOptions {
   range?: { start: number; end?: number };
 }
 
-export type FileContent = string | Uint8Array | Blob | ReadableStream<Uint8Array>;
+/** A Node stream is an async iterable. */
+export type FileContent = Upload;
 
 export interface FileEntry extends Schema<"FileEntry"> {
   type: "file" | "directory" | "symlink" | "other";
@@ -64,7 +66,7 @@ export class Files {
   }
 
   /**
-   * Replaces the file whole or not at all, and makes its folders.
+   * Writes the file once all of the content has arrived, and makes its folders.
    *
    * @example await box.files.write("run.sh", "echo hi", { mode: "755" });
    */

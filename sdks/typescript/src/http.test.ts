@@ -1,5 +1,8 @@
 import { once } from "node:events";
+import { createReadStream } from "node:fs";
 import { createServer } from "node:http";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
@@ -57,4 +60,19 @@ test("an abort that comes before a build's id is known still cancels it", async 
   const { requests, images } = await mockBuild(() => stop.abort(new Error("Stop.")));
   await expect(images.build({ name: "a", dockerfile: "FROM a", signal: stop.signal })).rejects.toThrow("Stop.");
   expect(requests).toEqual(["POST", "DELETE"]);
+});
+
+test("a Node stream is uploaded whole, and one that fails gives its own error", async () => {
+  const server = createServer((request, response) =>
+    text(request).then(
+      (body) => response.end(body),
+      () => {},
+    ),
+  );
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const http = Http.withControlUrl(`http://127.0.0.1:${server.address().port}`);
+  const send = (body) => http.call({ method: "PUT", path: "/", body }, (response) => response.text());
+  expect(await send(Readable.from(["é", Buffer.from("b")]))).toBe("éb");
+  await expect(send(createReadStream("/no/such/file"))).rejects.toMatchObject({ code: "ENOENT" });
 });

@@ -1,5 +1,6 @@
 import { connectionFailed, errorFrom, KilnboxError } from "./error.ts";
 import { Retry } from "./retry.ts";
+import { isStream, streamOf, type Upload } from "./upload.ts";
 
 export interface ConnectionOptions {
   /** Defaults to KILNBOX_URL. */
@@ -20,7 +21,7 @@ export interface Call extends CallOptions {
   query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
   json?: object;
-  body?: RequestInit["body"];
+  body?: Upload;
   /** Makes a POST safe to repeat. */
   idempotencyKey?: string;
   /** A POST that is safe to repeat by its nature. */
@@ -52,12 +53,6 @@ export const newIdempotencyKey = (): string => crypto.getRandomValues(new Uint32
 function httpUrl(text: string): string {
   if (/^https?:\/\/./.test(text)) return text.replace(/\/+$/, "");
   throw new KilnboxError({ code: "not_configured", detail: "The URL must start with http:// or https://." });
-}
-
-/** Node's fetch goes on reading a body after its request has failed: to its end, at full speed, or for ever. */
-function stoppable(source: ReadableStream<Uint8Array>): { stream: ReadableStream<Uint8Array>; stop(): void } {
-  const stopped = new AbortController();
-  return { stream: source.pipeThrough(new TransformStream(), { signal: stopped.signal }), stop: () => stopped.abort() };
 }
 
 /**
@@ -144,16 +139,26 @@ export class Http {
       ...(json && { "content-type": "application/json" }),
       ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
     };
-    const upload = body instanceof ReadableStream ? stoppable(body) : undefined;
+    const upload = isStream(body) ? streamOf(body) : undefined;
     const streamed = upload && ({ body: upload.stream, duplex: "half" } as const);
     // To be able to follow a redirect, fetch would copy every request, and keep all that a stream uploads.
     const direct = { redirect: "error", window: null } as const;
-    const init = { method, headers, body: json ? JSON.stringify(json) : body, signal, ...direct, ...streamed };
+    const init = {
+      method,
+      headers,
+      body: json ? JSON.stringify(json) : isStream(body) ? undefined : body,
+      signal,
+      ...direct,
+      ...streamed,
+    };
     try {
       const fetched = await this.guard(fetch(`${this.#base}${path}${search && "?"}${search}`, init), signal);
       const response = signal ? abortable(fetched, signal) : fetched;
       if (!response.ok) throw await this.guard(errorFrom(response), signal);
       return response;
+    } catch (error) {
+      // The fault is then the content's, such as a file that isn't there, and not the connection's.
+      throw upload?.failure ?? error;
     } finally {
       upload?.stop();
     }
@@ -168,7 +173,7 @@ export class Http {
       } catch (error) {
         // One that was over the rate limit did nothing.
         const harmless = repeatable || (error instanceof KilnboxError && error.code === "rate_limited");
-        if (!harmless || call.body instanceof ReadableStream) throw error;
+        if (!harmless || isStream(call.body)) throw error;
         await retry.after(error);
       }
     }

@@ -1,7 +1,17 @@
 export { Account } from "./account.ts";
 export type * from "./account-types.ts";
 export { Admin } from "./admin.ts";
-export type { CodeContext, CodeOptions, CodeResult, ContextOptions, Contexts, Language, RichResult } from "./code.ts";
+export type {
+  Chart,
+  ChartAxis,
+  CodeContext,
+  CodeOptions,
+  CodeResult,
+  ContextOptions,
+  Contexts,
+  Language,
+  RichResult,
+} from "./code.ts";
 export type * from "./commands.ts";
 export { KilnboxError } from "./error.ts";
 export type * from "./files.ts";

@@ -10,11 +10,12 @@ export type Chunk =
   | { type: "gap"; omittedBytes: number; offset: number };
 
 /** Gives a process's or a cell's output, picking a cut connection up where it stopped, and returns how it ended. */
-export async function* outputStream<End>(
+export async function* outputStream<End, Result = never>(
   http: Http,
   call: Call,
   from: number,
   what: string,
+  onResult?: (body: Result) => unknown,
 ): AsyncGenerator<Chunk, { end: End; offset: number }> {
   let offset = from;
   for (const retry = new Retry(call.signal); ; ) {
@@ -29,6 +30,7 @@ export async function* outputStream<End>(
         if (event === "stdout" || event === "stderr") yield { type: event, data: fromBase64(body.data), offset };
         if (event === "gap") yield { type: event, omittedBytes: body.omittedBytes, offset };
         if (event === "end") return { end: body, offset };
+        if (event === "result") await onResult?.(body);
       }
       throw connectionFailed("The stream ended early");
     } catch (error) {

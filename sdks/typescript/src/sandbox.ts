@@ -16,6 +16,7 @@ import type {
   ClusterInfo,
   Egress,
   Metrics,
+  MetricsSample,
   Refusal,
   SandboxChanges,
   SandboxFilter,
@@ -78,7 +79,11 @@ export class Sandbox extends Workspace implements AsyncDisposable {
     return Object.assign(new Sandbox(http, info), { created });
   }
 
-  /** @example const box = await Sandbox.connect(id); */
+  /**
+   * By its id or its name.
+   *
+   * @example const box = await Sandbox.connect(id);
+   */
   static async connect(id: string, options: Options = {}): Promise<Sandbox> {
     const http = Http.withKey(options);
     return new Sandbox(http, await http.json({ method: "GET", path: pathOf(id), signal: options.signal }));
@@ -219,6 +224,15 @@ export class Sandbox extends Workspace implements AsyncDisposable {
     return this.#http.json({ method: "GET", path: `${pathOf(this.id)}/metrics`, signal });
   }
 
+  /**
+   * A sample for every 10 seconds of the last hour that it ran, oldest first.
+   *
+   * @example const peak = Math.max(...(await box.metricsHistory()).map(({ memoryUsedBytes }) => memoryUsedBytes));
+   */
+  metricsHistory({ signal }: CallOptions = {}): Promise<MetricsSample[]> {
+    return collect(this.#http.pages({ method: "GET", path: `${pathOf(this.id)}/metrics/history`, signal }));
+  }
+
   /** @example const { state, reason } = await box.refresh(); */
   refresh({ signal }: CallOptions = {}): Promise<SandboxInfo> {
     return this.#change({ method: "GET", path: "", signal });
@@ -274,7 +288,12 @@ export class Sandbox extends Workspace implements AsyncDisposable {
   snapshot({
     signal,
     ...json
-  }: CallOptions & { name?: string; poolSize?: number; memory?: boolean } = {}): Promise<SnapshotInfo> {
+  }: CallOptions & {
+    name?: string;
+    moveName?: boolean;
+    poolSize?: number;
+    memory?: boolean;
+  } = {}): Promise<SnapshotInfo> {
     return this.#http.json({
       method: "POST",
       path: `${pathOf(this.id)}/snapshots`,

@@ -69,7 +69,7 @@ export const TOOLS = {
       "Run a cell as a notebook does: variables and imports last between calls, the last expression's value is shown, and plots come back as images.",
     input: z.strictObject({
       code: z.string(),
-      language: z.enum(["python", "javascript", "bash"]).default("python"),
+      language: z.enum(["python", "javascript", "typescript", "bash", "r"]).default("python"),
       timeoutSeconds,
     }),
     async run(box, { code, language, timeoutSeconds }, signal) {

@@ -95,6 +95,8 @@ export interface NodeInfo extends Omit<Opened<Schema<"Node">, "state">, ForServi
 /** What is used is null unless the sandbox is running. */
 export type Metrics = Schema<"Metrics">;
 
+export type MetricsSample = Schema<"MetricsSample">;
+
 /** What is left out is the default for a sandbox. */
 export type PoolShape = Partial<Pick<Schema<"Pool">, keyof Resources | "image" | "isolation">>;
 

@@ -117,8 +117,8 @@ test("E2B's tokens work as released until they are revoked, which cuts their cal
     const answers = await Promise.all(
       calls.map(([path, headers]) => api("GET", path, undefined, { key: null, headers })),
     );
-    const refused = answers.filter(({ status }) => status === 401);
-    for (const { outcome } of refused) expect(outcome).toBeOneOf(["unauthenticated", 401]);
+    const refused = answers.filter(({ status }) => status === 401 || status === 403);
+    for (const { outcome } of refused) expect(outcome).toBeOneOf(["unauthenticated", 401, 403]);
     return answers.length - refused.length;
   };
   expect(await accepted(created)).toBe(5);
@@ -285,4 +285,13 @@ test("every pattern in /openapi.json is a regular expression that means the same
   const { schema } = json.paths["/v1/sandboxes/{id}/git/commit"].post.requestBody.content["application/json"];
   const oneLine = new RegExp(schema.properties.author.properties.name.pattern);
   expect(["Zoë 😀", "a\nb", "a\u0085"].map((name) => oneLine.test(name))).toEqual([true, false, false]);
+});
+
+test("an id that isn't found isn't denied while a node has yet to say what it holds", async () => {
+  const { api, services } = await startGateway();
+  const outcomes = () =>
+    Promise.all(["sandboxes/s1", "snapshots/task"].map(async (path) => (await api("GET", `/v1/${path}`)).outcome));
+  expect(await outcomes()).toEqual(["sandbox_not_found", "snapshot_not_found"]);
+  await services.directory.nodes.markUnlisted("away", 60_000);
+  expect(await outcomes()).toEqual(["unavailable", "unavailable"]);
 });

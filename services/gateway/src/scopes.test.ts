@@ -7,7 +7,7 @@ import { createApp } from "./app.ts";
 
 const BY_SCOPE = {
   "sandboxes:read": `
-    GET /v1/sandboxes /v1/sandboxes/:id /v1/sandboxes/:id/metrics /v1/sandboxes/:id/egress /v1/sandboxes/:id/egress/refusals
+    GET /v1/sandboxes /v1/sandboxes/:id /v1/sandboxes/:id/metrics /v1/sandboxes/:id/metrics/history /v1/sandboxes/:id/egress /v1/sandboxes/:id/egress/refusals
     GET /v1/snapshots /v1/snapshots/:snapshot /v1/volumes /v1/volumes/:volume /v1/secrets /v1/secrets/:name /v1/events
     GET /v1/images /v1/images/:name /v1/builds /v1/builds/:buildId /v1/builds/:buildId/log
     GET /sandboxes /v2/sandboxes /sandboxes/:id /sandboxes/:id/metrics /snapshots /volumes /volumes/:volume

@@ -126,7 +126,7 @@ test.each(Object.keys(CALLS))(
             await api("DELETE", `/v1/builds/${id}`);
           }
         expect((await api("DELETE", "/v1/build-cache")).outcome, where).toBe("ok");
-        const left = (await redis.keys("kb1:org:*")).filter((key) => !/:(ended|expiry)$/.test(key));
+        const left = (await redis.keys("kb1:org:*")).filter((key) => !/:(ended|expiry|ended-name:.*)$/.test(key));
         expect([left, (await services.directory.nodes.list())[0].reserved.cpu], where).toEqual([[], 0]);
         if (!failed) {
           expect(outcome).toBe("ok");

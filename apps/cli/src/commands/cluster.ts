@@ -76,7 +76,8 @@ export function addClusterCommands(program: Command): void {
     .addOption(dataDirOption())
     .action(async ({ dataDir }: { dataDir: string }) => {
       const { LocalCluster } = await import("../cluster/local-cluster.ts");
-      const { publicUrl, apiKey, adminKey, caFile } = await new LocalCluster(dataDir).access();
+      const { accessWithValidKey } = await import("../cluster/own-key.ts");
+      const { publicUrl, apiKey, adminKey, caFile } = await accessWithValidKey(new LocalCluster(dataDir));
       const variables = {
         KILNBOX_URL: publicUrl,
         KILNBOX_API_KEY: apiKey,

@@ -17,7 +17,13 @@ interface CodeFlags extends Where {
 }
 
 const languageOption = (): Option =>
-  new Option("-l, --language <language>", "(default: python)").choices(["python", "javascript", "bash"]);
+  new Option("-l, --language <language>", "(default: python)").choices([
+    "python",
+    "javascript",
+    "typescript",
+    "bash",
+    "r",
+  ]);
 
 async function show({ results, error, timedOut, stateLost }: CodeResult, images: string | undefined): Promise<void> {
   for (const [index, { text, png }] of results.entries()) {

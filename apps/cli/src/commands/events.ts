@@ -39,7 +39,7 @@ function addWebhookCommands(program: Command): void {
 export function addEventCommands(program: Command): void {
   accountCommand(program, "events", "print lifecycle events as they happen, a line each")
     .option("--past", "instead, print those that are kept, and end")
-    .option("--sandbox <id>", "only this one's")
+    .option("--sandbox <sandbox>", "only this one's, by its id or name")
     .option("--metadata <key=value>", "only of those with this label", keyValue)
     .action(async (flags: AccountFlags & { past?: boolean; sandbox?: string; metadata?: Record<string, string> }) => {
       const filter = {

@@ -6,8 +6,11 @@ import { onSandbox, sandboxFrom, type Where } from "./find.ts";
 
 type Flags = Where & { json?: boolean };
 
+const split = (rules: string[]): string[] => rules.flatMap((rule) => rule.split(",")).filter(Boolean);
+
 function show(egress: Egress, { json }: Flags): void {
   if (json) printJson(egress);
+  else if (egress.deny) for (const rule of egress.deny) print(`deny ${rule}`);
   else if (!egress.allow?.length) say(egress.allow ? "Its egress is closed." : "Its egress is open.");
   else for (const rule of egress.allow) print(rule);
 }
@@ -16,16 +19,21 @@ export function addFirewallCommands(program: Command): void {
   const group = program.command("firewall").description("decide what a sandbox may reach");
   const command = (name: string, description: string): Command =>
     onSandbox(group, name, description).addOption(jsonOption());
-  const set = async (sandbox: string, allow: Egress["allow"], flags: Flags): Promise<void> =>
-    show(await (await sandboxFrom(sandbox, flags)).setEgress({ allow }), flags);
+  const set = async (sandbox: string, egress: Egress, flags: Flags): Promise<void> =>
+    show(await (await sandboxFrom(sandbox, flags)).setEgress(egress), flags);
 
   command("set", "allow these and nothing else, and print them as they were understood")
     .argument("<rules...>", "hosts, *.domains, addresses and ranges, each with an optional :port")
+    .action((sandbox: string, rules: string[], flags: Flags) => set(sandbox, { allow: split(rules) }, flags));
+  command("deny", "allow the whole internet but these")
+    .argument("<rules...>", "addresses and ranges, each with an optional :port")
     .action((sandbox: string, rules: string[], flags: Flags) =>
-      set(sandbox, rules.flatMap((rule) => rule.split(",")).filter(Boolean), flags),
+      set(sandbox, { allow: null, deny: split(rules) }, flags),
     );
-  command("open", "allow the whole internet").action((sandbox: string, flags: Flags) => set(sandbox, null, flags));
-  command("close", "allow nothing").action((sandbox: string, flags: Flags) => set(sandbox, [], flags));
+  command("open", "allow the whole internet").action((sandbox: string, flags: Flags) =>
+    set(sandbox, { allow: null }, flags),
+  );
+  command("close", "allow nothing").action((sandbox: string, flags: Flags) => set(sandbox, { allow: [] }, flags));
   command("get", "print its rules").action(async (sandbox: string, flags: Flags) =>
     show((await sandboxFrom(sandbox, flags)).info.egress, flags),
   );

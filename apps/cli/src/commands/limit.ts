@@ -2,7 +2,7 @@ import type { LabelLimit } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { printJson, printTable, say } from "../terminal.ts";
 import { type AccountFlags, accountCommand, accountFor } from "./account.ts";
-import { limitsIn, QUOTA_COLUMNS, withQuotaOptions } from "./quota-flags.ts";
+import { LIMIT_COLUMNS, limitsIn, QUOTAS, withQuotaOptions } from "./quota-flags.ts";
 
 const LABEL = "KEY=VALUE, or KEY for each of its values that has no limits of its own";
 
@@ -14,7 +14,7 @@ function which(text: string): { label: string; value?: string } {
 const printLimits = (limits: LabelLimit[]): void =>
   printTable<LabelLimit>(limits, {
     LABEL: ({ label, value }) => (value === null ? label : `${label}=${value}`),
-    ...QUOTA_COLUMNS,
+    ...LIMIT_COLUMNS,
   });
 
 export function addLimitCommands(program: Command): void {
@@ -43,18 +43,10 @@ export function addLimitCommands(program: Command): void {
     .action(async (label: string | undefined, flags: AccountFlags) => {
       const quota = await (await accountFor(flags)).quota(label === undefined ? {} : which(label));
       if (flags.json) return printJson(quota);
-      const held = [
-        quota.sandboxes,
-        quota.cpu,
-        quota.memoryMb,
-        quota.diskGb,
-        Number((quota.storedBytes / 2 ** 30).toFixed(3)),
+      const rows = [
+        ...QUOTAS.map(([name, limit, held]) => ({ name, held: held(quota), limit: limit(quota) })),
+        { name: "SPEND", held: undefined, limit: quota.maxSpend },
       ];
-      const rows = Object.entries(QUOTA_COLUMNS).map(([name, limit], index) => ({
-        name,
-        held: held[index],
-        limit: limit(quota),
-      }));
       printTable(rows, { "": (row) => row.name, HELD: (row) => row.held, LIMIT: (row) => row.limit });
       if (quota.spendLimitReached) say("A spend limit has been reached, so new work is refused.");
     });

@@ -1,9 +1,9 @@
-import type { Organization, Plan } from "@kilnbox/sdk";
+import type { Admin, Organization, Plan, QuotaStanding } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { commaSeparated, instant, keyValue, wholeNumber } from "../flags.ts";
 import { print, printJson, printTable } from "../terminal.ts";
 import { type AccountFlags, adminFor, findOrganization, jsonCommand } from "./account.ts";
-import { limitsIn, orNone, QUOTA_COLUMNS, withQuotaOptions } from "./quota-flags.ts";
+import { limitsIn, orNone, QUOTAS, withQuotaOptions } from "./quota-flags.ts";
 
 const withSettings = (command: Command): Command =>
   withQuotaOptions(command)
@@ -12,13 +12,22 @@ const withSettings = (command: Command): Command =>
     .option("--stripe-customer-id <id>", "the Stripe customer that its usage goes to")
     .option("--stripe-customer-label <key>", "a label whose value, where there is one, is that customer instead");
 
-const printOrganizations = (orgs: Organization[]): void =>
-  printTable<Organization>(orgs, {
+type Row = Organization & { quota: QuotaStanding };
+
+/** Each quota as USED/LIMIT. */
+async function printOrganizations(admin: Admin, orgs: Organization[]): Promise<void> {
+  const rows: Row[] = [];
+  for (const org of orgs) rows.push({ ...org, quota: await admin.account(org.id).quota() });
+  printTable<Row>(rows, {
     ID: (each) => each.id,
     NAME: (each) => each.name,
-    ...QUOTA_COLUMNS,
+    ...Object.fromEntries(
+      QUOTAS.map(([heading, limit, held]) => [heading, ({ quota }: Row) => `${held(quota)}/${limit(quota) ?? "-"}`]),
+    ),
+    "MAX SPEND": (each) => each.maxSpend,
     CURRENCY: (each) => each.currency,
   });
+}
 
 const printPlans = (plans: Plan[]): void =>
   printTable(plans, {
@@ -58,12 +67,15 @@ export function addOrgCommands(program: Command): void {
       const admin = await adminFor(flags);
       const changed = await admin.updateOrganization((await findOrganization(admin, name)).id, limitsIn(flags));
       if (flags.json) printJson(changed);
-      else printOrganizations([changed]);
+      else await printOrganizations(admin, [changed]);
     });
 
-  jsonCommand(org, "ls", "list organizations and their quotas").action(async (flags: AccountFlags) =>
-    (flags.json ? printJson : printOrganizations)(await (await adminFor(flags)).organizations()),
-  );
+  jsonCommand(org, "ls", "list organizations, with each quota as USED/LIMIT").action(async (flags: AccountFlags) => {
+    const admin = await adminFor(flags);
+    const orgs = await admin.organizations();
+    if (flags.json) printJson(orgs);
+    else await printOrganizations(admin, orgs);
+  });
 
   jsonCommand(org, "plan", "set an organization's prices, or with no rates, list its plans")
     .argument("<org>", "its id or name")

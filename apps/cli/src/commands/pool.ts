@@ -36,15 +36,18 @@ export function addPoolCommands(program: Command): void {
     (await adminFor(flags)).deletePool(shapeIn(flags)),
   );
 
-  jsonCommand(group, "ls", "list the pools that have been set").action(async (flags: AccountFlags) => {
-    const pools = await (await adminFor(flags)).pools();
-    if (flags.json) return printJson(pools);
-    printTable(pools, {
-      IMAGE: (each) => each.image,
-      ISOLATION: (each) => each.isolation,
-      SIZE: ({ cpu, memoryMb, diskGb }) => `${cpu} vCPU, ${memoryMb} MB, ${diskGb} GB`,
-      "ON EACH NODE": ({ min, max }) => `${min} to ${max}`,
-      READY: ({ ready, target }) => `${ready}/${target}`,
-    });
-  });
+  jsonCommand(group, "ls", "list the pools that have been set, and those of nodes' --pool flags").action(
+    async (flags: AccountFlags) => {
+      const pools = await (await adminFor(flags)).pools({ all: true });
+      if (flags.json) return printJson(pools);
+      printTable(pools, {
+        IMAGE: (each) => each.image,
+        ISOLATION: (each) => each.isolation,
+        SIZE: ({ cpu, memoryMb, diskGb }) => `${cpu} vCPU, ${memoryMb} MB, ${diskGb} GB`,
+        "ON EACH NODE": ({ min, max }) => `${min} to ${max}`,
+        "SET BY": ({ source }) => (source === "flag" ? "--pool" : "pool set"),
+        READY: ({ ready, target }) => `${ready}/${target}`,
+      });
+    },
+  );
 }

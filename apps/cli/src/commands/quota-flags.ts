@@ -1,4 +1,4 @@
-import type { Quota } from "@kilnbox/sdk";
+import type { Quota, QuotaStanding } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { positive, wholeNumber } from "../flags.ts";
 
@@ -28,11 +28,16 @@ export function limitsIn(flags: object): Partial<Quota> {
   return Object.fromEntries(given.map(([name, value]) => [name, value === NONE ? null : value]));
 }
 
-export const QUOTA_COLUMNS: Record<string, (row: Quota) => unknown> = {
-  SANDBOXES: (row) => row.maxSandboxes,
-  VCPU: (row) => row.maxCpu,
-  "MEMORY MB": (row) => row.maxMemoryMb,
-  "DISK GB": (row) => row.maxDiskGb,
-  "STORAGE GB": (row) => row.maxStorageGb,
-  SPEND: (row) => row.maxSpend,
+/** What has a quota: its heading, its limit, and how much of it is held. */
+export const QUOTAS: [string, (row: Quota) => unknown, (row: QuotaStanding) => unknown][] = [
+  ["SANDBOXES", (row) => row.maxSandboxes, (row) => row.sandboxes],
+  ["VCPU", (row) => row.maxCpu, (row) => row.cpu],
+  ["MEMORY MB", (row) => row.maxMemoryMb, (row) => row.memoryMb],
+  ["DISK GB", (row) => row.maxDiskGb, (row) => row.diskGb],
+  ["STORAGE GB", (row) => row.maxStorageGb, (row) => Number((row.storedBytes / 2 ** 30).toFixed(3))],
+];
+
+export const LIMIT_COLUMNS: Record<string, (row: Quota) => unknown> = {
+  ...Object.fromEntries(QUOTAS.map(([heading, limit]) => [`MAX ${heading}`, limit])),
+  "MAX SPEND": (row) => row.maxSpend,
 };

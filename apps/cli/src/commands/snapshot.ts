@@ -18,10 +18,12 @@ export function addSnapshotCommands(program: Command): void {
 
   onSandbox(group, "create", "save a sandbox as it is now, and print the snapshot's id")
     .option("--name <name>", "a name for the snapshot")
+    .option("--move-name", "take that name from any snapshot that has it")
     .option("--pool <n>", "how many sandboxes of it to keep ready", poolSize)
     .addOption(jsonOption())
-    .action(async (sandbox: string, flags: Flags & { name?: string; pool?: number }) => {
-      const snapshot = await (await sandboxFrom(sandbox, flags)).snapshot({ name: flags.name, poolSize: flags.pool });
+    .action(async (sandbox: string, flags: Flags & { name?: string; moveName?: boolean; pool?: number }) => {
+      const { name, moveName, pool } = flags;
+      const snapshot = await (await sandboxFrom(sandbox, flags)).snapshot({ name, moveName, poolSize: pool });
       if (flags.json) return printJson(snapshot);
       if (!snapshot.memory) say("The snapshot has the sandbox's disk, and not its memory or its processes.");
       print(snapshot.id);

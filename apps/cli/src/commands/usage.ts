@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { hasCode } from "@kilnbox/errors";
-import type { ExportFormat, UsageDimension, UsageItem } from "@kilnbox/sdk";
+import type { ExportFormat, MetricsSample, UsageDimension, UsageItem } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { bar } from "../chart.ts";
 import { commaSeparated, instant, jsonOption, keyValue, listed } from "../flags.ts";
@@ -66,11 +66,23 @@ async function showUsage(flags: Flags): Promise<void> {
   say(`Bars are ${priced ? "cost" : "seconds"}, and times are UTC. Complete through ${completeThrough}.`);
 }
 
+const scaled = (bytes: number | null, unit: number): string => (bytes === null ? "-" : (bytes / unit).toFixed(1));
+
+const printHistory = (samples: MetricsSample[]): void =>
+  printTable(samples, {
+    AT: ({ at }) => at.replace(/\.\d+/, ""),
+    VCPU: (each) => each.cpuUsed,
+    "MEMORY MB": (each) => scaled(each.memoryUsedBytes, 2 ** 20),
+    "DISK GB": (each) => scaled(each.diskUsedBytes, 2 ** 30),
+    "SENT MB": (each) => scaled(each.sentBytes, 2 ** 20),
+    "RECEIVED MB": (each) => scaled(each.receivedBytes, 2 ** 20),
+  });
+
 export function addUsageCommands(program: Command): void {
   accountCommand(program, "usage", "chart usage and its cost, or export it")
     .option("--from <time>", "since this time, or this long ago (default: a day, or all for an export)", instant(-1))
     .option("--to <time>", "until this time, or this long ago", instant(-1))
-    .option("--sandbox <id>", "only this one's")
+    .option("--sandbox <sandbox>", "only this one's, by its id or name")
     .option("--key <id>", "only of what this key made")
     .option("--metadata <key=value>", "only what had this label", keyValue)
     .option(
@@ -88,11 +100,13 @@ export function addUsageCommands(program: Command): void {
   addStripeCommands(program);
 
   onSandbox(program, "stats", "show the CPU, memory and disk that a sandbox uses now")
+    .option("--history", "instead, every 10 seconds of the last hour that it ran")
     .addOption(jsonOption())
-    .action(async (sandbox: string, flags: AccountFlags) => {
-      const metrics = await (await sandboxFrom(sandbox, flags)).metrics();
+    .action(async (sandbox: string, flags: AccountFlags & { history?: boolean }) => {
+      const box = await sandboxFrom(sandbox, flags);
+      if (flags.history) return (flags.json ? printJson : printHistory)(await box.metricsHistory());
+      const metrics = await box.metrics();
       if (flags.json) return printJson(metrics);
-      const scaled = (bytes: number | null, unit: number): string => (bytes === null ? "-" : (bytes / unit).toFixed(1));
       printTable([metrics], {
         VCPU: ({ cpuUsed, cpu }) => `${cpuUsed ?? "-"}/${cpu}`,
         "MEMORY MB": ({ memoryUsedBytes, memoryMb }) => `${scaled(memoryUsedBytes, 2 ** 20)}/${memoryMb}`,

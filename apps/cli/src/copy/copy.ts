@@ -26,7 +26,13 @@ async function isRemoteFolder(files: Files, path: string, options: FileOptions):
   }
 }
 
-export async function upload(files: Files, source: string, target: string, options: FileOptions): Promise<void> {
+export async function upload(
+  files: Files,
+  source: string,
+  target: string,
+  options: FileOptions,
+  filter?: (path: string) => boolean,
+): Promise<void> {
   const intoFolder = target.endsWith("/") || (await isRemoteFolder(files, target, options));
   if (source === "-") {
     if (intoFolder) throw new Error(`${target} is a folder. Name the file to write.`);
@@ -35,7 +41,11 @@ export async function upload(files: Files, source: string, target: string, optio
   const local = await stat(source);
   const path = intoFolder && basename(source) !== ".." ? posix.join(target, basename(source)) : target;
   if (local.isDirectory())
-    return files.writeArchive(path, webStream(withProgress(create({ cwd: source, strict: true }, ["."]))), options);
+    return files.writeArchive(
+      path,
+      webStream(withProgress(create({ cwd: source, strict: true, filter }, ["."]))),
+      options,
+    );
   const mode = local.isFile() ? (local.mode & 0o777).toString(8).padStart(3, "0") : undefined;
   await files.write(path, webStream(withProgress(createReadStream(source), local.size)), { ...options, mode });
 }

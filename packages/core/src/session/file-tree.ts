@@ -66,8 +66,8 @@ export async function pollWatch(
   session: Session,
   watchId: string,
   action: "start" | "take" | "stop",
-  { path = ".", user, recursive = false }: Partial<Watched>,
+  { path = ".", user, asRoot, recursive = false }: Partial<Watched>,
 ): Promise<{ root: string; events: FileEvent[] }> {
   const { node, sandbox, options } = await reach(session);
-  return node.pollWatch({ file: { sandbox, path, user }, watchId, action, recursive }, options);
+  return node.pollWatch({ file: { sandbox, path, user, asRoot }, watchId, action, recursive }, options);
 }

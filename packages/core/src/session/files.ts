@@ -8,6 +8,8 @@ const MAX_CHUNK_BYTES = 2 ** 20;
 export interface FileName {
   path: string;
   user?: string;
+  /** Root's permissions apply instead, and the user still owns what is made. */
+  asRoot?: boolean;
 }
 
 /** A negative start counts from the file's end. */

@@ -12,6 +12,12 @@ redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', positi
   'snapshot', args.snapshot, 'epoch', snapshot.epoch, 'mark', args.mark)
 redis.call('ZADD', key('org', orgId, 'snapshots'), 0, position(snapshot))
 redis.call('SADD', key('node', args.nodeId, 'snapshots'), snapshot.id)
-if snapshot.name then redis.call('HSETNX', key('org', orgId, 'snapshot-names'), snapshot.name, snapshot.id) end
+if snapshot.name then
+  -- While a name is being moved, two snapshots have it. It is the newer one's.
+  local names = key('org', orgId, 'snapshot-names')
+  local holder = redis.call('HGET', names, snapshot.name)
+  local since = holder and redis.call('HGET', key('snapshot', holder), 'position')
+  if not since or since < position(snapshot) then redis.call('HSET', names, snapshot.name, snapshot.id) end
+end
 retally(record, orgId, tallyOf(snapshot.source, snapshot.poolSize, snapshot.sizeBytes))
 return 1

@@ -26,6 +26,7 @@ if args.orphaned then redis.call('SADD', key('node', node, 'orphans'), spec.id) 
 redis.call('ZREM', key('org', spec.orgId, 'live'), position(spec))
 local names = key('org', spec.orgId, 'names')
 if spec.name and redis.call('HGET', names, spec.name) == spec.id then redis.call('HDEL', names, spec.name) end
+if spec.name then redis.call('SET', key('org', spec.orgId, 'ended-name', spec.name), spec.id, 'PX', args.retentionMs) end
 -- A create that failed may be tried again under the same Idempotency-Key.
 if state == 'starting' and args.state == 'failed' then forgetRepeat(known[4], spec.id) end
 redis.call('HSET', record, 'state', args.state, 'reason', args.reason)
@@ -42,6 +43,9 @@ if redis.call('ZCARD', expiry) >= args.maxEnded then
   local id = string.match(oldest, ':(.*)')
   redis.call('ZREM', ended, oldest)
   forgetRepeat(redis.call('HGET', key('sandbox', id), 'repeat'), id)
+  local name = cjson.decode(redis.call('HGET', key('sandbox', id), 'spec') or '{}').name
+  local named = name and key('org', spec.orgId, 'ended-name', name)
+  if named and redis.call('GET', named) == id then redis.call('DEL', named) end
   redis.call('DEL', key('sandbox', id))
 end
 redis.call('ZADD', ended, 0, position(spec))

@@ -17,7 +17,7 @@ if refusal then return refusal end
 if not known[1] then
   local index = key('org', orgId, 'snapshots')
   if redis.call('ZCARD', index) >= args.maxSnapshots then return {'snapshot_quota'} end
-  if args.name and redis.call('HSETNX', names, args.name, args.id) == 0 then return {'name_taken'} end
+  if args.name and redis.call('HSETNX', names, args.name, args.id) == 0 and not args.moveName then return {'name_taken'} end
   redis.call('HSET', record, 'org', orgId, 'node', args.nodeId, 'position', position(args), 'name', args.name or '',
     'fingerprint', args.fingerprint or '')
   redis.call('ZADD', index, 0, position(args))

@@ -1814,6 +1814,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{id}/metrics/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List what a sandbox used over the last hour that it ran, oldest first */
+        get: operations["getMetricsHistory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/plans": {
         parameters: {
             query?: never;
@@ -2542,6 +2559,8 @@ export interface components {
         Egress: {
             /** @description Null is open, and an empty list is closed. */
             allow: string[] | null;
+            /** @description Addresses and ranges that an open sandbox may not reach. */
+            deny?: string[];
         };
         Fork: {
             count?: number;
@@ -2780,6 +2799,8 @@ export interface components {
         };
         CreateSnapshot: {
             name?: string;
+            /** @description Take the name from any snapshot that has it, which is kept. */
+            moveName?: boolean;
             /**
              * @description How many sandboxes of it to keep ready.
              * @default 0
@@ -2840,6 +2861,7 @@ export interface components {
             start: {
                 cmd?: string;
                 argv?: string[];
+                cwd?: string;
                 readyCmd?: string;
                 readyPort?: number;
                 timeoutMs: number;
@@ -3063,6 +3085,8 @@ export interface components {
                 json?: unknown;
                 /** @description A DataFrame's first 1,000 rows, as `{columns, index, data}`. */
                 data?: unknown;
+                /** @description The data of a Matplotlib figure. */
+                chart?: unknown;
             }[];
             error: {
                 name: string;
@@ -3083,7 +3107,7 @@ export interface components {
              * @description Use this language's default context. Python's, unless this or `contextId` is given.
              * @enum {string}
              */
-            language?: "python" | "javascript" | "bash";
+            language?: "python" | "javascript" | "typescript" | "bash" | "r";
             contextId?: string;
             /** @default 600000 */
             timeoutMs?: number;
@@ -3092,6 +3116,8 @@ export interface components {
              * @default false
              */
             stream?: boolean;
+            /** @description With `stream`: also send each result as it is made. */
+            streamResults?: boolean;
         };
         CodeContext: {
             id: string;
@@ -3184,6 +3210,17 @@ export interface components {
             memoryUsedBytes: number | null;
             diskGb: number;
             diskUsedBytes: number | null;
+        };
+        MetricsSample: {
+            /** Format: date-time */
+            at: string;
+            /** @description vCPUs. This and the network's bytes are since the sample before. */
+            cpuUsed: number;
+            memoryUsedBytes: number;
+            memoryCacheBytes: number;
+            diskUsedBytes: number;
+            sentBytes: number;
+            receivedBytes: number;
         };
         Plan: {
             id: string;
@@ -3334,6 +3371,8 @@ export interface components {
             max: number;
             target: number;
             ready: number;
+            /** @enum {string} */
+            source: "api" | "flag";
         };
     };
     responses: never;
@@ -6427,7 +6466,7 @@ export interface operations {
                      * @default python
                      * @enum {string}
                      */
-                    language?: "python" | "javascript" | "bash";
+                    language?: "python" | "javascript" | "typescript" | "bash" | "r";
                     cwd?: string;
                     /** @description A name or a number, with an optional `:group`. */
                     user?: string;
@@ -6512,7 +6551,7 @@ export interface operations {
                      * @default python
                      * @enum {string}
                      */
-                    language?: "python" | "javascript" | "bash";
+                    language?: "python" | "javascript" | "typescript" | "bash" | "r";
                     cwd?: string;
                     /** @description A name or a number, with an optional `:group`. */
                     user?: string;
@@ -7438,6 +7477,8 @@ export interface operations {
                     ref?: string;
                     staged?: boolean;
                     files?: string[];
+                    /** @description False leaves untracked files out. */
+                    untracked?: boolean;
                 };
             };
         };
@@ -7486,6 +7527,8 @@ export interface operations {
                     ref?: string;
                     staged?: boolean;
                     files?: string[];
+                    /** @description False leaves untracked files out. */
+                    untracked?: boolean;
                 };
             };
         };
@@ -8306,6 +8349,7 @@ export interface operations {
                 from?: string;
                 /** @description Exclusive. Without it, all that has been recorded. */
                 to?: string;
+                /** @description An id, or a name, which stands for all that have had it. */
                 sandboxId?: string;
                 keyId?: string;
                 /** @description Written as `metadata.KEY=VALUE`. All must match. */
@@ -8349,6 +8393,7 @@ export interface operations {
                 from?: string;
                 /** @description Exclusive. Without it, all that has been recorded. */
                 to?: string;
+                /** @description An id, or a name, which stands for all that have had it. */
                 sandboxId?: string;
                 keyId?: string;
                 /** @description Written as `metadata.KEY=VALUE`. All must match. */
@@ -8394,6 +8439,7 @@ export interface operations {
                 from?: string;
                 /** @description Exclusive. Without it, all that has been recorded. */
                 to?: string;
+                /** @description An id, or a name, which stands for all that have had it. */
                 sandboxId?: string;
                 keyId?: string;
                 /** @description Written as `metadata.KEY=VALUE`. All must match. */
@@ -8437,6 +8483,7 @@ export interface operations {
                 from?: string;
                 /** @description Exclusive. Without it, all that has been recorded. */
                 to?: string;
+                /** @description An id, or a name, which stands for all that have had it. */
                 sandboxId?: string;
                 keyId?: string;
                 /** @description Written as `metadata.KEY=VALUE`. All must match. */
@@ -8493,6 +8540,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Metrics"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getMetricsHistory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["MetricsSample"][];
+                        nextCursor: string | null;
+                    };
                 };
             };
             /** @description Failure */
@@ -9339,6 +9420,7 @@ export interface operations {
                 /** @description The id of the last message that was read, or 0 for all that are kept. Without it, only new ones. */
                 after?: number | null;
                 follow?: string;
+                /** @description An id, or a name, which stands for all that have had it. */
                 sandboxId?: string;
                 /** @description Written as `metadata.KEY=VALUE`. All must match. */
                 metadata?: {
@@ -9377,6 +9459,7 @@ export interface operations {
                 /** @description The id of the last message that was read, or 0 for all that are kept. Without it, only new ones. */
                 after?: number | null;
                 follow?: string;
+                /** @description An id, or a name, which stands for all that have had it. */
                 sandboxId?: string;
                 /** @description Written as `metadata.KEY=VALUE`. All must match. */
                 metadata?: {
@@ -10123,7 +10206,10 @@ export interface operations {
     };
     listPools: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Also those that nodes have from their own `--pool` flags. */
+                all?: string;
+            };
             header?: never;
             path?: never;
             cookie?: never;

@@ -1,5 +1,6 @@
 import { type BufferLimits, refuseLargeBody } from "@kilnbox/core/buffer-limits";
 import type { Caller, Manager, Tenant } from "@kilnbox/core/caller";
+import { sandboxIdFor } from "@kilnbox/core/locate";
 import type { Session, SessionServices } from "@kilnbox/core/session/session";
 import { traceOf } from "@kilnbox/telemetry";
 import type { Authorizer } from "../auth/authorizer.ts";
@@ -53,6 +54,11 @@ export class Routes {
       const { signal, dismiss } = departure(c.env);
       using _watch = authorizer.watchKey(call, authorization, dismiss);
       const input = await inputOf(route, c, call, buffers.counterFor(holder.org.id));
+      if (route.path.startsWith("/v1/sandboxes/{id}")) {
+        const [id, { param }] = [await sandboxIdFor(this.#services, holder, input.param("id")), input];
+        input.param = (name) => (name === "id" ? id : param(name));
+        call.target = id;
+      }
       await call.begin();
       return await handle({ ...holder, signal, idempotencyKey: input.idempotencyKey }, input);
     });

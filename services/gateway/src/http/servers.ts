@@ -62,7 +62,11 @@ export async function serveHttps(
   const http1 = http1Server(listener);
   // Its timeouts begin with this event.
   http1.emit("listening");
-  const http2 = createHttp2Server({ settings: { maxConcurrentStreams: MAX_STREAMS }, maxSessionMemory: 64 });
+  const http2 = createHttp2Server({
+    settings: { maxConcurrentStreams: MAX_STREAMS },
+    maxSessionMemory: 64,
+    maxHeaderListPairs: 1000,
+  });
   // Node's HTTP/1-style API for HTTP/2, whose differences are in connection.ts.
   http2
     .on("request", listener as never)

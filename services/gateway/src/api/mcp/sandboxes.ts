@@ -7,7 +7,7 @@ import type { Tenant } from "@kilnbox/core/caller";
 import { type CreateServices, createSandbox } from "@kilnbox/core/create-sandbox";
 import { deleteSandbox } from "@kilnbox/core/delete-sandbox";
 import { forkSandbox } from "@kilnbox/core/fork-sandbox";
-import { findSandbox } from "@kilnbox/core/locate";
+import { findSandbox, sandboxIdFor } from "@kilnbox/core/locate";
 import { runCode } from "@kilnbox/core/session/code";
 import { exec, getProcess, startProcess } from "@kilnbox/core/session/commands";
 import { readBytes, writeFile } from "@kilnbox/core/session/files";
@@ -103,8 +103,10 @@ export function sandboxesFor(
         return (await createSandbox(services, caller, parse(CreateRequest, settings, "field"))).spec;
       }),
     async connect(id, { signal }) {
-      await call("getSandbox", { id }, signal, (caller) => findSandbox(services, caller, id));
-      return sandbox(id);
+      const { spec } = await call("getSandbox", { id }, signal, async (caller) =>
+        findSandbox(services, caller, await sandboxIdFor(services, caller, id)),
+      );
+      return sandbox(spec.id);
     },
   };
 }

@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { Flag, Metadata, Offset } from "@kilnbox/api-schema/common";
+import { Flag, Metadata, Name, Offset } from "@kilnbox/api-schema/common";
 import { EventStreams } from "@kilnbox/core/events";
-import { Id } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
 import type { Routes } from "../../http/routes.ts";
 import { EVENT_STREAM, serverEvent, streamEvents } from "../../http/streaming.ts";
@@ -12,7 +11,7 @@ const Query = z.strictObject({
     description: "The id of the last message that was read, or 0 for all that are kept. Without it, only new ones.",
   }),
   follow: Flag.default(true),
-  sandboxId: Id.optional(),
+  sandboxId: Name.optional().meta({ description: "An id, or a name, which stands for all that have had it." }),
   metadata: Metadata.optional().meta({ description: "Written as `metadata.KEY=VALUE`. All must match." }),
 });
 

@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { page } from "@kilnbox/api-schema/common";
+import { Flag, page } from "@kilnbox/api-schema/common";
 import { listPools, type PoolServices, setPool } from "@kilnbox/core/pools";
 import { DEFAULTS, PoolSetting, Shape, shapeKey } from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
@@ -15,17 +15,35 @@ const Which = z.strictObject({
   memoryMb: number(memoryMb, DEFAULTS.memoryMb),
   diskGb: number(diskGb, DEFAULTS.diskGb),
 });
+const ListQuery = z.strictObject({
+  all: Flag.default(false).meta({ description: "Also those that nodes have from their own `--pool` flags." }),
+});
 const Bounds = z.strictObject({ min: PoolSetting.shape.min, max: PoolSetting.shape.max.optional() });
 const Pool = z
-  .object({ ...Shape.shape, min: z.int(), max: z.int(), target: z.int(), ready: z.int() })
+  .object({
+    ...Shape.shape,
+    min: z.int(),
+    max: z.int(),
+    target: z.int(),
+    ready: z.int(),
+    source: z.enum(["api", "flag"]),
+  })
   .meta({ id: "Pool", description: "The bounds are for each node, and the other two are sums over all." });
 
 export function poolRoutes(routes: Routes, services: PoolServices): void {
   const path = "/v1/admin/pools";
 
   routes.admin(
-    { id: "listPools", method: "get", path, summary: "List the fleet's warm pools", status: 200, answer: page(Pool) },
-    async () => ({ items: await listPools(services), nextCursor: null }),
+    {
+      id: "listPools",
+      method: "get",
+      path,
+      summary: "List the fleet's warm pools",
+      query: ListQuery,
+      status: 200,
+      answer: page(Pool),
+    },
+    async ({ query }) => ({ items: await listPools(services, query), nextCursor: null }),
   );
 
   routes.admin(

@@ -1,13 +1,13 @@
 import { z } from "@hono/zod-openapi";
-import { PageQuery, page } from "@kilnbox/api-schema/common";
+import { Name, PageQuery, page } from "@kilnbox/api-schema/common";
 import { PoolSize, Snapshot, SnapshotRequest, snapshotView } from "@kilnbox/api-schema/snapshot";
 import { describeSnapshot, findSnapshot, listSnapshots } from "@kilnbox/core/find-snapshot";
 import { deleteSnapshot, resizePool, type SnapshotServices, takeSnapshot } from "@kilnbox/core/snapshots";
-import { Id, Snapshot as SnapshotRecord } from "@kilnbox/model";
+import { Snapshot as SnapshotRecord } from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
 
 const ListQuery = z.strictObject({
-  sandboxId: Id.optional(),
+  sandboxId: Name.optional(),
   kind: SnapshotRecord.shape.kind.optional(),
   ...PageQuery,
 });

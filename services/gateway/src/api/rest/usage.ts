@@ -1,5 +1,5 @@
 import { z } from "@hono/zod-openapi";
-import { Time } from "@kilnbox/api-schema/common";
+import { page, Time } from "@kilnbox/api-schema/common";
 import { GroupBy, Usage, UsageQuery } from "@kilnbox/api-schema/usage";
 import { type InspectServices, measureSandbox } from "@kilnbox/core/inspect-sandbox";
 import { readUsage } from "@kilnbox/core/usage";
@@ -24,6 +24,15 @@ const Metrics = z
     diskUsedBytes: z.int().nullable(),
   })
   .meta({ id: "Metrics" });
+
+const Sample = z
+  .object({
+    at: Time,
+    cpuUsed: z.number().meta({ description: "vCPUs. This and the network's bytes are since the sample before." }),
+    ...{ memoryUsedBytes: z.int(), memoryCacheBytes: z.int(), diskUsedBytes: z.int() },
+    ...{ sentBytes: z.int(), receivedBytes: z.int() },
+  })
+  .meta({ id: "MetricsSample" });
 
 export function usageRoutes(routes: Routes, services: InspectServices & Pick<Services, "ledger" | "settings">): void {
   routes.account(
@@ -85,6 +94,23 @@ export function usageRoutes(routes: Routes, services: InspectServices & Pick<Ser
       const { cpu, memoryMb, diskGb } = entry.spec.shape;
       const { cpuUsed = null, memoryUsedBytes = null, diskUsedBytes = null } = used;
       return { at: new Date().toISOString(), cpu, cpuUsed, memoryMb, memoryUsedBytes, diskGb, diskUsedBytes };
+    },
+  );
+
+  routes.tenant(
+    {
+      id: "getMetricsHistory",
+      scope: "sandboxes:read",
+      method: "get",
+      path: "/v1/sandboxes/{id}/metrics/history",
+      summary: "List what a sandbox used over the last hour that it ran, oldest first",
+      status: 200,
+      answer: page(Sample),
+    },
+    async (caller, { param }) => {
+      const { used } = await measureSandbox(services, caller, param("id"), { withHistory: true });
+      const items = used.history.map(({ atMs, ...sample }) => ({ at: new Date(atMs).toISOString(), ...sample }));
+      return { items, nextCursor: null };
     },
   );
 }
