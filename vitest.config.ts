@@ -49,6 +49,7 @@ const CONTRACT = [
   "isolation",
   "commands",
   "files",
+  "machine",
   "limits",
   "network",
   "recovery",
@@ -64,6 +65,7 @@ const ON_EACH_RUNTIME = [
   "terminals",
   "file-tree",
   "code",
+  "cells",
   "git",
   "previews",
   "egress",
@@ -133,6 +135,7 @@ export default defineConfig({
       onCluster("gvisor", [...CONTRACT, ...ON_EACH_RUNTIME, "gvisor/*"], (process.env.FULL_SCALE ? 60 : 3) * MINUTE),
       // Each of these starts the cluster that it needs, so they go without the shared one.
       onCluster("standalone", ["standalone/*"], (process.env.FULL_SCALE ? 60 : 5) * MINUTE, "world"),
+      onCluster("frameworks", ["frameworks/*"], 10 * MINUTE),
       onCluster("kvm", [...CONTRACT, "systemd"], 15 * MINUTE),
       onCluster("kvm-short", ["microvm", "systemd"], 6 * MINUTE, "short"),
       // It reboots its emulated host, so it has one of its own.

@@ -4,7 +4,7 @@
 # test.sh lint            the static checks alone
 # test.sh unit [ARG...]   the unit tests, as any user; with --watch, again after each change
 # test.sh kvm [ARG...]    the microVM suite, under real KVM in an emulated host; with no ARG, kvm-fleet too
-# test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
+# test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, frameworks, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)
 cd "$top"
@@ -107,6 +107,17 @@ provide_release() {
   "$made/infra/setup/provide" builder >/dev/null
 }
 
+provide_frameworks() {
+  local base
+  . tests/frameworks/install.sh
+  asset frameworks "Fetching the frameworks" make_frameworks tests/frameworks/{install.sh,package-lock.json,requirements-*.txt}
+  export KILNBOX_TEST_FRAMEWORKS=$made
+  recipe base-image "Building the base image"
+  base=$made
+  asset r-layer "Fetching R" make_r_layer tests/frameworks/install.sh infra/recipes/base-image.sh
+  export KILNBOX_TEST_R_LAYER=$made
+}
+
 unit() {
   provide_redis
   local command=(vitest run)
@@ -127,9 +138,10 @@ suite() {
     export KILNBOX_TEST_RUNSC
   fi
   if [[ $1 == gvisor ]]; then export KILNBOX_TEST_RUNTIME=gvisor; fi
-  if [[ $1 == standalone || $1 == fleet ]]; then infra/setup/provide builder >/dev/null; fi
+  if [[ $1 == standalone || $1 == fleet || $1 == frameworks ]]; then infra/setup/provide builder >/dev/null; fi
   if [[ $1 != kvm* && $1 != install ]]; then provide_servers; fi
   if [[ $1 == fleet ]]; then infra/setup/provide postgres >/dev/null; fi
+  if [[ $1 == frameworks ]]; then provide_frameworks; fi
   if [[ $1 == upgrade ]]; then provide_release; fi
   if [[ $1 == kvm* ]]; then
     provide_kvm_host

@@ -39,7 +39,7 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
     const failed = await box.runCode(
       "print('out'); print('err', file=sys.stderr); os.system('echo child')\ndef f(): 1 / 0\nf()",
     );
-    expect([failed.stdout.split("\n").sort(), failed.stderr]).toEqual([["", "child", "out"], "err\n"]);
+    expect([failed.stdout, failed.stderr]).toEqual(["out\nchild\n", "err\n"]);
     expect(failed.error).toEqual({
       name: "ZeroDivisionError",
       value: "division by zero",

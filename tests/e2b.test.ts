@@ -116,9 +116,9 @@ test("no route into a sandbox takes its id alone, another's token, or the token 
   );
 
   const byHost = (headers) => visit(`http://49983-${own.sandboxID}.${own.domain}/files?path=/etc/passwd`, { headers });
-  expect([(await byHost({ "x-access-token": own.envdAccessToken })).status, (await byHost({})).json.code]).toEqual([
+  expect([(await byHost({ "x-access-token": own.envdAccessToken })).status, (await byHost({})).json]).toEqual([
     200,
-    "port_closed",
+    { code: 502, message: expect.stringContaining("port is not open"), sandboxId: own.sandboxID, port: 49_983 },
   ]);
   expect(
     (await api("POST", `/v2/sandboxes/${own.sandboxID}/connect`, {}, (await cluster.newTenant()).apiKey)).json,

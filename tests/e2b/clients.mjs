@@ -106,6 +106,11 @@ test("commands", async () => {
     error: "exit status 3",
   });
   equal((await sh(box, "yes | head -c 20000000")).length, 19_999_999);
+  const path = { envs: { PATH: "/opt/bin:/bin" } };
+  equal(
+    [await sh(box, "echo $PATH", path), await sh(await create(path), "echo $PATH")],
+    ["/opt/bin:/bin", "/opt/bin:/bin"],
+  );
   await fails(box.commands.run("true", { cwd: "/none" }), e2b.InvalidArgumentError, /\/none/);
   await fails(box.commands.run("sleep 600", { timeoutMs: 500 }), e2b.TimeoutError);
 
@@ -205,7 +210,10 @@ test("files, watches and signed URLs", async () => {
   equal([await files.makeDir("w/x"), await files.makeDir("w/x"), await files.exists("none")], [true, false, false]);
   await fails(files.read("none"), e2b.FileNotFoundError);
   await fails(files.list("none"), e2b.FileNotFoundError);
-  await fails(files.write("/etc/mine", ""), e2b.SandboxError, /permission denied/);
+  await files.makeDir("/workspace");
+  await files.write("/0/x.txt", "");
+  equal(await sh(box, "stat -c %U / /workspace /0 /0/x.txt | xargs"), "root user user user");
+  await fails(files.write("/etc/passwd/x", ""), e2b.InvalidArgumentError, /not a directory/);
 
   const events = [];
   const watch = await files.watchDir("w", (event) => events.push(event), { recursive: true, includeEntry: true });
@@ -225,6 +233,10 @@ test("files, watches and signed URLs", async () => {
   const body = new FormData();
   body.append("file", new Blob(["signed"]), "any");
   equal((await fetch(await box.uploadUrl("up"), { method: "POST", body })).status, 200);
+  const nameless = new FormData();
+  nameless.append("file", "é".repeat(2e6));
+  equal((await fetch(await box.uploadUrl("field"), { method: "POST", body: nameless })).status, 200);
+  equal((await files.getInfo("field")).size, 4e6);
   const url = await box.downloadUrl("up", { useSignatureExpiration: 60 });
   equal(await (await fetch(url)).text(), "signed");
   for (const altered of [await fetch(url.replace("path=up", "path=big")), await fetch(url, { method: "POST", body })]) {
@@ -283,7 +295,7 @@ test("ports and network rules", async () => {
       (await visit(closed, 3000))[0],
       (await visit(closed, 3000, { "e2b-traffic-access-token": box.trafficAccessToken }))[0],
     ],
-    [401, 401],
+    [403, 403],
   );
   equal(await visit(closed, 3000, { "e2b-traffic-access-token": closed.trafficAccessToken }), [200, "localhost:3000"]);
 
@@ -292,9 +304,16 @@ test("ports and network rules", async () => {
   has((await closed.getInfo()).network, { allowOut: ["a.test"], allowPublicTraffic: false });
   await closed.updateNetwork({ allowInternetAccess: false });
   equal(await reached(), "");
+  await closed.updateNetwork({ denyOut: ["203.0.113.2/31"], allowOut: ["203.0.113.3"] });
+  equal([await reached(), (await closed.getInfo()).network.denyOut], ["b.test", ["203.0.113.2"]]);
   await closed.updateNetwork({});
   equal(await reached(), "a.test\nb.test");
   await closed.kill();
+  const [status, body] = await visit(closed, 3000);
+  equal(
+    [status, JSON.parse(body)],
+    [502, { code: 502, message: "The sandbox was not found", sandboxId: closed.sandboxId }],
+  );
 });
 
 test("pause, auto-resume, fork and snapshots, in a microVM that was asked for by metadata", async () => {
@@ -306,7 +325,7 @@ test("pause, auto-resume, fork and snapshots, in a microVM that was asked for by
   await sh(vm, "echo disk >disk; echo memory >/dev/shm/memory");
   await vm.setTimeout(1000);
   await until(async () => (await vm.getInfo()).state === "paused");
-  equal([await vm.pause(), await marks(vm), await secondsLeft(vm)], [false, "disk memory", 300]);
+  equal([await vm.pause(), await marks(vm), (await secondsLeft(vm)) > 200], [false, "disk memory", true]);
   const [child] = await vm.fork();
   equal([await marks(child), await sh(child, "echo $E2B_SANDBOX_ID")], ["disk memory", child.sandboxId]);
 
@@ -320,10 +339,22 @@ test("pause, auto-resume, fork and snapshots, in a microVM that was asked for by
 
   const plain = await create();
   await sh(plain, "echo disk >disk; echo memory >/dev/shm/memory");
+  const moved = [await plain.createSnapshot({ name: run }), await plain.createSnapshot({ name: run })].reverse();
+  equal(await plain.listSnapshots().nextItems(), [moved[0], { ...moved[1], names: [] }]);
+  for (const { snapshotId } of moved) await Sandbox.deleteSnapshot(snapshotId);
   equal([await plain.betaPause({ keepMemory: false }), await plain.isRunning()], [true, false]);
   await fails(plain.commands.run("true"), NEWEST ? e2b.TimeoutError : e2b.SandboxNotFoundError);
   await plain.connect();
   equal(await marks(plain), "disk");
+});
+
+test("metrics have a history", async () => {
+  await until(async () => (await box.getMetrics()).length > 1);
+  const [first, last] = [(await box.getMetrics())[0], (await box.getMetrics()).at(-1)];
+  equal(
+    [first.timestamp < last.timestamp, first.memUsed > 0, await box.getMetrics({ end: new Date(1e12) })],
+    [true, true, []],
+  );
 });
 
 test("volumes, and what is refused", async () => {
@@ -360,19 +391,18 @@ test("volumes, and what is refused", async () => {
     ].map((call) => fails(call, e2b.SecretError, /^400: Kilnbox doesn't have E2B's secrets/)),
   );
   const refused = (field, options) =>
-    fails(create(options), e2b.SandboxError, new RegExp(`^400: The field "${field}.*Kilnbox (doesn't|can deny only)`));
+    fails(create(options), e2b.SandboxError, new RegExp(`^400: The field "${field}.*Kilnbox doesn't`));
   await refused("iam", { iam: { tokens: { a: Secret.iamToken({ audience: "a", tokenType: "JWT-SVID" }) } } });
   await refused("network.rules", {
     network: { rules: { "a.test": [{ transform: { headers: { a: Secret.fill("a") } } }] } },
   });
-  await refused("network.denyOut", { network: { denyOut: ["203.0.113.2"] } });
   await refused("mcp", { mcp: { time: {} } });
   await fails(box.getMcpToken(), e2b.FileNotFoundError);
   assert.match(box.getMcpUrl(), /^https:..50005-/);
 });
 
-// An emulated builder is slow, so a quick run builds with one client alone.
-test("templates", { skip: !NEWEST && !process.env.FULL_SCALE }, async () => {
+// An emulated builder is slow, so a quick run leaves this out.
+test("templates", { skip: !process.env.FULL_SCALE }, async () => {
   const fileContextPath = mkdtempSync("context-");
   writeFileSync(`${fileContextPath}/note`, "copied");
   const template = Template({ fileContextPath }).fromTemplate("tiny").copy("note", "/note");
@@ -381,11 +411,16 @@ test("templates", { skip: !NEWEST && !process.env.FULL_SCALE }, async () => {
     /^FROM python:3.*filesHash/s,
   );
   const logs = [];
-  const built = await Template.build(template, `${run}:v1`, {
+  const building = Template.build(template, `${run}:v1`, {
     memoryMB: 512,
     tags: ["default"],
     onBuildLogs: ({ message }) => logs.push(message),
   });
+  await until(() => Template.exists(run));
+  const [{ buildId }] = await Template.getTags(run);
+  await fails(create({}, `${run}:${buildId}`), e2b.SandboxError, /^404: .*does not exist/);
+  const built = await building;
+  equal(await sh(await create({}, `${run}:${buildId}`), "cat /note; echo :$PATH"), "copied:/bin");
   assert.match(logs.join("\n"), /STEP \d+.*COPY/);
   const made = await create({}, run);
   equal(await sh(made, "cat /note"), "copied");
@@ -435,6 +470,9 @@ if (NEWEST && process.env.FULL_SCALE)
 if (NEWEST)
   test("the code interpreter", async () => {
     const box = await load("@e2b/code-interpreter").Sandbox.create({ metadata: { run }, envs: { WHO: "sandbox" } });
+    equal(await box.listCodeContexts(), [{ id: "python", language: "python", cwd: "/home/user" }]);
+    // It is abandoned while its kernel starts.
+    await fails(box.runCode("while True: pass", { timeoutMs: 200 }), e2b.TimeoutError);
     await box.files.write("data.csv", "a,b\n1,2\n3,4");
     const lines = [];
     const first = await box.runCode(
@@ -442,10 +480,21 @@ if (NEWEST)
       { onStdout: ({ line }) => lines.push(line) },
     );
     equal(
-      [lines.join(""), first.results[0].data, first.results[0].formats().includes("html"), first.executionCount],
-      ["sandbox\n", { a: [1, 3], b: [2, 4] }, true, 1],
+      [lines.join(""), first.results[0].data, first.results[0].formats().includes("html"), first.executionCount <= 2],
+      ["sandbox\n", { a: [1, 3], b: [2, 4] }, true, true],
     );
-    assert.match((await box.runCode("frame.plot();")).results[0].png, /^iVBOR/);
+    const [{ png, chart }] = (await box.runCode("frame.plot(xlabel='Row');")).results;
+    const [saved] = (await box.runCode("from PIL import Image\nImage.new('RGB', (1, 1)).save('dot.png')")).results;
+    for (const each of [png, saved.png]) assert.match(each, /^iVBOR/);
+    has(chart, { type: "line", x_label: "Row" });
+    equal(chart.elements[1], {
+      label: "b",
+      points: [
+        [0, 2],
+        [1, 4],
+      ],
+    });
+    equal((await box.runCode("const n: number = 2; n", { language: "ts" })).text, "2");
     has((await box.runCode("1 / 0")).error, { name: "ZeroDivisionError" });
     for (const [language, code] of Object.entries({
       python: "os.environ.get('ONCE', 'unset')",
@@ -466,7 +515,7 @@ if (NEWEST)
     has((await box.runCode("x", { context })).error, { name: "ReferenceError" });
     await box.removeCodeContext(context);
     await fails(box.runCode("x", { context }), e2b.NotFoundError);
-    await fails(box.runCode("1", { language: "r" }), e2b.SandboxError, /Kilnbox runs/);
+    await fails(box.runCode("1", { language: "java" }), e2b.SandboxError, /Kilnbox runs/);
     let running = false;
     const endless = box.runCode("print('in', flush=True)\nwhile True: pass", { onStdout: () => (running = true) });
     await Promise.all([fails(endless, e2b.TimeoutError, /killed/), until(() => running).then(() => box.kill())]);

@@ -240,7 +240,10 @@ async def code(_):
     printed = []
     first = await do(box.run_code("import pandas\nprint('hi')\nframe = pandas.DataFrame({'a': [1, 2]})\nframe", on_stdout=lambda each: printed.append(each.line)))
     equal(("".join(printed), first.results[0].data, first.execution_count), ("hi\n", {"a": [1, 2]}, 1))
-    assert "png" in (await do(box.run_code("frame.plot();"))).results[0].formats()
+    for kind, last in {"line": "points", "bar": "value", "pie": "angle", "box": "median"}.items():
+        [result] = (await do(box.run_code(f"frame.a.plot(kind='{kind}');"))).results
+        assert result.png and result.chart.type.startswith(kind) and getattr(result.chart.elements[0], last), result.chart
+    await fails(lambda: box.run_code("1", language="java"), e2b.SandboxException, "Kilnbox runs")
     equal((await do(box.run_code("1 / 0"))).error.name, "ZeroDivisionError")
     await fails(lambda: box.run_code("while True: pass", timeout=1), e2b.TimeoutException)
     equal((await do(box.run_code("'still ' + str(len(frame))"))).text, "still 2")

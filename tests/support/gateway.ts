@@ -73,6 +73,9 @@ function mockNode() {
       yield { process: { outputBytes: 6, exit: { exitCode: 0 } } };
     },
     saveImage: async () => ({ sizeBytes: 2 ** 30 }),
+    async *storeImage() {
+      yield { stored: await client.saveImage() };
+    },
   };
   return { sandboxes, snapshots, client };
 }

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { createSocket } from "node:dgram";
 import { readFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
+import { createSecureServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -82,7 +83,9 @@ async function serve(request, response) {
   const { host, authorization, "x-api-key": apiKey } = request.headers;
   const plain = (text) => text.replace("::ffff:", "");
   seen.push({ http: host, at: plain(request.socket.localAddress), path: request.url, authorization, apiKey });
-  if (request.url === "/endless") {
+  if (request.url === "/headers")
+    response.setHeader("X-mIxed", "x".repeat(60_000)).end(JSON.stringify(request.rawHeaders));
+  else if (request.url === "/endless") {
     while (!response.destroyed) await sleep(50, response.write("more\n"));
   } else if (request.method === "POST") {
     const hash = createHash("md5");
@@ -95,9 +98,21 @@ async function serve(request, response) {
   } else response.end(`hello ${plain(request.socket.remoteAddress)}`);
 }
 
-if (tlsDir)
-  createHttpsServer({ cert: readFileSync(`${tlsDir}/cert.pem`), key: readFileSync(`${tlsDir}/key.pem`) }, serve).listen(
-    443,
+/** As gRPC does: it echoes each message as it comes, and has its status in the trailers. */
+function serveStream(stream, { authorization }) {
+  stream
+    .on("error", () => {})
+    .respond({ ":status": 200, "content-type": "application/grpc" }, { waitForTrailers: true });
+  stream.on("wantTrailers", () =>
+    stream.sendTrailers({ "grpc-status": "0", "secret-bytes": authorization?.length ?? 0 }),
   );
+  stream.pipe(stream);
+}
+
+if (tlsDir) {
+  const credentials = { cert: readFileSync(`${tlsDir}/cert.pem`), key: readFileSync(`${tlsDir}/key.pem`) };
+  createHttpsServer(credentials, serve).listen(443);
+  createSecureServer(credentials).on("stream", serveStream).listen(8443);
+}
 createHttpServer(serve).listen(8081);
 createHttpServer(serve).listen(80);

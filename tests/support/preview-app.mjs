@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 const [port, address] = process.argv.slice(2);
 const seen = [];
 
-const server = createServer({ requestTimeout: 0 }, (request, response) => {
+const server = createServer({ requestTimeout: 0, maxHeaderSize: 65_536 }, (request, response) => {
   const { method, url, headers } = request;
   if (url === "/seen") return response.end(JSON.stringify(seen));
   seen.push(`${method} ${url}`);
@@ -13,6 +13,8 @@ const server = createServer({ requestTimeout: 0 }, (request, response) => {
   if (url === "/signin") return response.setHeader("content-type", "text/html").end('<script src="/app.js"></script>');
   if (url === "/app.js") return response.end(`document.title = "${process.env.KILNBOX_SANDBOX_ID} ${port}"`);
   if (url === "/echo") return request.pipe(response);
+  if (url === "/headers")
+    return response.writeHead(200, "Fine", { "X-mIxed": headers["x-large"] }).end(JSON.stringify(request.rawHeaders));
   if (url === "/cut") return response.write("part", () => request.socket.destroy());
   if (url === "/events") {
     // Each event is sent only when /next asks, so one that arrives wasn't held back.

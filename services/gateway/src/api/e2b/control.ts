@@ -1,8 +1,14 @@
 import type { Tenant } from "@kilnbox/core/caller";
 import { ServiceError } from "@kilnbox/errors";
+import type { HttpContext } from "../../http/context.ts";
 import { retryAfter } from "../../http/problem.ts";
 import type { CompatibilityApi, Input, Route } from "../../http/route.ts";
 import type { Routes } from "../../http/routes.ts";
+
+/** Of some failures, clients show only the status line. HTTP/2 has none. */
+export function putInStatusLine({ env: { incoming, outgoing } }: HttpContext, reason: string): void {
+  if (incoming.httpVersionMajor === 1) outgoing.statusMessage = reason.replace(/[^ -~]/g, " ").slice(0, 300);
+}
 
 export const CONTROL: CompatibilityApi = {
   authorization(headers) {
@@ -10,7 +16,8 @@ export const CONTROL: CompatibilityApi = {
     if (key) return `Bearer ${key.replace(/^e2b_/, "kb_")}`;
     throw new ServiceError("unauthenticated", "Send a key in X-API-KEY. `kilnbox env` prints a local cluster's.");
   },
-  failure({ code, status: own, detail: message, retryable }, _, error) {
+  failure({ code, status: own, detail: message, retryable }, http, error) {
+    putInStatusLine(http, message);
     // To E2B's clients, a sandbox that has ended isn't there. They would retry a 502.
     const status = code === "not_running" ? 404 : own === 502 ? 500 : own;
     const headers = { "should-retry": String(retryable), ...(retryable && { "retry-after": retryAfter(error) }) };

@@ -8,8 +8,8 @@ import type { Entry } from "@kilnbox/directory";
 import { BUILT_IN_IMAGES, type Isolation, isWeaker, TIERS } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
 import type { Services } from "../services.ts";
-import { allowListFor, labelsFor, Network, refused, Seconds, tierFor } from "./sandbox-settings.ts";
-import { imageNameFor } from "./template-names.ts";
+import { egressFrom, labelsFor, Network, refused, Seconds, tierFor } from "./sandbox-settings.ts";
+import { referenceFor, type TemplateServices } from "./template-lookup.ts";
 
 export const ID_VARIABLE = "E2B_SANDBOX_ID";
 
@@ -36,12 +36,12 @@ export const NewSandbox = z.strictObject({
 
 /** An image, or else a snapshot, which keeps its own tier if that is the stronger. */
 async function resolveTemplate(
-  { images, directory }: Pick<Services, "images" | "directory">,
+  services: TemplateServices & Pick<Services, "directory">,
   { org }: Tenant,
   template: string,
   isolation: Isolation,
 ): Promise<Partial<CreateRequest> & { isolation: Isolation }> {
-  const name = imageNameFor(template);
+  const [{ images, directory }, name] = [services, await referenceFor(services, org.id, template)];
   const image = BUILT_IN_IMAGES.includes(name) ? { config: undefined } : await images.find(org.id, name);
   if (image) return { image: name, isolation, ...image.config?.size };
   const { id, source } = (await directory.snapshots.get(org.id, name))?.snapshot ?? {};
@@ -53,21 +53,21 @@ async function resolveTemplate(
 }
 
 export async function create(
-  services: CreateServices & Pick<Services, "settings">,
+  services: CreateServices & TemplateServices & Pick<Services, "settings">,
   caller: Tenant,
   body: z.infer<typeof NewSandbox>,
   defaultSeconds: number,
 ): Promise<Entry> {
   const [metadata, network, { e2bIsolation, e2bPorts }] = [body.metadata ?? {}, body.network ?? {}, services.settings];
   const template = await resolveTemplate(services, caller, body.templateID, tierFor(e2bIsolation, metadata));
-  const allow = allowListFor(network, body.allow_internet_access);
+  const egress = egressFrom(network, body.allow_internet_access);
   const request = {
     ...template,
     cpu: body.cpuCount ?? template.cpu,
     memoryMb: body.memoryMB ?? template.memoryMb,
     metadata: labelsFor(metadata),
     env: { E2B_SANDBOX: "true", ...body.envVars },
-    egress: allow || TIERS[template.isolation].network ? { allow } : undefined,
+    egress: egress.allow || egress.deny || TIERS[template.isolation].network ? egress : undefined,
     volumes: body.volumeMounts ?? undefined,
     lifecycle: {
       idleTimeoutMs: null,

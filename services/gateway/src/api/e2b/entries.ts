@@ -3,7 +3,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { type FileEntry, statFile } from "@kilnbox/core/session/file-tree";
 import { type EntryInfoSchema, FileType } from "./gen/filesystem_pb.ts";
-import type { E2bSession } from "./session.ts";
+import { type E2bSession, fileAt } from "./session.ts";
 
 export const ATTRIBUTE_PREFIX = "user.e2b.";
 
@@ -17,7 +17,7 @@ const TYPES: Record<string, FileType> = {
 export type EntryView = MessageInitShape<typeof EntryInfoSchema>;
 
 export const stat = (session: E2bSession, path: string): Promise<FileEntry> =>
-  statFile(session, { path, user: session.user, detail: true });
+  statFile(session, { ...fileAt(session, path), detail: true });
 
 export function metadataOf({ detail }: FileEntry): Record<string, string> {
   const own = Object.entries(detail?.attributes ?? {}).filter(([name]) => name.startsWith(ATTRIBUTE_PREFIX));

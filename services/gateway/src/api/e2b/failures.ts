@@ -4,7 +4,7 @@ import { ERROR_CODES, hasCode, isErrorCode } from "@kilnbox/errors";
 import type { z } from "zod";
 import type { Problem } from "../../http/problem.ts";
 import type { CompatibilityApi } from "../../http/route.ts";
-import { CONTROL } from "./control.ts";
+import { CONTROL, putInStatusLine } from "./control.ts";
 
 // How the routes into a sandbox tell E2B's clients of a failure.
 
@@ -20,7 +20,8 @@ export const connectErrorFor = ({ code, detail }: z.infer<typeof Problem>): Conn
 function failingWith(body: (problem: z.infer<typeof Problem>) => object): CompatibilityApi {
   return {
     ...CONTROL,
-    failure(problem) {
+    failure(problem, http) {
+      putInStatusLine(http, problem.detail);
       // Clients match on these words.
       if (GONE.some((code) => code === problem.code))
         return Response.json({ code: 502, message: `The sandbox was not found. ${problem.detail}` }, { status: 502 });

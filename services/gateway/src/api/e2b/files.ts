@@ -2,19 +2,26 @@ import type { IncomingMessage } from "node:http";
 import { posix } from "node:path";
 import { PassThrough, pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
+import { Busboy } from "@fastify/busboy";
 import { z } from "@hono/zod-openapi";
 import { Path, User } from "@kilnbox/api-schema/common";
 import { confirmLive } from "@kilnbox/core/inspect-sandbox";
 import { writeFile } from "@kilnbox/core/session/files";
 import { messageOf, ServiceError } from "@kilnbox/errors";
-import busboy from "busboy";
 import { sendFile } from "../../http/file-transfer.ts";
 import { chunksOf, parse } from "../../http/input.ts";
 import type { Input } from "../../http/route.ts";
 import type { Routes } from "../../http/routes.ts";
 import { ATTRIBUTE_PREFIX, metadataOf, stat } from "./entries.ts";
 import { PLAIN } from "./failures.ts";
-import { type E2bSession, type E2bSessionServices, openByToken, openSession, sandboxNamedIn } from "./session.ts";
+import {
+  type E2bSession,
+  type E2bSessionServices,
+  fileAt,
+  openByToken,
+  openSession,
+  sandboxNamedIn,
+} from "./session.ts";
 import { type SignedFileServices, SignedFiles } from "./signed-files.ts";
 
 const METADATA_HEADER = "x-metadata-";
@@ -55,14 +62,14 @@ async function* partsOf(
   const body = encoding === "gzip" ? pipeline(chunksOf(request), createGunzip(), () => {}) : chunksOf(request);
   if (encoding && !["gzip", "identity"].includes(encoding)) throw new Error("only gzip is understood");
   if (!/^multipart\/form-data/i.test(type)) return yield { content: body };
-  const form = busboy({
-    headers: request.headers,
+  const form = new Busboy({
+    headers: { "content-type": type },
     preservePath: true,
-    defParamCharset: "utf8",
+    isPartAFile: (field, _type, filename) => field === "file" || filename !== undefined,
     limits: { files: MAX_PARTS, fields: 0 },
   });
   const parts = new PassThrough({ objectMode: true });
-  form.on("file", (_, content, { filename: name }) => parts.write({ name, content: content.on("error", () => {}) }));
+  form.on("file", (_, content, name) => parts.write({ name, content: content.on("error", () => {}) }));
   form.on("filesLimit", () => form.destroy(new Error(`a form may have ${MAX_PARTS} files`)));
   pipeline(body, form, (error) => (error ? parts.destroy(error) : parts.end()));
   yield* parts;
@@ -94,10 +101,7 @@ export function fileRoutes(routes: Routes, services: E2bSessionServices & Signed
     { ...common, id: "readFile", audited: true, method: "get", path: "/files", query: Query, status: 200 },
     async (input) => {
       const session = await admit(input, "read");
-      return sendFile(input.http, session, {
-        ...parse(Named, input.query, "parameter"),
-        user: session.user,
-      });
+      return sendFile(input.http, session, fileAt(session, parse(Named, input.query, "parameter").path));
     },
   );
 
@@ -115,7 +119,7 @@ export function fileRoutes(routes: Routes, services: E2bSessionServices & Signed
         const { path } = parse(Named, { path: input.query.path ?? name }, "parameter");
         await writeFile(
           session,
-          { path, user: session.user, attributes: attributesIn(incoming) },
+          { ...fileAt(session, path), attributes: attributesIn(incoming) },
           blameSender(content),
         );
         const entry = await stat(session, path);
@@ -126,7 +130,8 @@ export function fileRoutes(routes: Routes, services: E2bSessionServices & Signed
           metadata: metadataOf(entry),
         });
       }
-      return written;
+      if (written.length > 0) return written;
+      throw new ServiceError("invalid_request", 'The form has no file. Send it as the field "file".');
     },
   );
 }

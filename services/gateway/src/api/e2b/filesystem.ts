@@ -11,7 +11,7 @@ import type { Routes } from "../../http/routes.ts";
 import { addConnectService, type ConnectServices, sessionOf } from "./connect.ts";
 import { type EntryView, entryView, stat } from "./entries.ts";
 import { EventType, Filesystem, type FilesystemEventSchema } from "./gen/filesystem_pb.ts";
-import type { E2bSession } from "./session.ts";
+import { type E2bSession, fileAt } from "./session.ts";
 
 /** The first letter of a polled watch's id says whether its events are to have entries. */
 const [WITH_ENTRIES, WITHOUT] = ["e", "w"];
@@ -64,32 +64,32 @@ const FILESYSTEM: ServiceImpl<typeof Filesystem> = {
     const [session, { path }] = [sessionOf(context), parse(At, request, "field")];
     if (await stat(session, `${path}/`).catch(ifAbsent))
       throw new ServiceError("EEXIST", `The folder ${path} is there already.`);
-    await changeFile(session, { action: "mkdir", path, user: session.user });
+    await changeFile(session, { action: "mkdir", ...fileAt(session, path) });
     return describe(session, path);
   },
 
   async move(request, context) {
     const [session, { source, destination }] = [sessionOf(context), parse(Move, request, "field")];
-    await changeFile(session, { action: "move", path: source, to: destination, user: session.user });
+    await changeFile(session, { action: "move", ...fileAt(session, source), to: destination });
     return describe(session, destination);
   },
 
   async remove(request, context) {
     const [session, { path }] = [sessionOf(context), parse(Remove, request, "field")];
-    await changeFile(session, { action: "remove", path, recursive: true, user: session.user });
+    await changeFile(session, { action: "remove", ...fileAt(session, path), recursive: true });
     return {};
   },
 
   async listDir(request, context) {
     const [session, { path, depth }] = [sessionOf(context), parse(List, request, "field")];
-    const entries = await listAllFiles(session, { path, user: session.user, detail: true }, depth || 1);
+    const entries = await listAllFiles(session, { ...fileAt(session, path), detail: true }, depth || 1);
     return { entries: entries.map(entryView) };
   },
 
   async *watchDir(request, context) {
     const [session, { path }] = [sessionOf(context), parse(At, request, "field")];
     let root: string | undefined;
-    for await (const event of watchFiles(session, { path, user: session.user, recursive: request.recursive })) {
+    for await (const event of watchFiles(session, { ...fileAt(session, path), recursive: request.recursive })) {
       if (!root) yield { event: { case: "start", value: {} } };
       else yield { event: { case: "filesystem", value: await eventView(session, root, event, request.includeEntry) } };
       root ??= event.path;
@@ -99,7 +99,7 @@ const FILESYSTEM: ServiceImpl<typeof Filesystem> = {
   async createWatcher(request, context) {
     const [session, { path }] = [sessionOf(context), parse(At, request, "field")];
     const watcherId = newId(request.includeEntry ? WITH_ENTRIES : WITHOUT);
-    await pollWatch(session, watcherId, "start", { path, user: session.user, recursive: request.recursive });
+    await pollWatch(session, watcherId, "start", { ...fileAt(session, path), recursive: request.recursive });
     return { watcherId };
   },
 

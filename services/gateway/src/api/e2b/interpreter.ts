@@ -9,18 +9,26 @@ import {
   listContexts,
   streamCode,
 } from "@kilnbox/core/session/code";
+import { hasCode } from "@kilnbox/errors";
 import { Language, LIMITS } from "@kilnbox/model";
 import type { HttpContext } from "../../http/context.ts";
 import { parse, readJsonBody } from "../../http/input.ts";
 import type { Route } from "../../http/route.ts";
 import type { Routes } from "../../http/routes.ts";
 import { stream } from "../../http/streaming.ts";
+import { chartView } from "./charts.ts";
 import { PLAIN } from "./failures.ts";
 import { type E2bSession, type E2bSessionServices, openByToken } from "./session.ts";
 
+const SHORT_NAMES = new Map([
+  ["js", "javascript"],
+  ["ts", "typescript"],
+]);
+const DEFAULT_CONTEXT = "python";
+
 const LanguageName = z
   .string()
-  .transform((name) => (name.toLowerCase() === "js" ? "javascript" : name.toLowerCase()))
+  .transform((name) => SHORT_NAMES.get(name.toLowerCase()) ?? name.toLowerCase())
   .pipe(z.enum(Language.options, `Kilnbox runs ${Language.options.join(", ")}. Run others with a command`));
 
 const Cell = z
@@ -42,7 +50,7 @@ const userAndFolder = (session: E2bSession): { user?: string; cwd?: string } =>
   session.hasBuiltInImage ? { user: "root", cwd: "/home/user" } : {};
 
 function resultEvent(result: CellResult): object {
-  const { main, text, data, ...formats } = resultView(result);
+  const { main, text, data, chart, ...formats } = resultView(result);
   const table = Table.safeParse(data).data;
   const byColumn =
     table && Object.fromEntries(table.columns.map((name, at) => [String(name), table.data.map((row) => row[at])]));
@@ -51,12 +59,12 @@ function resultEvent(result: CellResult): object {
     is_main_result: main,
     text: text?.replace(/^(['"])(.*)\1$/s, "$2"),
     data: byColumn,
+    chart: chartView(chart),
     ...formats,
   };
 }
 
-function* outcomeEvents({ results, error, ordinal, omittedResultBytes }: CellOutcome): Generator<string> {
-  for (const result of results) yield line(resultEvent(result));
+function* outcomeEvents({ error, ordinal, omittedResultBytes }: CellOutcome): Generator<string> {
   if (omittedResultBytes > 0) yield printed("stderr", `[${omittedResultBytes} bytes of results are left out]\n`);
   if (error) yield line({ type: "error", ...error });
   yield line({ type: "number_of_executions", execution_count: ordinal });
@@ -74,8 +82,9 @@ async function* execute(session: E2bSession, cell: z.infer<typeof Cell>): AsyncG
   };
   const decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
   // Clients time a cell out by leaving.
-  for await (const event of streamCode(session, request, { interruptOnAbort: true })) {
+  for await (const event of streamCode(session, request, { interruptOnAbort: true, streamResults: true })) {
     if (event.type === "attached") yield line({ type: "keepalive" });
+    else if (event.type === "result") yield line(resultEvent(event.result));
     else if (event.type === "end") yield* outcomeEvents(event.outcome);
     else if (event.type === "gap") yield printed("stderr", `[${event.omittedBytes} bytes of output are left out]\n`);
     else yield printed(event.type, decoders[event.type].decode(event.data, { stream: true }));
@@ -99,7 +108,11 @@ export function interpreterRoutes(routes: Routes, services: E2bSessionServices):
   });
 
   async function contextsOf(session: E2bSession): Promise<{ id: string }[]> {
-    return (await listContexts(session)).map(({ id, language, cwd }) => ({ id, language, cwd }));
+    // E2B has Python's from the start. Ours is started by its first cell.
+    const python = { id: DEFAULT_CONTEXT, language: "python", cwd: userAndFolder(session).cwd };
+    const started = (await listContexts(session)).map(({ id, language, cwd }) => ({ id, language, cwd }));
+    const own = started.find(({ id }) => id === DEFAULT_CONTEXT);
+    return [{ ...python, cwd: python.cwd ?? own?.cwd ?? "" }, ...started.filter((each) => each !== own)];
   }
 
   add({ id: "listContexts", method: "get", path: "/contexts" }, contextsOf);
@@ -116,7 +129,10 @@ export function interpreterRoutes(routes: Routes, services: E2bSessionServices):
     ["delete", "delete", "/contexts/{contextId}"],
   ] as const)
     add({ id: `${action}Context`, method, path }, async (session, http) => {
-      await controlContext(session, http.req.param("contextId") ?? "", action);
+      const contextId = http.req.param("contextId") ?? "";
+      await controlContext(session, contextId, action).catch((error: unknown) => {
+        if (contextId !== DEFAULT_CONTEXT || !hasCode(error, "context_not_found")) throw error;
+      });
       return {};
     });
 }

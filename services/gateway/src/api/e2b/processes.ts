@@ -19,6 +19,7 @@ import { parse } from "../../http/input.ts";
 import type { Routes } from "../../http/routes.ts";
 import { addConnectService, type ConnectServices, sessionOf, timeoutMsOf } from "./connect.ts";
 import * as e2b from "./gen/process_pb.ts";
+import LOGIN from "./login.sh?raw";
 
 const MAX_NOTE_LENGTH = 1024;
 const SIGNAL_NAMES = new Map([
@@ -101,13 +102,21 @@ async function write(session: Session, { id }: Process, given: e2b.ProcessInput 
 const sizeOf = (pty: e2b.PTY | undefined): z.infer<typeof TerminalSize> =>
   parse(TerminalSize, { cols: pty?.size?.cols, rows: pty?.size?.rows }, "field");
 
+/** Clients run each command as `/bin/bash -l -c COMMAND`, whose profile would replace the PATH that the sandbox or the call has. */
+function keepingPath(argv: string[], env: Record<string, string>): { argv: string[]; env: Record<string, string> } {
+  if (argv.length !== 4 || argv.slice(0, 3).join(" ") !== "/bin/bash -l -c") return { argv, env };
+  return {
+    argv: ["/bin/bash", "--noprofile", "-l", "-c", `eval "$KILNBOX_LOGIN"; ${argv[3]}`],
+    env: { ...env, KILNBOX_LOGIN: LOGIN },
+  };
+}
+
 const PROCESS: ServiceImpl<typeof e2b.Process> = {
   async *start({ process: config, tag, pty, stdin = true }, context) {
     const [session, note] = [sessionOf(context), parse(Note, { config, tag }, "field")];
     const { cmd, args, envs: env, cwd } = note.config;
     const asked = {
-      argv: [cmd, ...args],
-      env,
+      ...keepingPath([cmd, ...args], env),
       cwd: cwd || undefined,
       user: session.user,
       pty: pty && sizeOf(pty),

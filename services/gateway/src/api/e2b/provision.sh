@@ -24,6 +24,9 @@ if ! grep -q '^user:' /etc/passwd; then
   grep -q '^user:' /etc/group || echo "user:x:$id:" >>/etc/group
   [ ! -e /etc/shadow ] || echo 'user:*:::::::' >>/etc/shadow
 fi
+# Steps and terminals run login shells, which would lose the image's PATH.
+# shellcheck disable=SC2016 # The profile expands it.
+[ ! -f /etc/profile ] || sed -i 's|^\( *\(export \)\?PATH=\)"\?\(/usr/[^"$]*\)"\?$|\1"${PATH:-\3}"|' /etc/profile
 mkdir -p /home/user /etc/sudoers.d
 chown user:user /home/user
 echo 'user ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/user

@@ -1,7 +1,18 @@
 import { z } from "@hono/zod-openapi";
 import { Name } from "@kilnbox/api-schema/common";
+import { Egress as OurEgress } from "@kilnbox/api-schema/settings";
 import { ServiceError } from "@kilnbox/errors";
-import { Isolation, isWeaker, LIMITS } from "@kilnbox/model";
+import {
+  type AddressRule,
+  formatRule,
+  Isolation,
+  isWeaker,
+  LIMITS,
+  parseAddressRule,
+  parseRule,
+  withoutRange,
+} from "@kilnbox/model";
+import { parse } from "../../http/input.ts";
 
 const ALL_TRAFFIC = "0.0.0.0/0";
 const TIER_LABEL = "kilnbox.isolation";
@@ -23,12 +34,8 @@ export const refused = (instead: string): z.ZodOptional<z.ZodUnknown> =>
     .optional();
 
 export const Egress = z.strictObject({
-  allowOut: z.array(z.string()).nullish(),
-  denyOut: z
-    .array(
-      z.literal(ALL_TRAFFIC, `Kilnbox can deny only ${ALL_TRAFFIC}. Deny that, and list what is wanted in allowOut`),
-    )
-    .nullish(),
+  allowOut: z.array(z.string()).max(LIMITS.maxEgressRules).nullish(),
+  denyOut: z.array(z.string()).max(LIMITS.maxEgressRules).nullish(),
   rules: refused("To add a header to requests, use its own secrets"),
   egressProxy: refused("Leave it out"),
   dnsServers: refused("The operator sets --nameserver"),
@@ -45,16 +52,25 @@ export const Network = Egress.extend({
 });
 
 /** Our rules for E2B's, in which all is allowed that isn't denied, and an allow rule beats a deny rule. */
-export function allowListFor(
+export function egressFrom(
   { allowOut, denyOut }: z.infer<typeof Egress>,
   internet: boolean | null | undefined,
-): string[] | null {
-  const closed = internet === false || Boolean(denyOut?.length);
-  return closed && !allowOut?.includes(ALL_TRAFFIC) ? (allowOut ?? []) : null;
+): OurEgress {
+  if (allowOut?.includes(ALL_TRAFFIC)) return { allow: null };
+  if (internet === false || denyOut?.includes(ALL_TRAFFIC)) return { allow: allowOut ?? [] };
+  if (!denyOut?.length) return { allow: null };
+  const exceptions = (allowOut ?? []).map(parseRule);
+  if (!exceptions.every((rule): rule is AddressRule => rule.kind === "range" && !rule.port))
+    throw new ServiceError(
+      "invalid_request",
+      `allowOut may have names or ports only if denyOut has ${ALL_TRAFFIC}. Add that, or allow addresses.`,
+    );
+  const deny = exceptions.reduce(withoutRange, denyOut.map(parseAddressRule)).map(formatRule);
+  return parse(OurEgress, { allow: null, deny }, "field");
 }
 
-export const networkView = (allow: string[] | null): object =>
-  allow ? { allowOut: allow, denyOut: [ALL_TRAFFIC] } : {};
+export const networkView = ({ allow, deny }: OurEgress): object =>
+  allow ? { allowOut: allow, denyOut: [ALL_TRAFFIC] } : { denyOut: deny };
 
 export function tierFor(least: Isolation, metadata: Record<string, string>): Isolation {
   const tier = Isolation.safeParse(metadata[TIER_LABEL] ?? least).data;

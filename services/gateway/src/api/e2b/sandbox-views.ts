@@ -41,7 +41,7 @@ export function detailView(services: Pick<Services, "origins">, http: HttpContex
   const { spec, status } = entry;
   const { onTimeout, autoResume, pausedTtlMs, maxLifetimeMs = LIMITS.maxTimerMs } = spec.lifecycle;
   const paused = isLive(status) && status.state === "paused" ? status : undefined;
-  const { allow } = egressView(spec);
+  const egress = egressView(spec);
   return {
     ...identity(spec),
     domain: services.origins.previewsAt(http.env.incoming).host,
@@ -50,9 +50,9 @@ export function detailView(services: Pick<Services, "origins">, http: HttpContex
     endAt: timeOf(paused?.pausedAtMs ?? spec.deadline?.atMs ?? spec.createdAtMs + maxLifetimeMs),
     diskSizeMB: 1024 * spec.shape.diskGb,
     metadata: metadataFor(spec.metadata),
-    allowInternetAccess: allow?.length !== 0,
+    allowInternetAccess: egress.allow?.length !== 0,
     network: {
-      ...networkView(allow),
+      ...networkView(egress),
       allowPublicTraffic: spec.ingress?.public ?? false,
       maskRequestHost: spec.ingress?.hostHeader,
     },

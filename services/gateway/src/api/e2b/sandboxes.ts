@@ -15,15 +15,16 @@ import type { Services } from "../services.ts";
 import { control, pageResponse } from "./control.ts";
 import { create, ID_VARIABLE, NewSandbox } from "./create.ts";
 import { ListQuery, matches } from "./sandbox-filter.ts";
-import { allowListFor, Egress, refused, Seconds } from "./sandbox-settings.ts";
+import { Egress, egressFrom, refused, Seconds } from "./sandbox-settings.ts";
 import { accessView, detailView, stateOf } from "./sandbox-views.ts";
+import type { TemplateServices } from "./template-lookup.ts";
 
 const DEFAULT_SECONDS = 300;
 const V1_DEFAULT_SECONDS = 15;
 
 export function sandboxRoutes(
   routes: Routes,
-  services: CreateServices & Pick<Services, "settings" | "e2bTokens" | "origins">,
+  services: CreateServices & TemplateServices & Pick<Services, "settings" | "e2bTokens" | "origins">,
 ): void {
   const [one, scope] = ["/sandboxes/{id}", "sandboxes:read" as const];
 
@@ -152,8 +153,7 @@ export function sandboxRoutes(
   control(
     routes,
     { id: "setEgress", method: "put", path: `${one}/network`, body: NewRules, status: 204 },
-    (caller, { param, body }) =>
-      setEgress(services, caller, param("id"), allowListFor(body, body.allow_internet_access)),
+    (caller, { param, body }) => setEgress(services, caller, param("id"), egressFrom(body, body.allow_internet_access)),
   );
 
   const Window = z.strictObject({ start: Offset.default(0), end: Offset.optional() });
@@ -161,24 +161,22 @@ export function sandboxRoutes(
     routes,
     { id: "getMetrics", scope, method: "get", path: `${one}/metrics`, query: Window, status: 200 },
     async (caller, { param, query }) => {
-      const { entry, used } = await measureSandbox(services, caller, param("id"));
-      const [{ cpu, memoryMb, diskGb }, now] = [entry.spec.shape, new Date()];
-      const seconds = Math.floor(now.getTime() / 1000);
+      const { entry, used } = await measureSandbox(services, caller, param("id"), { withHistory: true });
+      const { cpu, memoryMb, diskGb } = entry.spec.shape;
+      const samples = [...used.history, ...(used.memoryUsedBytes === undefined ? [] : [{ ...used, atMs: Date.now() }])];
       // Clients round the window to seconds, and may mean now by either end.
-      if (used.memoryUsedBytes === undefined || query.start > seconds + 1 || (query.end ?? seconds) < seconds - 1)
-        return [];
-      const memory = { memUsed: used.memoryUsedBytes, memTotal: memoryMb * 2 ** 20, memCache: 0 };
-      const disk = { diskUsed: used.diskUsedBytes, diskTotal: diskGb * 2 ** 30 };
-      return [
-        {
-          timestamp: now,
-          timestampUnix: seconds,
+      const isWanted = ({ atMs }: { atMs: number }): boolean =>
+        query.start <= atMs / 1000 + 1 && Math.floor(atMs / 1000) - 1 <= (query.end ?? atMs);
+      return samples
+        .filter(isWanted)
+        .map(({ atMs, cpuUsed = 0, memoryUsedBytes, memoryCacheBytes = 0, diskUsedBytes }) => ({
+          timestamp: new Date(atMs),
+          timestampUnix: Math.floor(atMs / 1000),
           cpuCount: cpu,
-          cpuUsedPct: (100 * (used.cpuUsed ?? 0)) / cpu,
-          ...memory,
-          ...disk,
-        },
-      ];
+          cpuUsedPct: (100 * cpuUsed) / cpu,
+          ...{ memUsed: memoryUsedBytes, memTotal: memoryMb * 2 ** 20, memCache: memoryCacheBytes },
+          ...{ diskUsed: diskUsedBytes, diskTotal: diskGb * 2 ** 30 },
+        }));
     },
   );
 }

@@ -1,4 +1,5 @@
 import type { CountBuffered } from "@kilnbox/core/buffer-limits";
+import type { FileName } from "@kilnbox/core/session/files";
 import type { Session, SessionServices } from "@kilnbox/core/session/session";
 import { ServiceError } from "@kilnbox/errors";
 import { Id, imageIdIn } from "@kilnbox/model";
@@ -20,6 +21,9 @@ export interface E2bSession extends Session {
   hasBuiltInImage: boolean;
   countBuffered: CountBuffered;
 }
+
+/** As at E2B, a file call has root's permissions, and gives what it makes to the user. */
+export const fileAt = ({ user }: E2bSession, path: string): FileName => ({ path, user, asRoot: true });
 
 /** For a token whose signature has been checked. The call is refused, or cut later, if that token is revoked. */
 export async function openSession(

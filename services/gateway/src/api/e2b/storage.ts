@@ -39,6 +39,7 @@ export function storageRoutes(routes: Routes, services: SnapshotServices & Volum
           name: body.name ?? undefined,
           memory: body.memory ?? true,
           poolSize: 0,
+          moveName: true,
         }),
       ),
   );

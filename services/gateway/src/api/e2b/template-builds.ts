@@ -14,6 +14,7 @@ import type { Origins } from "../../http/origins.ts";
 import type { Routes } from "../../http/routes.ts";
 import { CONTROL, control } from "./control.ts";
 import { refused } from "./sandbox-settings.ts";
+import { digitsOf } from "./template-lookup.ts";
 import { namesFor, tagOf } from "./template-names.ts";
 import { type PlanServices, planTemplate } from "./template-plan.ts";
 import { FilesHash, stepAt } from "./template-steps.ts";
@@ -31,8 +32,6 @@ const NewTemplate = z.strictObject({
   maxMemoryMB: fixedSize,
 });
 
-/** E2B's id for a build is a UUID. Its digits are the id of the image, and with a letter that of our build. */
-const digitsOf = (uuid: string): string => uuid.replaceAll("-", "");
 const buildIdOf = (uuid: string): string => (digitsOf(uuid).length === 32 ? `b${digitsOf(uuid)}` : "");
 
 function reasonOf({ error, line, output }: Build): object | undefined {

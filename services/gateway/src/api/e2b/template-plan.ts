@@ -6,10 +6,10 @@ import { findImage } from "@kilnbox/core/images";
 import type { Build } from "@kilnbox/fleet";
 import { BUILT_IN_IMAGES, LIMITS, Shape } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
-import { imageNameFor } from "./template-names.ts";
+import { referenceFor, type TemplateServices } from "./template-lookup.ts";
 import { type Base, dockerfileFor, Step } from "./template-steps.ts";
 
-export type PlanServices = Parameters<typeof findImage>[0];
+export type PlanServices = TemplateServices;
 
 const E2B_BASE = /^e2bdev\/(base|code-interpreter)(:latest)?$/;
 
@@ -41,7 +41,7 @@ type Template = z.infer<typeof Template>;
 async function baseOf(services: PlanServices, { org }: Tenant, { fromImage, fromTemplate }: Template): Promise<Base> {
   const template = fromTemplate ?? E2B_BASE.exec(fromImage ?? "")?.[1];
   if (!template) return { from: fromImage ?? "", provision: true };
-  const name = imageNameFor(template);
+  const name = await referenceFor(services, org.id, template);
   const user = BUILT_IN_IMAGES.includes(name) ? undefined : (await findImage(services, org.id, name)).config.user;
   return { from: `kilnbox.local/${name}`, provision: false, user };
 }

@@ -4,27 +4,35 @@ import type { Tenant } from "@kilnbox/core/caller";
 import { findSnapshot } from "@kilnbox/core/find-snapshot";
 import { findImage, noSuchImage, tagImage } from "@kilnbox/core/images";
 import { deleteSnapshot, type SnapshotServices } from "@kilnbox/core/snapshots";
-import type { ImageRecord } from "@kilnbox/fleet";
 import { BUILT_IN_IMAGES } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
 import type { Routes } from "../../http/routes.ts";
 import type { Services } from "../services.ts";
 import { control } from "./control.ts";
+import {
+  listTemplateNames,
+  referenceFor,
+  type TemplateName,
+  type TemplateServices,
+  uuidOf,
+} from "./template-lookup.ts";
 import { imageNameFor, namesFor, tagOf } from "./template-names.ts";
 
 const Tags = z.array(z.string()).min(1).max(32);
 
-const buildOf = ({ id }: ImageRecord): string => id.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 const withoutTag = (template: string): string => imageNameFor(template).replace(/:.*/, "");
 
 /** Templates' names and tags. */
-export function templateRoutes(routes: Routes, services: SnapshotServices & Pick<Services, "images" | "db">): void {
+export function templateRoutes(
+  routes: Routes,
+  services: SnapshotServices & TemplateServices & Pick<Services, "db">,
+): void {
   const [{ images }, scope] = [services, "sandboxes:read" as const];
 
   /** With whichever tags it has, unless one is named. */
-  async function imagesOf({ org }: Tenant, template: string): Promise<ImageRecord[]> {
+  async function imagesOf({ org }: Tenant, template: string): Promise<TemplateName[]> {
     const exact = template.includes(":");
-    return (await images.list(org.id)).filter(
+    return (await listTemplateNames(services, org.id)).filter(
       ({ name }) => (exact ? name : withoutTag(name)) === imageNameFor(template),
     );
   }
@@ -51,10 +59,10 @@ export function templateRoutes(routes: Routes, services: SnapshotServices & Pick
       status: 201,
     },
     async ({ org }, { body }) => {
-      const image = await findImage(services, org.id, imageNameFor(body.target));
+      const image = await findImage(services, org.id, await referenceFor(services, org.id, body.target));
       const names = parse(z.array(ImageName), namesFor(withoutTag(body.target), body.tags), "field");
       await tagImage(services, org, names, image);
-      return { id: image.id, buildID: buildOf(image), tags: body.tags };
+      return { id: image.id, buildID: uuidOf(image.id), tags: body.tags };
     },
   );
 
@@ -82,7 +90,7 @@ export function templateRoutes(routes: Routes, services: SnapshotServices & Pick
       if (found.length === 0) throw noSuchImage(param("template"));
       return found.map((image) => ({
         tag: tagOf(image.name),
-        buildID: buildOf(image),
+        buildID: uuidOf(image.id),
         createdAt: new Date(image.createdAtMs),
       }));
     },
