@@ -188,8 +188,9 @@ from_dockerfile() {
     echo "Emptying the cache, which is filling up"
     rm -rf /var/lib/containers/*
   fi
-  # A build leaves its container, since the node reads the tree from that.
-  if grep --quiet --no-messages '"id"' /var/lib/containers/storage/overlay-containers/*containers.json; then buildah rm --all >/dev/null; fi
+  # A build leaves its container, since the node reads the tree from that. They are removed in batches, which is quicker.
+  local left=(/var/lib/containers/storage/overlay-containers/*/)
+  ((${#left[@]} < 16)) || buildah rm --all >/dev/null
   adopt_parents
   stage_copies "$@"
   run_buildah "$@"

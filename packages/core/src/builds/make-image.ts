@@ -59,6 +59,8 @@ async function inBuilder(services: ImageServices, caller: Tenant, job: RunningJo
 
   async function run(mode: "layers" | "reuse" | "whole"): Promise<void> {
     const argv = ["bash", "/work/build.sh", mode, String(request.maxSizeMb * 2 ** 20), ...sourceArguments(request)];
+    // Or buildah would ask a registry whether there is a newer parent.
+    if (dockerfile?.selfContained) argv.push("--pull=never");
     const succeeded = await builder.run(argv, (line) => {
       dockerfile?.follow(line);
       log.add(line);
