@@ -12,7 +12,10 @@ export function mockSession(node, { orgId = "o1", idempotencyKey, signal, state 
     node: { id: "n1", address: "mock", unreachable: false },
   };
   const services = {
-    directory: { sandboxes: { get: async (org, id) => (org === "o1" && id === "s1" ? entry : undefined) } },
+    directory: {
+      sandboxes: { get: async (org, id) => (org === "o1" && id === "s1" ? entry : undefined) },
+      nodes: { isAnyUnlisted: async () => false },
+    },
     catalogue: { head: async () => undefined },
     accounts: { get: async () => ({ org: { currency: "USD" }, spendLimitReached: () => spendLimit }) },
     nodes: { get: () => node },
