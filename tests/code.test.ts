@@ -6,7 +6,7 @@ import { Cluster } from "./support/cluster.ts";
 import { startRelay } from "./support/relay.ts";
 import { FULL, scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { capabilitiesOf, RUNTIME_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
+import { capabilitiesOf, NATIVE_SPEED_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
 
 async function value(box, code, options) {
   const { results, error } = await box.runCode(code, options);
@@ -14,7 +14,7 @@ async function value(box, code, options) {
   return results.find(({ main }) => main)?.text;
 }
 
-describe.each(RUNTIME_TIERS)("%s", (isolation) => {
+describe.each(NATIVE_SPEED_TIERS)("%s", (isolation) => {
   const { nativeSpeed, bootsLinux } = capabilitiesOf(isolation);
   const slowTest = testAtNativeSpeed(isolation);
   let box;

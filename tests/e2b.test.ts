@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { KILNBOX, quote, run, SCRATCH, TOP } from "./support/host.ts";
 import { bash, busybox, folder, ociArchive } from "./support/oci.ts";
 import { visit } from "./support/preview.ts";
+import { scaled } from "./support/scale.ts";
 import { cluster } from "./support/shared-cluster.ts";
 
 const CLIENTS = process.env.KILNBOX_TEST_E2B_CLIENTS;
@@ -37,7 +38,7 @@ afterAll(async () => {
 describe('after eval "$(kilnbox env)", E2B\'s own clients work', () => {
   test.each([
     ["JavaScript, newest", "node --test-force-exit", "clients.mjs", "e2b"],
-    ["JavaScript 2.45", "node --test-force-exit", "clients.mjs", "e2b-oldest"],
+    ...scaled([], [["JavaScript 2.45", "node --test-force-exit", "clients.mjs", "e2b-oldest"]]),
     ["Python, sync", "python3", "clients.py", "sync"],
     ["Python, async", "python3", "clients.py", "async"],
   ])("%s", { timeout: 600_000 }, async (_, program, file, which) => {

@@ -8,7 +8,7 @@ import { onHost, run, SCRATCH, TOP } from "./support/host.ts";
 import { refusal } from "./support/refusal.ts";
 import { scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { QUICK_TIER, RUNTIME_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
+import { NATIVE_SPEED_TIERS, QUICK_TIER, testAtNativeSpeed } from "./support/tiers.ts";
 
 const ORIGIN = "http://git.test:8080";
 const token = `t0k$en'${randomUUID()}`;
@@ -42,7 +42,7 @@ afterAll(() => {
   rmSync(root, { recursive: true });
 });
 
-describe.each(RUNTIME_TIERS)("%s", (isolation) => {
+describe.each(NATIVE_SPEED_TIERS)("%s", (isolation) => {
   const slowTest = testAtNativeSpeed(isolation);
 
   slowTest("clone, edit, test, commit and push, and the token is then nowhere in the sandbox", async () => {

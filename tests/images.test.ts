@@ -10,7 +10,7 @@ import { scaled } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 import { tarOf } from "./support/tar.ts";
-import { CONTRACT_TIERS, capabilitiesOf, QUICK_TIER, RUNTIME_TIERS } from "./support/tiers.ts";
+import { CONTRACT_TIERS, capabilitiesOf, NATIVE_SPEED_TIERS, QUICK_TIER } from "./support/tiers.ts";
 
 const { images } = cluster;
 let registry;
@@ -186,7 +186,7 @@ describe("a start command", () => {
     }),
   );
 
-  test.each(RUNTIME_TIERS)("is already serving when a sandbox comes from the pool: %s", async (isolation) => {
+  test.each(NATIVE_SPEED_TIERS)("is already serving when a sandbox comes from the pool: %s", async (isolation) => {
     const pool = { image: "default/slow", isolation };
     await cluster.admin.setPool({ ...pool, min: 1 });
     try {

@@ -39,7 +39,7 @@ describe.each([...new Set([QUICK_TIER, ...CONTRACT_TIERS])])("%s", (isolation) =
     await expect.poll(count).toBeLessThan(10);
   });
 
-  test("a memory hog is killed, and the result says why", async () => {
+  testAtNativeSpeed(isolation)("a memory hog is killed, and the result says why", async () => {
     await using box = await cluster.create({ isolation, ...SMALL });
     expect(await box.commands.run("head -c 2G /dev/zero | tail")).toMatchObject({ oomKilled: true, exitCode: 137 });
     expect(await box.commands.run("nproc")).toMatchObject({ stdout: "1\n", oomKilled: false });

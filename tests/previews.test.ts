@@ -11,12 +11,12 @@ import { lookup, send, startApp, visit } from "./support/preview.ts";
 import { scaled } from "./support/scale.ts";
 import { refusalOf } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { QUICK_TIER, testAtNativeSpeed } from "./support/tiers.ts";
+import { QUICK_TIER } from "./support/tiers.ts";
 
 const UNAUTHENTICATED = { status: 401, code: "unauthenticated" };
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
 
-describe.each([QUICK_TIER, "hardened"])("%s", (isolation) => {
+describe.each(scaled([QUICK_TIER], [QUICK_TIER, "hardened"]))("%s", (isolation) => {
   let box;
   let signed;
   const withToken = (path, token = signed.token, headers = {}) => ({
@@ -140,33 +140,30 @@ describe.each([QUICK_TIER, "hardened"])("%s", (isolation) => {
     expect((await visit(`${url}x`)).json).toMatchObject(UNAUTHENTICATED);
   });
 
-  testAtNativeSpeed(isolation)(
-    "a closed port gets a page or JSON, and a listener is listed and reached at any local address",
-    async () => {
-      const closed = await box.previewUrl(3009);
-      expect((await visit(closed.url)).json).toMatchObject({ status: 502, code: "port_closed" });
-      const page = await visit(closed.url, withToken("/", closed.token, { accept: "text/html" }));
-      expect([page.status, page.body]).toEqual([502, expect.stringContaining("listens on port 3009")]);
-      await expect(box.ports.waitFor(3009, { timeoutMs: 100 })).rejects.toMatchObject({ code: "port_closed" });
-      // In Perl, which starts much sooner than Node when it is emulated.
-      const server = String.raw`$s = IO::Socket::IP->new(LocalHost => $ARGV[0], LocalPort => $ARGV[1], Listen => 9, GetAddrInfoFlags => 0);
+  test("a closed port gets a page or JSON, and a listener is listed and reached at any local address", async () => {
+    const closed = await box.previewUrl(3009);
+    expect((await visit(closed.url)).json).toMatchObject({ status: 502, code: "port_closed" });
+    const page = await visit(closed.url, withToken("/", closed.token, { accept: "text/html" }));
+    expect([page.status, page.body]).toEqual([502, expect.stringContaining("listens on port 3009")]);
+    await expect(box.ports.waitFor(3009, { timeoutMs: 100 })).rejects.toMatchObject({ code: "port_closed" });
+    // In Perl, which starts much sooner than Node when it is emulated.
+    const server = String.raw`$s = IO::Socket::IP->new(LocalHost => $ARGV[0], LocalPort => $ARGV[1], Listen => 9, GetAddrInfoFlags => 0);
       $SIG{PIPE} = "IGNORE";
       while ($c = $s->accept) { 1 while <$c> =~ /\S/; print $c "HTTP/1.0 200 OK\r\n\r\n$ENV{KILNBOX_SANDBOX_ID} $ARGV[1]"; close $c }`;
-      for (const [port, address] of Object.entries({ 3001: "::1", 3002: "127.0.0.2" })) {
-        await box.commands.start(["perl", "-MIO::Socket::IP", "-e", server, address, port]);
-        await box.ports.waitFor(Number(port));
-      }
-      expect(await box.ports.list()).toEqual([
-        { port: 3000, address: "127.0.0.1" },
-        { port: 3001, address: "::1" },
-        { port: 3002, address: "127.0.0.2" },
-      ]);
-      for (const port of [3001, 3002]) {
-        const { url, token } = await box.previewUrl(port);
-        expect((await visit(url, withToken("/app.js", token))).body).toContain(`${box.id} ${port}`);
-      }
-    },
-  );
+    for (const [port, address] of Object.entries({ 3001: "::1", 3002: "127.0.0.2" })) {
+      await box.commands.start(["perl", "-MIO::Socket::IP", "-e", server, address, port]);
+      await box.ports.waitFor(Number(port));
+    }
+    expect(await box.ports.list()).toEqual([
+      { port: 3000, address: "127.0.0.1" },
+      { port: 3001, address: "::1" },
+      { port: 3002, address: "127.0.0.2" },
+    ]);
+    for (const port of [3001, 3002]) {
+      const { url, token } = await box.previewUrl(port);
+      expect((await visit(url, withToken("/app.js", token))).body).toContain(`${box.id} ${port}`);
+    }
+  });
 
   test("`kilnbox tunnel` carries a server that speaks first, large data, and the end of one direction", async () => {
     await box.commands.start(

@@ -4,11 +4,11 @@ import { untilNodesReach } from "./support/node-clock.ts";
 import { startRelay } from "./support/relay.ts";
 import { FULL, scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
-import { RUNTIME_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
+import { NATIVE_SPEED_TIERS, testAtNativeSpeed } from "./support/tiers.ts";
 
 const MIB = 2 ** 20;
 
-describe.each(RUNTIME_TIERS)("%s", (isolation) => {
+describe.each(NATIVE_SPEED_TIERS)("%s", (isolation) => {
   const slowTest = testAtNativeSpeed(isolation);
   let box;
   beforeAll(async () => {

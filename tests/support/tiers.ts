@@ -36,3 +36,6 @@ export function testAtNativeSpeed(isolation) {
   if (THOROUGH || capabilitiesOf(isolation).nativeSpeed) return test;
   return (title, run) => test.skip(`${title} (needs nativeSpeed, or FULL_SCALE=1)`, run);
 }
+
+/** Stands for `RUNTIME_TIERS` in a suite that guards no data, and is slow under emulation. */
+export const NATIVE_SPEED_TIERS = RUNTIME_TIERS.filter((tier) => THOROUGH || capabilitiesOf(tier).nativeSpeed);
