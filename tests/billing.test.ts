@@ -79,7 +79,7 @@ onClusterOfEachDatabase(settings, (context) => {
       const idle = await box.metrics();
       await sh(
         box,
-        "head -c 30M /dev/zero | tee /root/big >/dev/shm/big; sync; head -c 3M /root/big | curl -sS --data-binary @- a.test",
+        "head -c 30M /dev/zero | tee /root/big /dev/shm/{a,b} >/dev/shm/c; sync; head -c 3M /root/big | curl -sS --data-binary @- a.test",
       );
       const burner = await box.commands.start("while :; do :; done");
       await eventually(async () => {

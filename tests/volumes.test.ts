@@ -67,7 +67,9 @@ test("a volume has one writer or many readers, readers fork, and a clone goes it
   await using reader = await mount("data", { readOnly: true });
   await using child = (await reader.fork())[0];
   await whole(child);
-  expect((await child.commands.run("mount -o remount,rw /data; touch /data/x")).exitCode).not.toBe(0);
+  await refused(child.files.write("/data/x", ""), "EROFS");
+  // This reaches only its own layer: the listing of /old/data below has no x.
+  await sh(child, "mount -o remount,rw /data && touch /data/x && sync");
   await refused(mount("data"), "volume_busy");
 
   expect(await volumes.clone("data", { name: "copy" })).toMatchObject({ sizeGb: 1 });
