@@ -94,7 +94,8 @@ test("`kilnbox shell` carries vi inside tmux, across a resize, a cut connection 
     await shows(/--attach p\w+/);
     await type(/--attach (p\w+)/.exec(await tmux("capture-pane", "-p", "-J"))[1], "Enter");
     await type("exit 6", "Enter");
-    await shows(/exit 6\s+exit\s+exit 6/);
+    // The answers of the terminal to the queries that are replayed may be echoed in between.
+    await shows(/exit 6\s+exit\s+.*exit 6/);
   } finally {
     await tmux("kill-server");
   }
