@@ -196,8 +196,8 @@ part() {
   case $1 in
     assets | servers | static | unit) "$1" ;;
     saving) suite cluster "${saving_suites[@]/%/.test.ts}" ;;
-    # The load generator's own tests are left to loadtest/full-cases.sh. The docs' example still runs it.
-    working) suite cluster --exclude "tests/{load,$(IFS=, && echo "${saving_suites[*]}")}.test.ts" ;;
+    # Two suites that guard no data are left to loadtest/full-cases.sh.
+    working) suite cluster --exclude "tests/{load,pools,$(IFS=, && echo "${saving_suites[*]}")}.test.ts" ;;
     gvisor) suite gvisor "${gvisor_suites[@]/%/.test.ts}" ;;
     kvm-short) kvm_short ;;
     *) suite "$1" ;;
