@@ -23,9 +23,9 @@ const WHILE_ANOTHER_MIGRATES = {
 /** Opens `sqlite:PATH` or `postgres://…` and brings it up to date. Several services may do so at once. */
 export async function openDatabase(url: string): Promise<Database> {
   if (/^postgres(ql)?:\/\//.test(url)) {
-    const { openPostgres, openPostgresForMigration } = await import("./postgres.ts");
-    const [db, migrating] = [openPostgres(url), openPostgresForMigration(url)];
-    await migrate(migrating).finally(() => migrating.destroy());
+    const { migratePostgres, openPostgres } = await import("./postgres.ts");
+    const db = openPostgres(url);
+    await migratePostgres(url, migrate);
     return db;
   }
   if (!url.startsWith("sqlite:"))

@@ -55,6 +55,33 @@ test.concurrent("a server that takes a new connection and says nothing is unheal
   await requireHealthy(db);
 });
 
+test.concurrent("a service that starts as the primary vanishes gives up, and one whose migration is slow doesn't", async ({
+  expect,
+}) => {
+  const url = await postgres.newDatabase();
+  using relay = await startRelay(url);
+  await using db = await openDatabase(url);
+  const waiting = async () =>
+    (
+      await sql`select 1 from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`.execute(
+        db,
+      )
+    ).rows.length;
+  let slow;
+  await db.transaction().execute(async (within) => {
+    await sql`set local idle_in_transaction_session_timeout = 0`.execute(within);
+    await sql`lock table kysely_migration`.execute(within);
+    slow = openDatabase(url);
+    await expect.poll(waiting, { timeout: 30_000 }).toBe(1);
+    const cutOff = openDatabase(viaRelay(url, relay));
+    await expect.poll(waiting, { timeout: 30_000 }).toBe(2);
+    relay.goSilent();
+    relay.acceptAgain();
+    await expect(cutOff).rejects.toMatchObject(RETRYABLE);
+  });
+  await (await slow).destroy();
+});
+
 test.concurrent("a connection to a server that is no longer the primary isn't used again", async () => {
   await using db = await openDatabase(await postgres.newDatabase());
   await sql`set default_transaction_read_only = on`.execute(db);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ServiceError } from "@kilnbox/errors";
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from "kysely";
 import pg from "pg";
@@ -12,6 +13,7 @@ const CANCEL_GRACE_MS = 1000;
 /** The server ends a transaction whose client has vanished, since its locks would hold up every other service. */
 const IDLE_TRANSACTION_TIMEOUT_MS = 10_000;
 const MIGRATION_TIMEOUT_MS = 600_000;
+const WATCH_EVERY_MS = 1000;
 
 // SQLSTATE codes, from the appendix "PostgreSQL Error Codes" of its manual.
 /** The connection broke, the server is shutting down, or it is no longer the primary. */
@@ -105,8 +107,36 @@ export function openPostgres(url: string): Kysely<Tables> {
   return new Kysely({ dialect: new PostgresDialect({ pool }) });
 }
 
-/** A migration may rightly take minutes. Its errors stay as they are, so that a service which can't start says why. */
-export function openPostgresForMigration(connectionString: string): Kysely<Tables> {
-  const pool = newPool({ connectionString, connectionTimeoutMillis: 10_000, query_timeout: MIGRATION_TIMEOUT_MS });
-  return new Kysely({ dialect: new PostgresDialect({ pool }) });
+/** Throws once the server has stopped answering on this connection, or `signal` has aborted. */
+async function watch(client: pg.Client, signal: AbortSignal): Promise<never> {
+  for (;;) {
+    await sleep(WATCH_EVERY_MS, undefined, { signal });
+    await client.query("select 1").catch((cause: unknown) => Promise.reject(unavailable(cause)));
+  }
+}
+
+/**
+ * A migration may rightly take minutes, so a second connection tells a slow one from a server that has vanished. Errors
+ * stay as they are, so that a service which can't start says why.
+ */
+export async function migratePostgres(
+  connectionString: string,
+  migrate: (db: Kysely<Tables>) => Promise<void>,
+): Promise<void> {
+  const config = { connectionString, connectionTimeoutMillis: 10_000 };
+  const watcher = new pg.Client({ ...config, query_timeout: STATEMENT_TIMEOUT_MS + CANCEL_GRACE_MS });
+  // It connects first, so that it can't reach a newer primary than the migration does.
+  await watcher.on("error", () => {}).connect();
+  const clients = [watcher];
+  const pool = newPool({ ...config, query_timeout: MIGRATION_TIMEOUT_MS });
+  pool.on("connect", (client) => clients.push(client));
+  const over = new AbortController();
+  try {
+    await Promise.race([migrate(new Kysely({ dialect: new PostgresDialect({ pool }) })), watch(watcher, over.signal)]);
+  } finally {
+    over.abort();
+    // Not waited for, since a server that has vanished never closes its end.
+    void pool.end();
+    for (const client of clients) void client.end();
+  }
 }
