@@ -1,21 +1,10 @@
 import { basename } from "node:path";
-import { LIMITS, volumePrefix } from "@kilnbox/model";
 import { GUEST_MAC } from "../../../network/addresses.ts";
 import { layersIn } from "../../../storage/layers.ts";
+import { type Disk, file, layerNode, nodeOf, OWN_DISK, volumeDevicesOf, volumeDisk } from "../disks/block-nodes.ts";
 import type { VmAcceleration } from "../hypervisor.ts";
+import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
-
-/** Where the VMM finds its files, inside the jail. */
-export const JAILED = {
-  image: "/vm/image",
-  kernel: "/vm/kernel",
-  initramfs: "/vm/initramfs",
-  memory: "/vm/memory",
-  devices: "/vm/devices",
-  base: "/vm/base.qcow2",
-  /** A folder of the slot's, in which files can be added while the VMM runs. */
-  own: "/vm/own",
-} as const;
 
 const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
 
@@ -24,26 +13,6 @@ const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
  * Without ARAT, an idle guest keeps its timer ticking.
  */
 const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on,arat=on";
-
-/** One of a machine's writable disks: its serial number, and what its layers' names begin with. */
-export interface Disk {
-  device: string;
-  prefix: string;
-}
-export const OWN_DISK: Disk = { device: "disk", prefix: "" };
-export const volumeDisk = (index: number): Disk => ({ device: `volume${index}`, prefix: volumePrefix(index) });
-
-const volumeDevicesOf = ({ volumes }: Machine): number => (volumes.length > 0 ? LIMITS.maxSandboxVolumes : 0);
-
-const file = (filename: string): object => ({ driver: "file", filename, locking: "off" });
-
-export const nodeOf = (layer: string): string => `layer-${basename(layer)}`;
-
-/** A layer's format and what is below it are always given, so that QEMU takes neither from a file that a VMM wrote. */
-export function layerNode(path: string, below: object | null): object {
-  const format = path.endsWith(".raw") ? { driver: "raw" } : { driver: "qcow2", backing: below };
-  return { "node-name": nodeOf(path), discard: "unmap", file: file(path), ...format };
-}
 
 /** A disk that has no layers is an empty device. */
 function diskArguments({ device, prefix }: Disk, all: string[]): string[] {

@@ -1,7 +1,7 @@
 import type { WriteLimit } from "../../../host/cgroup.ts";
 import type { Host } from "../../../host/host.ts";
+import { askGuestCpu } from "../guest-cpu.ts";
 import type { Hypervisor } from "../hypervisor.ts";
-import { askGuestCpu } from "./guest-cpu.ts";
 import { Qemu } from "./qemu.ts";
 import { QemuInstance } from "./qemu-instance.ts";
 

@@ -16,12 +16,13 @@ import { diskDirOf } from "../../../storage/layers.ts";
 import { diskFiles, type ListedFile } from "../../../storage/manifest.ts";
 import { CHANNEL_SOCKET, type DiskState, type InstanceHandle, type SaveOptions } from "../../runtime.ts";
 import { SHOWN_OUTPUT_CHARS } from "../boot.ts";
+import { nodeOf } from "../disks/block-nodes.ts";
+import { DiskChain } from "../disks/disk-chain.ts";
+import { Qmp } from "../disks/qmp.ts";
+import { compatibilityOf, VmmState } from "../guest-cpu.ts";
+import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
 import { FILES, listed } from "../memory-files.ts";
-import { DiskChain } from "./disk-chain.ts";
-import { compatibilityOf, QemuState } from "./guest-cpu.ts";
-import { JAILED, nodeOf } from "./qemu-arguments.ts";
-import { Qmp } from "./qmp.ts";
 
 const MAX_DEVICE_BYTES = 16 * 2 ** 20;
 const MAX_DRAIN_ROUNDS = 1000;
@@ -121,7 +122,7 @@ export class QemuInstance implements InstanceHandle {
     if (!memory) return { manifest, suspendedAtMs };
 
     const [connections, files] = await Promise.all([this.#slot.hasConnections(pid), this.#savePages(pid, dir)]);
-    const state = QemuState.parse(this.record.state);
+    const state = VmmState.parse(this.record.state);
     const unfinished = { connections, frame: !answered };
     return {
       suspendedAtMs,

@@ -11,14 +11,15 @@ import type { Slot } from "../../../slots/slots.ts";
 import { diskDirOf } from "../../../storage/layers.ts";
 import { layersOf, type RuntimeState } from "../../../storage/manifest.ts";
 import { basisOf, CHANNEL_SOCKET, type Source } from "../../runtime.ts";
+import { DiskChain } from "../disks/disk-chain.ts";
+import { bindImage } from "../disks/image-disk.ts";
+import { QMP_SOCKET, Qmp } from "../disks/qmp.ts";
+import { compatibilityOf, cpuObjection, type GuestCpu, VmmState } from "../guest-cpu.ts";
 import type { BootedVm, LaunchedVm, VmAcceleration, Vmm } from "../hypervisor.ts";
+import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
 import { FILES, hasFile } from "../memory-files.ts";
-import { DiskChain } from "./disk-chain.ts";
-import { compatibilityOf, cpuObjection, type GuestCpu, QemuState } from "./guest-cpu.ts";
-import { bindImage } from "./image-disk.ts";
-import { bootArguments, cloneArguments, JAILED } from "./qemu-arguments.ts";
-import { QMP_SOCKET, Qmp } from "./qmp.ts";
+import { bootArguments, cloneArguments } from "./qemu-arguments.ts";
 
 /** What a booting VM writes and its clones read. Each has the same name in the template's folder as in the jail. */
 const SAVED = [JAILED.memory, JAILED.devices, JAILED.base];
@@ -41,7 +42,7 @@ type Disks = { disk: DiskChain; layers: string[] }[];
 export class Qemu implements Vmm {
   readonly version: string;
   readonly compatibility: string;
-  readonly #state: QemuState;
+  readonly #state: VmmState;
   readonly #host: Host;
   readonly #guestCpu: GuestCpu;
   readonly #writeLimit: WriteLimit | undefined;
@@ -59,7 +60,7 @@ export class Qemu implements Vmm {
   }
 
   objection(state: RuntimeState): string | undefined {
-    const saved = QemuState.parse(state);
+    const saved = VmmState.parse(state);
     if (!existsSync(this.#host.cache.dirOf(saved.runtime)))
       return `the QEMU that saved it, ${saved.runtime}, is no longer in the cache`;
     return cpuObjection(saved, this.#state, this.#guestCpu);
@@ -131,7 +132,7 @@ export class Qemu implements Vmm {
       { source: hasImage ? ownMemory : join(templateDir, FILES.memory), target: JAILED.memory },
       { source: join(dir, FILES.devices), target: JAILED.devices },
     );
-    const state = saved ? QemuState.parse(saved.manifest.memory?.state) : this.#state;
+    const state = saved ? VmmState.parse(saved.manifest.memory?.state) : this.#state;
     const vm = await this.#jail(slot, machine, state, cloneArguments(machine, state.acceleration, chain), binds);
     const pages = saved && hasFile(saved.manifest, "pages") ? join(dir, FILES.pages) : undefined;
     return { ...vm, state, start: () => this.#restore(slot, vm.pid, pages, disks) };
@@ -174,7 +175,7 @@ export class Qemu implements Vmm {
   async #jail(
     slot: Slot,
     machine: Machine,
-    { runtime, acceleration }: QemuState,
+    { runtime, acceleration }: VmmState,
     argv: string[],
     binds: JailSpec["binds"],
   ): Promise<Jailed> {

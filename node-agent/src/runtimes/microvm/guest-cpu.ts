@@ -2,13 +2,13 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { canRestore, compatibilityKey } from "@kilnbox/model";
 import { z } from "zod";
-import type { Assets } from "../../../host/assets.ts";
+import type { Assets } from "../../host/assets.ts";
 
 const TIMEOUT_MS = 180_000;
 const Expansion = z.object({ return: z.object({ model: z.object({ props: z.record(z.string(), z.unknown()) }) }) });
 
 /** What a guest runs on. It is recorded with the instance, and with saved memory. */
-export const QemuState = z.object({
+export const VmmState = z.object({
   /** The toolchain that has its QEMU. */
   runtime: z.string(),
   acceleration: z.enum(["kvm", "emulated"]),
@@ -17,7 +17,7 @@ export const QemuState = z.object({
   /** Those of the CPU that the guest sees. The first release didn't record them. */
   features: z.array(z.string()).optional(),
 });
-export type QemuState = z.infer<typeof QemuState>;
+export type VmmState = z.infer<typeof VmmState>;
 
 /** Every CPU feature that QEMU knows, and whether a guest under this host's KVM sees it. */
 export type GuestCpu = Map<string, boolean>;
@@ -43,11 +43,11 @@ export async function askGuestCpu(assets: Assets): Promise<GuestCpu> {
   return new Map(Object.entries(props).flatMap(([name, value]) => (typeof value === "boolean" ? [[name, value]] : [])));
 }
 
-export const compatibilityOf = ({ acceleration, cpu, features }: QemuState): string =>
+export const compatibilityOf = ({ acceleration, cpu, features }: VmmState): string =>
   compatibilityKey(acceleration, cpu.model, features);
 
 /** Why memory that was saved on one VMM can't be restored on this host's, if it can't. */
-export function cpuObjection(saved: QemuState, own: QemuState, guestCpu: GuestCpu): string | undefined {
+export function cpuObjection(saved: VmmState, own: VmmState, guestCpu: GuestCpu): string | undefined {
   if (saved.acceleration !== own.acceleration)
     return `it was saved with acceleration ${saved.acceleration}, and this node's is ${own.acceleration}`;
   if (saved.cpu.model !== own.cpu.model) return "it was saved on another CPU model";

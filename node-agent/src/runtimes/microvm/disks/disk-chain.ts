@@ -11,9 +11,10 @@ import { firstUid } from "../../../network/addresses.ts";
 import type { Slot } from "../../../slots/slots.ts";
 import { diskDirOf, type Layers, layerNumber, layersIn } from "../../../storage/layers.ts";
 import type { Basis } from "../../../storage/manifest.ts";
+import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
+import { type Disk, layerNode, nodeOf, OWN_DISK, volumeDisk } from "./block-nodes.ts";
 import { layersToKeep, MAX_LAYERS } from "./merge-plan.ts";
-import { type Disk, JAILED, layerNode, nodeOf, OWN_DISK, volumeDisk } from "./qemu-arguments.ts";
 import { Qmp } from "./qmp.ts";
 
 const MERGE_TIMEOUT_MS = 30 * 60_000;

@@ -2,8 +2,8 @@ import { chmod, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JailSpec } from "../../../host/launcher.ts";
 import type { Slot } from "../../../slots/slots.ts";
+import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
-import { JAILED } from "./qemu-arguments.ts";
 
 const SECTOR_BYTES = 512;
 
