@@ -23,6 +23,8 @@ type agent struct {
 	identity  identity
 	freezer   freezer
 	slots     volumeSlots
+	// QEMU holds a write until the host's disk has room. Every other runtime fails it.
+	vmmWaitsForRoom bool
 	// Closed once set-up is done, if the image's init is waiting for that.
 	setUp *os.File
 	calls map[string]func(*stream, []byte) error

@@ -18,6 +18,12 @@ type bootOptions struct {
 	Layers []int64
 	// How many devices the machine has for volumes.
 	Slots int
+	// The host is reached by vsock, and not by a serial port.
+	Vsock bool
+	// The labels of the disks in their order, if the VMM can't give them serial numbers.
+	Disks []string
+	// The guest is to have /dev/kvm.
+	Nested bool
 }
 
 func readBootOptions() (options bootOptions, err error) {

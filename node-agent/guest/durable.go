@@ -7,14 +7,11 @@ import (
 
 const sysSyncfs = 306
 
-// committed makes a call's changes reach the disk before it answers, in a container or under gVisor. Such a disk is a sparse file of the host's, so a
-// full host would lose what is only cached. A microVM needs none of this, since its VMM waits for room.
+// committed makes a call's changes reach the disk before it answers, since that disk is a sparse file of the host's, and a
+// full host would lose what is only cached. A guest whose VMM waits for room needs none of this.
 func (a *agent) committed(commit func(root *os.File) error, handler func(*stream, []byte) error) func(*stream, []byte) error {
-	if a.kernel == microVMKernel {
-		return handler
-	}
 	return func(st *stream, text []byte) error {
-		if err := handler(st, text); err != nil {
+		if err := handler(st, text); err != nil || a.vmmWaitsForRoom {
 			return err
 		}
 		root, err := os.Open("/")

@@ -42,7 +42,7 @@ func isTemporary(name string) bool {
 
 // writeFile does what a shell's > does, but only once all of the content has arrived.
 func (a *agent) writeFile(st *stream, request fileRequest) error {
-	options := writeOptions{mode: request.Mode, attributes: request.Attributes, sync: a.kernel != microVMKernel}
+	options := writeOptions{mode: request.Mode, attributes: request.Attributes, sync: !a.vmmWaitsForRoom}
 	return request.act(func(a actor) error {
 		options.owner = a.owner
 		path, old, err := findTarget(a.path(request.Path))

@@ -41,5 +41,5 @@ func serveBesideInit() error {
 	if err != nil {
 		return err
 	}
-	return serveSerialPort(options, os.NewFile(setUpFd, "set up"))
+	return serveHost(options, os.NewFile(setUpFd, "set up"))
 }

@@ -2,11 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
-	"time"
 
 	"kilnbox/guest/headroom"
 )
@@ -30,25 +28,33 @@ func serveMicroVM() error {
 	if isProgram(options.Init) {
 		return yieldTo(options.Init)
 	}
-	return serveSerialPort(options, nil)
+	return serveHost(options, nil)
 }
 
-func serveSerialPort(options bootOptions, setUp *os.File) error {
-	device, err := findDevice("/sys/class/virtio-ports/*/name", "kilnbox")
-	if err != nil {
-		return err
-	}
-	port, err := openSerialPort(device)
+func serveHost(options bootOptions, setUp *os.File) error {
+	port, err := openPort(options)
 	if err != nil {
 		return err
 	}
 	idBits = 32
 	agent := newAgent(newCgroupTree(map[string]string{"unified": "/sys/fs/cgroup"}), microVMKernel)
 	agent.setUp = setUp
-	if agent.slots, err = parkSlots(options.Slots); err != nil {
+	agent.vmmWaitsForRoom = !options.Vsock
+	if agent.slots, err = findSlots(options); err != nil {
 		return err
 	}
 	return serveLink(port, agent.handle)
+}
+
+func openPort(options bootOptions) (io.ReadWriter, error) {
+	if options.Vsock {
+		return listenOnVsock()
+	}
+	device, err := findDevice("/sys/class/virtio-ports/*/name", "kilnbox")
+	if err != nil {
+		return nil, err
+	}
+	return openSerialPort(device)
 }
 
 // boot turns the initramfs into the sandbox: the image under the writable disk, with the kernel's file systems on top.
@@ -57,14 +63,14 @@ func boot(options bootOptions) error {
 	if err := mountAll(mount{"dev", "/dev", "devtmpfs", syscall.MS_NOSUID, ""}, mount{"sys", "/sys", "sysfs", inert, ""}); err != nil {
 		return err
 	}
-	if err := loadModules(options.Engines); err != nil {
+	if err := loadModules(options); err != nil {
 		return err
 	}
-	image, err := findDevice("/sys/block/*/serial", "image")
+	image, err := options.findDisk("image")
 	if err != nil {
 		return err
 	}
-	disk, err := findDevice("/sys/block/*/serial", "disk")
+	disk, err := options.findDisk("disk")
 	if err != nil {
 		return err
 	}
@@ -150,17 +156,4 @@ func mountAll(mounts ...mount) error {
 		}
 	}
 	return nil
-}
-
-// findDevice waits for the device whose sysfs attribute holds the label, since numbering follows the order of probing.
-func findDevice(pattern, label string) (string, error) {
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		names, _ := filepath.Glob(pattern)
-		for _, name := range names {
-			if text, _ := os.ReadFile(name); strings.TrimSpace(string(text)) == label {
-				return "/dev/" + filepath.Base(filepath.Dir(name)), nil
-			}
-		}
-	}
-	return "", fmt.Errorf("no device is labelled %q", label)
 }

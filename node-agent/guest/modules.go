@@ -17,10 +17,15 @@ const (
 )
 
 // loadModules relies on the files' names sorting in loading order.
-func loadModules(engines bool) error {
+func loadModules(options bootOptions) error {
 	names, _ := filepath.Glob(bootModules + "/*.ko")
-	if more, _ := filepath.Glob(bootModules + "/engines/*.ko"); engines {
-		names = append(names, more...)
+	for _, group := range []struct {
+		folder string
+		wanted bool
+	}{{"engines", options.Engines}, {"vsock", options.Vsock}, {"nested", options.Nested}} {
+		if more, _ := filepath.Glob(filepath.Join(bootModules, group.folder, "*.ko")); group.wanted {
+			names = append(names, more...)
+		}
 	}
 	for _, name := range names {
 		file, err := os.Open(name)
@@ -30,9 +35,14 @@ func loadModules(engines bool) error {
 		var noParameters byte
 		_, _, errno := syscall.Syscall(sysFinitModule, file.Fd(), uintptr(unsafe.Pointer(&noParameters)), 0)
 		file.Close()
-		// ENODEV comes from a module that wants an instruction which this CPU lacks; a generic one follows it.
-		if errno != 0 && errno != syscall.EEXIST && errno != syscall.ENODEV {
+		// The last two come from a module that is for another CPU. One that suits this CPU is loaded as well.
+		if errno != 0 && errno != syscall.EEXIST && errno != syscall.ENODEV && errno != syscall.EOPNOTSUPP {
 			return fmt.Errorf("load %s: %w", name, errno)
+		}
+	}
+	if options.Nested {
+		if err := os.Chmod("/dev/kvm", 0o666); err != nil {
+			return fmt.Errorf("KVM doesn't work in this guest: %w", err)
 		}
 	}
 	return os.RemoveAll(bootModules)

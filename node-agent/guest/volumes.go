@@ -8,11 +8,16 @@ import (
 	"syscall"
 )
 
-const blockDriver = "/sys/bus/virtio/drivers/virtio_blk/"
+const (
+	blockDriver = "/sys/bus/virtio/drivers/virtio_blk/"
+	// The size of an empty device that keeps its driver, in sectors. It mirrors src/runtimes/microvm/rust-vmm/storage-daemon.ts.
+	emptySectors = "8"
+)
 
-// volumeSlots names the virtio device of each slot. The machine can't be given a device while it runs, so a template has empty
-// ones, with their driver taken off. A clone has a volume behind each, and putting the driver back makes the kernel look again.
-type volumeSlots []string
+// The machine can't be given a device while it runs, so a template has empty ones, and a clone has a volume behind each. A
+// volumeSlot makes the kernel see that volume, and gives its device.
+type volumeSlot func() (string, error)
+type volumeSlots []volumeSlot
 
 type mountRequest struct {
 	Slot     int
@@ -22,33 +27,51 @@ type mountRequest struct {
 	Layers []int64
 }
 
-func findSlot(slot int) (string, error) {
-	return findDevice("/sys/block/*/serial", fmt.Sprint("volume", slot))
-}
-
-func parkSlots(count int) (slots volumeSlots, err error) {
-	for slot := range count {
-		disk, err := findSlot(slot)
+func findSlots(options bootOptions) (slots volumeSlots, err error) {
+	for number := range options.Slots {
+		find := func() (string, error) { return options.findDisk(fmt.Sprint("volume", number)) }
+		disk, err := find()
 		if err != nil {
 			return nil, err
 		}
-		device, err := os.Readlink(filepath.Join("/sys/block", filepath.Base(disk), "device"))
-		if err != nil {
-			return nil, err
+		slot := func() (string, error) { return disk, awaitResize(disk) }
+		if !options.Vsock {
+			if slot, err = park(disk, find); err != nil {
+				return nil, err
+			}
 		}
-		slots = append(slots, filepath.Base(device))
-		if err := os.WriteFile(blockDriver+"unbind", []byte(slots[slot]), 0); err != nil {
-			return nil, err
-		}
+		slots = append(slots, slot)
 	}
 	return slots, nil
 }
 
-func (a *agent) mountVolume(_ *stream, request mountRequest) error {
-	if err := os.WriteFile(blockDriver+"bind", []byte(a.slots[request.Slot]), 0); err != nil {
-		return err
+// park takes a disk's driver off. Putting it back makes the kernel look again.
+func park(disk string, find volumeSlot) (volumeSlot, error) {
+	link, err := os.Readlink(filepath.Join("/sys/block", filepath.Base(disk), "device"))
+	if err != nil {
+		return nil, err
 	}
-	disk, err := findSlot(request.Slot)
+	device := []byte(filepath.Base(link))
+	return func() (string, error) {
+		if err := os.WriteFile(blockDriver+"bind", device, 0); err != nil {
+			return "", err
+		}
+		return find()
+	}, os.WriteFile(blockDriver+"unbind", device, 0)
+}
+
+// awaitResize is for the VMMs that speak vsock. Firecracker can't reset a device, so they announce the volume's size instead.
+func awaitResize(disk string) error {
+	if await(func() bool {
+		return readAttribute(filepath.Join("/sys/block", filepath.Base(disk), "size")) != emptySectors
+	}) {
+		return nil
+	}
+	return fmt.Errorf("%s is still empty", disk)
+}
+
+func (a *agent) mountVolume(_ *stream, request mountRequest) error {
+	disk, err := a.slots[request.Slot]()
 	if err != nil {
 		return err
 	}

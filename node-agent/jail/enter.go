@@ -28,8 +28,12 @@ type jailSpec struct {
 	Overlay   *overlay
 	Guest     *guestNamespaces
 	Pipes     []string
-	Argv      []string
-	Env       []string
+	Exports   []export
+	Helper    *jailSpec
+	// In a helper's spec, how many exports it serves.
+	Serves int
+	Argv   []string
+	Env    []string
 }
 
 type bind struct {
@@ -40,15 +44,18 @@ type bind struct {
 type confinement struct {
 	UID           int
 	Tap           string
+	TapByName     bool
 	UnifiedCgroup string
 	LegacyCgroups []string
 }
 
-func (spec jailSpec) hasTap() bool { return spec.Confine != nil && spec.Confine.Tap != "" }
+func (spec jailSpec) hasTap() bool {
+	return spec.Confine != nil && spec.Confine.Tap != "" && !spec.Confine.TapByName
+}
 
 // descriptors counts what openDescriptors opens.
 func (spec jailSpec) descriptors() int {
-	count := len(spec.Sockets) + len(spec.Trees)
+	count := len(spec.Sockets) + len(spec.Trees) + spec.Serves
 	if spec.hasTap() {
 		count++
 	}
@@ -60,7 +67,9 @@ func enter() error {
 	if err := json.NewDecoder(os.Stdin).Decode(&spec); err != nil {
 		return err
 	}
-	syscall.CloseOnExec(statusFd)
+	for _, fd := range append(spec.exportFds(), statusFd) {
+		syscall.CloseOnExec(fd)
+	}
 	syscall.Umask(0o022)
 	if err := raiseOOMScore(sandboxOOMScore); err != nil {
 		return err
@@ -89,6 +98,11 @@ func enter() error {
 		if err := becomeRouter(); err != nil {
 			return err
 		}
+		if spec.Confine.TapByName {
+			if err := leaveTap(spec.Confine.Tap, spec.Confine.UID); err != nil {
+				return fmt.Errorf("make %s: %w", spec.Confine.Tap, err)
+			}
+		}
 	}
 	for _, name := range spec.Pipes {
 		if err := errors.Join(syscall.Mkfifo(name, 0o600), os.Chown(name, spec.Confine.UID, spec.Confine.UID)); err != nil {
@@ -112,10 +126,16 @@ func enter() error {
 			return err
 		}
 	}
+	if spec.Serves > 0 {
+		if err := filterHelper(); err != nil {
+			return err
+		}
+	}
 	return execWith(passed, spec.Argv, spec.Env)
 }
 
-// openDescriptors opens what the program gets as descriptors 3 and up: sockets, then cgroup trees, then the tap.
+// openDescriptors opens what the program gets as descriptors 3 and up: sockets, then cgroup trees, then the tap or the
+// exports that it serves.
 func openDescriptors(spec jailSpec) (fds []int, err error) {
 	add := func(name string, open func(string) (int, error)) {
 		if err != nil {
@@ -136,6 +156,9 @@ func openDescriptors(spec jailSpec) (fds []int, err error) {
 	}
 	if spec.hasTap() {
 		add(spec.Confine.Tap, openTap)
+	}
+	if spec.Serves > 0 {
+		fds = append(fds, spec.exportFds()...)
 	}
 	return fds, err
 }
@@ -161,20 +184,6 @@ func becomeRouter() error {
 		}
 	}
 	return nil
-}
-
-func openTap(name string) (int, error) {
-	fd, err := syscall.Open("/dev/net/tun", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
-	}
-	request := struct {
-		name  [16]byte
-		flags uint16
-		_     [22]byte
-	}{flags: syscall.IFF_TAP | syscall.IFF_NO_PI | syscall.IFF_VNET_HDR}
-	copy(request.name[:], name)
-	return fd, ioctl(fd, syscall.TUNSETIFF, unsafe.Pointer(&request))
 }
 
 func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {

@@ -7,7 +7,7 @@
 //	jail digest|checksum FILE...      prints their SHA-256 or CRC-32C, at a cost that follows their data and not their size
 //	jail check-disk|flush-disk ROOT   says whether the disk under a root works; the second writes its cache out first
 //	jail copy FILE TARGET             copies a sparse file
-//	jail save-pages PID MAPPED PAGES  saves the pages that a process has changed in its mapping of the file MAPPED
+//	jail save-pages PID MAPPED PAGES [EARLIER]  saves the pages that a process has changed in its mapping of the file MAPPED
 //	jail load-pages PID MAPPED PAGES  writes them into another's
 //	jail merge-pages FILE PAGES TARGET  writes them over a copy of the file
 package main
@@ -46,8 +46,8 @@ func dispatch(args []string) error {
 		return checkDisk(args[1], args[0] == "flush-disk")
 	case is("copy", 2):
 		return copySparse(args[1], args[2])
-	case is("save-pages", 3):
-		return savePages(args[1], args[2], args[3])
+	case is("save-pages", 3), is("save-pages", 4):
+		return savePages(args[1], args[2], args[3], args[4:]...)
 	case is("load-pages", 3):
 		return loadPages(args[1], args[2], args[3])
 	case is("merge-pages", 3):

@@ -89,11 +89,18 @@ func eachBatch(file io.Reader, memoryBytes int64, visit func(batch) error) error
 	}
 }
 
-// savePages writes the pages that a stopped process has changed in its private mapping of a file.
-func savePages(pid, mapped, path string) error {
+// savePages writes the pages that a stopped process has changed in its private mapping of a file. If that file was merged
+// from a base and earlier pages, those are written too, so that the result goes over the same base.
+func savePages(pid, mapped, path string, earlier ...string) error {
 	memory, err := findMapping(pid, mapped)
 	if err != nil {
 		return err
+	}
+	merged := make([]bool, memory.size/pageBytes)
+	for _, name := range earlier {
+		if err := markPages(name, merged); err != nil {
+			return err
+		}
 	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400)
 	if err != nil {
@@ -105,10 +112,32 @@ func savePages(pid, mapped, path string) error {
 		}
 		return b.writeTo(out)
 	}}
-	if err = memory.eachChanged(batches.add); err == nil {
+	err = memory.eachPage(func(page uint32, changed bool) error {
+		if changed || merged[page] {
+			return batches.add(page)
+		}
+		return nil
+	})
+	if err == nil {
 		err = batches.flush()
 	}
 	return errors.Join(err, out.Close())
+}
+
+func markPages(path string, marks []bool) error {
+	in, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return eachBatch(in, int64(len(marks))*pageBytes, func(b batch) error {
+		for _, run := range b.runs {
+			for page := range run.Count {
+				marks[run.First+page] = true
+			}
+		}
+		return nil
+	})
 }
 
 func loadPages(pid, mapped, path string) error {

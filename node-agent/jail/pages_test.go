@@ -87,3 +87,31 @@ func TestDamagedPagesStayWithinTheMemory(t *testing.T) {
 		t.Fatalf("only %d were refused", refused)
 	}
 }
+
+func TestAMergedFileMappedInTwoPiecesIsSavedOverItsBase(t *testing.T) {
+	pid, dir := strconv.Itoa(os.Getpid()), t.TempDir()
+	path := func(name string) string { return filepath.Join(dir, name) }
+	check(t, os.WriteFile(path("base"), make([]byte, testPages*pageBytes), 0o600))
+	first := mapPrivately(t, path("base"))
+	first[7*pageBytes] = 1
+	check(t, savePages(pid, path("base"), path("earlier")))
+	check(t, mergePages(path("base"), path("earlier"), path("merged")))
+
+	file, err := os.Open(path("merged"))
+	check(t, err)
+	defer file.Close()
+	const half = testPages / 2 * pageBytes
+	var pieces [][]byte
+	for _, offset := range []int64{0, half} {
+		piece, err := syscall.Mmap(int(file.Fd()), offset, half, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE)
+		check(t, err)
+		pieces = append(pieces, piece)
+	}
+	// One run, with a page in each.
+	pieces[0][half-1], pieces[1][0] = 2, 3
+	check(t, savePages(pid, path("merged"), path("pages"), path("earlier")))
+	check(t, mergePages(path("base"), path("pages"), path("result")))
+	if result, _ := os.ReadFile(path("result")); !bytes.Equal(result, bytes.Join(pieces, nil)) {
+		t.Fatal("the memory didn't come back")
+	}
+}

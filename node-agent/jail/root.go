@@ -37,6 +37,9 @@ func buildRoot(spec jailSpec) error {
 			return fmt.Errorf("make %s: %w", device, err)
 		}
 	}
+	if err := mountExports(spec); err != nil {
+		return err
+	}
 	if spec.Overlay != nil {
 		if err := spec.Overlay.mount(); err != nil {
 			return err
@@ -73,6 +76,13 @@ func mountFrom(source, kind, target string, flags uintptr, options string) error
 	return nil
 }
 
+func makeMountPoint(file string) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(file, nil, 0o600)
+}
+
 func mountBind(b bind) error {
 	target := filepath.Join(rootDir, b.Target)
 	info, err := os.Stat(b.Source)
@@ -81,8 +91,8 @@ func mountBind(b bind) error {
 	}
 	if info.IsDir() {
 		err = os.MkdirAll(target, 0o755)
-	} else if err = os.MkdirAll(filepath.Dir(target), 0o755); err == nil {
-		err = os.WriteFile(target, nil, 0o600)
+	} else {
+		err = makeMountPoint(target)
 	}
 	if err != nil {
 		return err

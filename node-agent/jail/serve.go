@@ -22,8 +22,6 @@ const (
 	commandTimeout = 30 * time.Minute
 )
 
-var placeholder, _ = os.Open(os.DevNull)
-
 // Forking the agent itself would stall its event loop for milliseconds each time, so it asks this small process to.
 type request struct {
 	ID     int
@@ -145,52 +143,4 @@ func openNetwork(pid int, cgroup string) (*os.File, error) {
 		return nil, fmt.Errorf("process %d is no longer in cgroup %s", pid, cgroup)
 	}
 	return namespace, nil
-}
-
-// launch reports the pid once the jailed program has replaced `enter`, and returns when that program exits.
-func launch(spec jailSpec, output io.Writer, started func(pid int)) error {
-	text, err := json.Marshal(spec)
-	if err != nil {
-		return err
-	}
-	status, statusWriter, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer status.Close()
-	defer statusWriter.Close()
-	cmd := exec.Command("/proc/self/exe", "enter")
-	cmd.Env = []string{"GOMAXPROCS=1", "GOTRACEBACK=none"}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = bytes.NewReader(text), output, output, []*os.File{statusWriter}
-	// These hold the numbers that the program's descriptors will get. Go's runtime would otherwise take them for its poller,
-	// and die if it looked at that between their being replaced and the exec.
-	for range spec.descriptors() - 1 {
-		cmd.ExtraFiles = append(cmd.ExtraFiles, placeholder)
-	}
-	// A container outlives runc and keeps its stderr, so the end of that is not worth waiting for.
-	cmd.WaitDelay = time.Millisecond
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWNS}
-	if spec.Confine != nil {
-		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWPID | syscall.CLONE_NEWNET | syscall.CLONE_NEWIPC | syscall.CLONE_NEWUTS
-		if dir := spec.Confine.UnifiedCgroup; dir != "" {
-			cgroup, err := os.Open(dir)
-			if err != nil {
-				return err
-			}
-			defer cgroup.Close()
-			cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(cgroup.Fd())
-		}
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	statusWriter.Close()
-	// The pipe closes at the exec, and carries a byte first only if everything before that went well.
-	if said, _ := io.ReadAll(status); len(said) > 0 {
-		started(cmd.Process.Pid)
-	}
-	if err := cmd.Wait(); err != exec.ErrWaitDelay {
-		return err
-	}
-	return nil
 }

@@ -113,7 +113,7 @@ func (s *supervisor) start(cmd *exec.Cmd, start sandboxStart, output io.Writer) 
 	}()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, stderr
 	err = onOwnThread(func() error {
-		if err := joinNetwork(guestNetworkPath); err != nil {
+		if err := joinNamespace(guestNetworkPath, syscall.CLONE_NEWNET); err != nil {
 			return err
 		}
 		return showingCPUs(start.CPUs, cmd.Run)
@@ -165,13 +165,13 @@ func onOwnThread(work func() error) error {
 	return <-done
 }
 
-func joinNetwork(path string) error {
+func joinNamespace(path string, kind uintptr) error {
 	namespace, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer namespace.Close()
-	if _, _, errno := syscall.RawSyscall(sysSetns, namespace.Fd(), syscall.CLONE_NEWNET, 0); errno != 0 {
+	if _, _, errno := syscall.RawSyscall(sysSetns, namespace.Fd(), kind, 0); errno != 0 {
 		return fmt.Errorf("join %s: %w", path, errno)
 	}
 	return nil
