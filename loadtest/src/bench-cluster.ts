@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { RuntimeName } from "@kilnbox/model";
 import type { Assets } from "@kilnbox/node-agent/host";
 import { Admin } from "@kilnbox/sdk";
 
@@ -11,7 +12,7 @@ export interface BenchCluster extends AsyncDisposable {
 }
 
 /** As `up --runtime` takes it. */
-export type RuntimeList = ("gvisor" | "qemu")[];
+export type RuntimeList = Exclude<RuntimeName, "runc">[];
 
 export interface BenchOptions {
   assets: Assets;

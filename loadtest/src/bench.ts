@@ -1,6 +1,6 @@
 import { availableParallelism, cpus, release, totalmem } from "node:os";
 import { rememberedKvm } from "@kilnbox/node-agent/host";
-import type { BenchOptions } from "./bench-cluster.ts";
+import type { BenchOptions, RuntimeList } from "./bench-cluster.ts";
 import { benchBuilds } from "./build-bench.ts";
 import { benchCycles, benchDensity } from "./density-bench.ts";
 import { benchGvisor } from "./gvisor-bench.ts";
@@ -9,6 +9,7 @@ import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
 import { benchAgainstRelease } from "./release-bench.ts";
 import type { Row } from "./report.ts";
+import { benchRuntimes } from "./runtimes-bench.ts";
 import { benchScale } from "./scale-bench.ts";
 import { benchBurst, benchStarts } from "./start-bench.ts";
 import { benchThroughput } from "./throughput-bench.ts";
@@ -39,10 +40,11 @@ export type BenchPart = keyof typeof PARTS | "build";
 
 export async function runBench(
   options: BenchOptions,
-  { only, against }: { only?: BenchPart; against?: string },
+  { only, against, runtimes }: { only?: BenchPart; against?: string; runtimes?: RuntimeList },
 ): Promise<BenchReport> {
   const rows: Row[] = [];
-  if (against) {
+  if (runtimes) rows.push(...(await benchRuntimes(options, runtimes)));
+  else if (against) {
     if (only !== "build") rows.push(...(await benchAgainstRelease(options, against)));
     if (only !== "start") rows.push(...(await benchBuilds(options, against)));
   } else

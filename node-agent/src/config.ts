@@ -4,6 +4,7 @@ import type { WriteLimit } from "./host/cgroup.ts";
 import type { ImageSource } from "./images/images.ts";
 import type { RunscSource } from "./runtimes/gvisor/program.ts";
 import type { WantedAcceleration } from "./runtimes/microvm/kvm-probe.ts";
+import type { VmmPrograms } from "./runtimes/microvm/rust-vmm/program.ts";
 import type { WantedRuntimes } from "./runtimes/runtimes.ts";
 
 export interface Invitation {
@@ -26,6 +27,9 @@ export interface NodeConfig {
   /** Without any, it offers what the first release did. */
   runtimes: WantedRuntimes | undefined;
   runsc: RunscSource;
+  vmms: VmmPrograms;
+  /** A sandbox may ask for KVM of its own. */
+  allowNestedVirtualization: boolean;
   images: Map<string, ImageSource>;
   /** How many of the default size to keep ready. */
   pools: { image: string; isolation: Isolation; target: number }[];

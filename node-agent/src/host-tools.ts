@@ -1,6 +1,7 @@
 // What the CLI and the benchmarks need of the host, without loading a whole agent.
 
 export { examineHost } from "./doctor/examine.ts";
+export { examineVmms } from "./doctor/vmms.ts";
 export { Assets } from "./host/assets.ts";
 export { tscKhz } from "./host/cpu.ts";
 export { tryLock } from "./host/file-lock.ts";

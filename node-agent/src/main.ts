@@ -69,6 +69,7 @@ export async function startNode(
   const usage = await recoverUsage(dir, recovered, log);
   const reporter = reportUsage(nodeId, usage, bus.ledger, log);
   await runtimes.fingerprint({ oneOrganization: orgId !== undefined, wanted: config.runtimes });
+  if (config.allowNestedVirtualization) runtimes.requireNesting();
 
   const remoteStore = new RemoteStore({
     host,

@@ -9,10 +9,17 @@ import { UpFlags } from "./cluster/settings.ts";
 import { up } from "./cluster/up.ts";
 import type { Pools } from "./flags.ts";
 import { interruption, isolate } from "./isolate.ts";
+import {
+  type ProgramFlags,
+  programsFor,
+  type RuntimeFlags,
+  requireFittingPrograms,
+  runtimeFlagsIn,
+} from "./runtime-flags.ts";
 import { provideAssets, provideImage, provideRunsc } from "./setup.ts";
 import { print, printJson, printTable, say } from "./terminal.ts";
 
-export interface BenchFlags {
+export interface BenchFlags extends RuntimeFlags {
   samples: number;
   only?: BenchPart;
   against?: string;
@@ -32,6 +39,7 @@ const pairs = (values: object): string =>
 async function startCluster(
   wanted: Pools,
   { variables = {}, launcher, runtime }: Parameters<BenchOptions["startCluster"]>[1] = {},
+  programs: ProgramFlags = {},
 ): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
   const dir = await mkdtemp(join("/var/tmp", "kilnbox-bench-"));
@@ -44,7 +52,10 @@ async function startCluster(
   try {
     if (launcher)
       await run(launcher, "up", "--detach", "--port=0", `--pool=${pairs(pool)}`, `--overcommit=${pairs(overcommit)}`);
-    else await up(dir, UpFlags.parse({ port: 0, pool, overcommit, runtime }), { detach: true });
+    else
+      await up(dir, UpFlags.parse({ port: 0, pool, overcommit, runtime, ...programsFor(runtime ?? [], programs) }), {
+        detach: true,
+      });
     const cluster = new LocalCluster(dir);
     const pid = async (name: string): Promise<number> =>
       Number(await readFile(cluster.path(`run/${name}.pid`), "utf8"));
@@ -68,20 +79,32 @@ async function startCluster(
   }
 }
 
-export async function bench({ samples, only, against, json, isolated }: BenchFlags): Promise<void> {
+export async function bench({ samples, only, against, json, isolated, ...flags }: BenchFlags): Promise<void> {
+  const { runtime: runtimes, ...programs } = runtimeFlagsIn(flags);
+  if (runtimes === "auto" || (runtimes ? only || against : Object.keys(programs).length > 0))
+    throw new Error("To compare runtimes, name them with --runtime, and leave --only and --against out.");
+  requireFittingPrograms(flags);
   if (against ? !["start", "build", undefined].includes(only) : only === "build")
     throw new Error("--against goes with --only start or --only build, and build needs it. Change one of them.");
   const assets = await provideAssets();
   // While there is still a way to fetch them.
   if (against && only !== "start") await provideImage("builder");
-  if (!against && (only ?? "work") === "work") await provideImage("code-interpreter");
+  if (!against && !runtimes && (only ?? "work") === "work") await provideImage("code-interpreter");
   const runsc = async (): Promise<string> => join(await provideRunsc(), "runsc");
-  if (!against && (only ?? "gvisor") === "gvisor") await runsc();
+  if (runtimes ? runtimes.includes("gvisor") && !programs.runsc : !against && (only ?? "gvisor") === "gvisor")
+    await runsc();
   if (!isolated) return isolate();
 
   const report = await runBench(
-    { assets, samples, startCluster, runsc, say, signal: interruption() },
-    { only, against },
+    {
+      assets,
+      samples,
+      startCluster: (pools, options) => startCluster(pools, options, programs),
+      runsc,
+      say,
+      signal: interruption(),
+    },
+    { only, against, runtimes },
   );
   if (json) return printJson(report);
   const { cpu, cores, memoryGb, kernel, acceleration } = report.host;

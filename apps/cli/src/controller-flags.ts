@@ -1,6 +1,5 @@
 import { InvalidArgumentError, type Option } from "commander";
-import { durationMs } from "./flags.ts";
-import { setting } from "./node-flags.ts";
+import { durationMs, setting } from "./flags.ts";
 
 const DEFAULT_KEEP_DELETED_MS = 3_600_000;
 

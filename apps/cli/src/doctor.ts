@@ -2,6 +2,7 @@ import { examineHost, type Finding } from "@kilnbox/node-agent/host";
 import { Admin } from "@kilnbox/sdk";
 import { LocalCluster } from "./cluster/local-cluster.ts";
 import { isKeyRevoked } from "./cluster/own-key.ts";
+import { type ProgramFlags, vmmsIn } from "./runtime-flags.ts";
 import { provideAssets } from "./setup.ts";
 import { print, printJson } from "./terminal.ts";
 
@@ -23,12 +24,12 @@ async function examineCluster(cluster: LocalCluster): Promise<Finding> {
   return ready < wanted ? { check, level: "fail", detail, remedy } : { check, level: "ok", detail };
 }
 
-/** Exits with 1 if something keeps Kilnbox from working. A warning doesn't. */
-export async function doctor(dataDir: string, json: boolean, runsc?: string): Promise<void> {
+/** Exits with 1 if something keeps Kilnbox from working. A warning doesn't. Programs that aren't given are the cluster's. */
+export async function doctor(dataDir: string, json: boolean, given: ProgramFlags): Promise<void> {
   const cluster = new LocalCluster(dataDir);
-  const saved = cluster.exists ? (await cluster.config()).flags.runsc : undefined;
+  const programs = { ...(cluster.exists && (await cluster.config()).flags), ...given };
   const findings = [
-    ...(await examineHost(await provideAssets(), dataDir, { runsc: runsc ?? saved })),
+    ...(await examineHost(await provideAssets(), dataDir, { runsc: programs.runsc, vmms: vmmsIn(programs) })),
     await examineCluster(cluster),
   ];
   if (findings.some(({ level }) => level === "fail")) process.exitCode = 1;

@@ -2,7 +2,6 @@ import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { commaSeparated, durationMs, ipv4Range, poolSize } from "./flags.ts";
-import { runtimeList } from "./node-flags.ts";
 import { printable, shellQuote } from "./terminal.ts";
 
 fc.configureGlobal({ seed: 3, numRuns: 500 });
@@ -10,11 +9,6 @@ fc.configureGlobal({ seed: 3, numRuns: 500 });
 test("a duration needs its unit", () => {
   expect(["500ms", "1.5s", "5 m", "2h", "1d"].map(durationMs)).toEqual([500, 1500, 300_000, 7_200_000, 86_400_000]);
   for (const text of ["5", "0s", "-1s", "1w", "s", ""]) expect(() => durationMs(text), text).toThrow("unit");
-});
-
-test("a list of runtimes keeps its order, and names nothing else", () => {
-  expect(["auto", "gvisor, qemu,gvisor"].map(runtimeList)).toEqual(["auto", ["gvisor", "qemu"]]);
-  for (const text of ["", "runc", "auto,qemu", "qemu,"]) expect(() => runtimeList(text), text).toThrow("Give auto");
 });
 
 test("pools add up over flags and lists", () => {

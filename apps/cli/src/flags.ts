@@ -132,3 +132,9 @@ export function ipRange(text: string, earlier: string[] = []): string[] {
   if (isIP(address) && Number(bits) <= (isIPv4(address) ? 32 : 128)) return [...earlier, text];
   throw new InvalidArgumentError("Give an IP address or range, such as 10.1.2.0/24.");
 }
+
+/** A flag that can also be given as KILNBOX_ and its name. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`KILNBOX_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import type { Isolation } from "@kilnbox/sdk";
 import type { Option } from "commander";
-import { commaSeparated, domain, httpOrigin, ipRange, TIERS } from "./flags.ts";
-import { setting } from "./node-flags.ts";
+import { commaSeparated, domain, httpOrigin, ipRange, setting, TIERS } from "./flags.ts";
 
 /** The flags that `up` hands on to its gateway. */
 export interface GatewayFlags {

@@ -1,6 +1,5 @@
 import { InvalidArgumentError, type Option } from "commander";
-import { durationMs, httpOrigin } from "./flags.ts";
-import { setting } from "./node-flags.ts";
+import { durationMs, httpOrigin, setting } from "./flags.ts";
 
 const HOUR_MS = 3_600_000;
 

@@ -1,7 +1,5 @@
-import { statSync } from "node:fs";
 import { isIP } from "node:net";
-import { resolve } from "node:path";
-import { InvalidArgumentError, Option } from "commander";
+import { InvalidArgumentError, type Option } from "commander";
 import {
   commaSeparated,
   durationMs,
@@ -10,8 +8,10 @@ import {
   overcommit,
   type Pools,
   poolSize,
+  setting,
   wholeNumber,
 } from "./flags.ts";
+import { type RuntimeFlags, runtimeOptions } from "./runtime-flags.ts";
 
 export const DEFAULT_OVERCOMMIT = { cpu: 16, memory: 4, disk: 10 };
 
@@ -19,47 +19,11 @@ export const DEFAULT_DISK_WRITE_LIMIT = 250;
 
 export const DEFAULT_QUEUE_TIMEOUT_MS = 60_000;
 
-/** What can serve the dedicated and hardened tiers in this release. */
-export const NODE_RUNTIMES = ["qemu", "gvisor"] as const;
-export type RuntimeList = "auto" | (typeof NODE_RUNTIMES)[number][];
-
-export function runtimeList(text: string): RuntimeList {
-  if (text === "auto") return text;
-  const names = text.split(",").map((given) => NODE_RUNTIMES.find((name) => name === given.trim()));
-  if (names.every((name) => name !== undefined)) return [...new Set(names)];
-  throw new InvalidArgumentError(
-    `Give auto, or any of ${NODE_RUNTIMES.join(" and ")} in order of preference, with commas between them. The shared tier always runs on runc.`,
-  );
-}
-
-function programPath(text: string): string {
-  if (statSync(text, { throwIfNoEntry: false })?.isFile()) return resolve(text);
-  throw new InvalidArgumentError("There is no such file. Give the path of runsc in an unpacked release of gVisor.");
-}
-
-export function requireUseOfRunsc({ runtime, runsc }: Pick<NodeFlags, "runtime" | "runsc">): void {
-  if (runsc && runtime !== "auto" && !runtime?.includes("gvisor"))
-    throw new Error(
-      "--runsc is for gVisor, which --runtime doesn't name. Name gvisor there, or leave --runsc out. `kilnbox up --reset runsc` drops a saved one.",
-    );
-}
-
-export const runtimeOptions = (): Option[] => [
-  setting(
-    "--runtime <list>",
-    `what runs the dedicated and hardened tiers: ${NODE_RUNTIMES.join(", ")}, several in order of preference, or auto (default: qemu)`,
-  ).argParser(runtimeList),
-  setting("--runsc <path>", "the runsc of a gVisor release (default: one that Kilnbox compiles)").argParser(
-    programPath,
-  ),
-];
-
 /** The flags that `up` hands on to its nodes. */
-export interface NodeFlags {
+export interface NodeFlags extends RuntimeFlags {
   pool?: Pools;
   acceleration: "auto" | "kvm" | "emulated";
-  runtime?: RuntimeList;
-  runsc?: string;
+  allowNestedVirtualization?: boolean;
   overcommit?: Partial<typeof DEFAULT_OVERCOMMIT>;
   allowPrivate?: string[];
   nameserver?: string[];
@@ -72,12 +36,6 @@ export interface NodeFlags {
 function address(text: string, earlier: string[] = []): string[] {
   if (!isIP(text)) throw new InvalidArgumentError("Give an IP address.");
   return [...earlier, text];
-}
-
-/** A flag that can also be given as KILNBOX_ and its name. */
-export function setting(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  return option.env(`KILNBOX_${option.name().toUpperCase().replaceAll("-", "_")}`);
 }
 
 export function outboundOptions(): Option[] {
@@ -101,6 +59,10 @@ export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
     setting("--acceleration <kind>", "auto emulates where KVM doesn't work; kvm refuses to")
       .choices(["auto", "kvm", "emulated"])
       .default(acceleration),
+    setting(
+      "--allow-nested-virtualization",
+      "let a sandbox ask for /dev/kvm, which exposes more of the host's KVM to it",
+    ),
     setting(
       "--overcommit <resource=n>",
       `how many times the host's resources to hand out (default: ${factors})`,
@@ -126,6 +88,8 @@ export function nodeArguments(flags: NodeFlags): string[] {
     acceleration: [flags.acceleration],
     runtime: flags.runtime ? [String(flags.runtime)] : [],
     runsc: flags.runsc ? [flags.runsc] : [],
+    firecracker: flags.firecracker ? [flags.firecracker] : [],
+    "cloud-hypervisor": flags.cloudHypervisor ? [flags.cloudHypervisor] : [],
     overcommit: pairs(flags.overcommit),
     "allow-private": flags.allowPrivate ?? [],
     nameserver: flags.nameserver ?? [],
@@ -134,5 +98,12 @@ export function nodeArguments(flags: NodeFlags): string[] {
     region: flags.region ? [flags.region] : [],
     label: pairs(flags.label),
   };
-  return Object.entries(lists).flatMap(([name, values]) => values.map((value) => `--${name}=${value}`));
+  const switches = {
+    "unsafe-without-seccomp": flags.unsafeWithoutSeccomp,
+    "allow-nested-virtualization": flags.allowNestedVirtualization,
+  };
+  return [
+    ...Object.entries(lists).flatMap(([name, values]) => values.map((value) => `--${name}=${value}`)),
+    ...Object.entries(switches).flatMap(([name, on]) => (on ? `--${name}` : [])),
+  ];
 }

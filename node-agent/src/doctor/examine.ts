@@ -9,7 +9,9 @@ import type { Finding } from "../host/finding.ts";
 import { rememberedKvm, verdictFile } from "../host/kvm-verdict.ts";
 import { Launcher } from "../host/launcher.ts";
 import { examineFirewall } from "../network/other-firewalls.ts";
+import type { VmmPrograms } from "../runtimes/microvm/rust-vmm/program.ts";
 import { examineGvisor } from "./gvisor.ts";
+import { examineVmms } from "./vmms.ts";
 
 type Result = Omit<Finding, "check">;
 const ok = (detail: string): Result => ({ level: "ok", detail });
@@ -131,7 +133,7 @@ async function addresses(assets: Assets, launcher: Launcher): Promise<Result> {
 export async function examineHost(
   assets: Assets,
   dataDir: string,
-  { runsc }: { runsc?: string } = {},
+  { runsc, vmms }: { runsc?: string; vmms: VmmPrograms },
 ): Promise<Finding[]> {
   const launcher = new Launcher(assets.jail);
   const checks: Record<string, () => Result | Promise<Result>> = {
@@ -161,5 +163,5 @@ export async function examineHost(
     }
   }
   launcher.close();
-  return findings;
+  return [...findings, ...(await examineVmms(assets, vmms))];
 }

@@ -44,6 +44,11 @@ export class Assets {
     return join(this.dirs.kernelDir, "vmlinuz");
   }
 
+  /** The same kernel as an ELF file. */
+  get unpackedKernel(): string {
+    return join(this.dirs.kernelDir, "vmlinux");
+  }
+
   get baseImage(): string {
     return join(this.dirs.baseImageDir, "rootfs.ext4");
   }

@@ -31,8 +31,15 @@ export interface JailSpec {
   pipes?: string[];
   /** It is root in a user namespace, with a second network namespace. The fields are explained in jail/guest_namespaces.go. */
   guest?: { memoryBytes: number; commands: JailCommand[] };
-  /** Namespaces, a cgroup and a uid of its own, and any tap as the last descriptor. Without this, the jail is runc's. */
-  confine?: { uid: number; tap?: string; unifiedCgroup?: string; legacyCgroups?: string[] };
+  /** Files that its helper serves to it by FUSE. */
+  exports?: { target: string; writable: boolean }[];
+  /** A second program, in a jail of its own, that ends with this one. It gets a descriptor for each export, after its sockets. */
+  helper?: JailSpec;
+  /**
+   * Namespaces, a cgroup and a uid of its own. It gets any tap as its last descriptor, or else may open it by name. Without this, the
+   * jail is runc's.
+   */
+  confine?: { uid: number; tap?: string; tapByName?: boolean; unifiedCgroup?: string; legacyCgroups?: string[] };
   /** A root file system that the host mounts, which appears at /rootfs. The fields are explained in jail/overlay.go. */
   overlay?: {
     layers: string[];

@@ -49,7 +49,9 @@ export async function planRestore(
   for (const name of pinnedIn(basis)) await pins.pin(name);
   for (const [kind, name] of Object.entries(basis))
     if (name && !existsSync(cache.dirOf(name))) throw missingFromCache(kind, name);
-  const { name, acceleration } = runtimes.choose({ ...hardware, runtime: runtimeOf(hardware) });
+  // The first release's gateway names no runtime.
+  const asked = { ...hardware, runtime: hardware.runtime ?? saved.manifest.runtime };
+  const { name, acceleration } = runtimes.choose({ ...hardware, runtime: runtimeOf(asked) });
   const runtime = runtimes.get(name);
   const verdict = await runtime.canRestore(saved.manifest);
   if (!verdict.ok)

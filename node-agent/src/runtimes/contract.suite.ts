@@ -8,8 +8,10 @@ import { planFresh, planRestore } from "../instances/plan.ts";
 import { startInstance } from "../instances/start.ts";
 import { GuestGone } from "../slots/slots.ts";
 
+const KILLS = process.env.KILNBOX_TEST_ON_NESTED_HOST ? 100 : 2;
+
 /** `node()` gives the services of an agent, and `nextRuntimes()` the runtimes of the agent after it. */
-export function runtimeContract(name, capabilities, node, nextRuntimes) {
+export function runtimeContract(name, capabilities, node, nextRuntimes, { runsCommands = true } = {}) {
   const isolation = Isolation.options.find((tier) => canServe(name, tier));
   const spec = () => specOf({ isolation, runtime: name });
   const hardware = spec();
@@ -97,6 +99,22 @@ export function runtimeContract(name, capabilities, node, nextRuntimes) {
       await mark(one.guest, "later");
       expect(await marksOf(other.guest)).toEqual({ disk: "first", memory: "first" });
       expect(await marksOf(one.guest)).toEqual({ disk: "later", memory: "later" });
+    });
+
+    test("a write that the guest has synced outlasts a pause and a kill, time after time", async ({ skip }) => {
+      skip(!capabilities.bootsLinux, "it lacks the capability bootsLinux");
+      skip(!runsCommands, "its guest runs no commands");
+      let instance = await start();
+      for (let round = 0; round < KILLS; round++) {
+        await mark(instance.guest, `round ${round}`);
+        await instance.guest.processes.warmUp(["sync"], {});
+        const saved = await save(instance, { memory: true, carryOn: false });
+        await instance.slot.release();
+        instance = await start(saved);
+        // Or the guest would answer from its memory.
+        await instance.guest.processes.warmUp(["sh", "-c", "echo 3 >/proc/sys/vm/drop_caches"], {});
+        expect((await marksOf(instance.guest)).disk).toBe(`round ${round}`);
+      }
     });
 
     test("it says why it can't restore another runtime's memory", async () => {

@@ -29,7 +29,13 @@ export interface Capabilities {
 
 /** Whether a runtime can be used on this host. The fields are explained in events.proto, since heartbeats carry them. */
 export type Fingerprint =
-  | { usable: true; version: string; acceleration: Acceleration; compatibility?: string }
+  | {
+      usable: true;
+      version: string;
+      acceleration: Acceleration;
+      compatibility?: string;
+      nestedVirtualization?: boolean;
+    }
   | { usable: false; reason: string };
 
 /** What a guest is given to run on. */

@@ -52,6 +52,13 @@ export class Runtimes {
     return [...(await requireAll(others)), ...vmms];
   }
 
+  requireNesting(): void {
+    if (this.offered.some(({ nestedVirtualization }) => nestedVirtualization)) return;
+    throw new Error(
+      "No runtime of this node can give a guest KVM. That takes qemu or cloud-hypervisor under KVM, and kvm_intel or kvm_amd loaded with nested=1. Mend that, or leave --allow-nested-virtualization out.",
+    );
+  }
+
   get(name: RuntimeName): Runtime {
     const runtime = this.all.find((each) => each.name === name);
     if (!runtime) throw new Error(`This agent has no runtime named ${name}. Upgrade it.`);
@@ -67,18 +74,24 @@ export class Runtimes {
    * belongs to another tier doesn't count.
    */
   choose(
-    { runtime, shape: { isolation }, volumes = [] }: Pick<Hardware, "runtime" | "shape"> & Partial<Hardware>,
+    {
+      runtime,
+      shape: { isolation, nestedVirtualization },
+      volumes = [],
+    }: Pick<Hardware, "runtime" | "shape"> & Partial<Hardware>,
     image?: ImageConfig,
   ): RuntimeReport {
     const named = runtime && canServe(runtime, isolation) ? runtime : undefined;
-    const fitting = this.offered.filter(({ name }) => (named ? name === named : canServe(name, isolation)));
+    const fitting = this.offered
+      .filter(({ name }) => (named ? name === named : canServe(name, isolation)))
+      .filter((report) => !nestedVirtualization || report.nestedVirtualization);
     const need = TIERS[isolation].ownKernel ? microvmNeed({ volumes, image }) : undefined;
     const found = fitting.find(({ name }) => !need || this.get(name).capabilities.bootsLinux);
     if (found) return found;
     if (need && fitting.length > 0) throw new ServiceError("placement_unmet", needsMicrovm(need));
     throw new ServiceError(
       "placement_unmet",
-      `This node doesn't run the ${isolation} tier${named ? ` on ${named}` : ""}. Ask for another tier or runtime.`,
+      `This node doesn't run the ${isolation} tier${named ? ` on ${named}` : ""}${nestedVirtualization ? " with nested virtualization" : ""}. Ask for another tier or runtime.`,
     );
   }
 
@@ -90,8 +103,8 @@ export class Runtimes {
 async function reportOf(runtime: Runtime): Promise<RuntimeReport | { reason: string }> {
   const found = await runtime.fingerprint();
   if (!found.usable) return { reason: found.reason };
-  const { version, acceleration, compatibility } = found;
-  return { name: runtime.name, version, acceleration, compatibility };
+  const { usable: _, ...facts } = found;
+  return { name: runtime.name, ...facts };
 }
 
 async function requireAll(runtimes: Runtime[]): Promise<RuntimeReport[]> {

@@ -12,7 +12,7 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s, the next agent", (runtime
   const isolation = Isolation.options.find((tier) => canServe(runtime, tier));
 
   async function marked(node, { paused } = {}) {
-    const spec = await node.create({ isolation });
+    const spec = await node.create({ isolation, runtime });
     await node.mark(spec, "kept");
     if (paused) await node.change(spec, (box) => pause(box, { memory: true }));
     return spec;

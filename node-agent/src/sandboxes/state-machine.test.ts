@@ -6,7 +6,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { specOf } from "../../../tests/support/guest-marks.ts";
 import { DEFAULT_RUNTIMES, InProcessNode } from "../../../tests/support/in-process-node.ts";
-import { capabilitiesOf } from "../runtimes/registry.ts";
+import { capabilitiesOf, REGISTERED_RUNTIMES } from "../runtimes/registry.ts";
 import { takeSnapshot } from "./copy.ts";
 import { pause } from "./pause.ts";
 import { resume } from "./resume.ts";
@@ -111,20 +111,20 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
       run: () =>
         node.sandboxes.fork(
           spec,
-          [1, 2].map(() => ({ spec: specOf({ isolation }), env: {} })),
+          [1, 2].map(() => ({ spec: specOf({ isolation, runtime }), env: {} })),
           trace,
         ),
     }),
     setEgress: ({ node, spec }, open) => ({
       run: () => node.change(spec, (box) => setEgress(box, open ? undefined : RULES)),
     }),
-    create: ({ node }) => ({ run: () => node.create({ isolation }) }),
+    create: ({ node }) => ({ run: () => node.create({ isolation, runtime }) }),
     restart: ({ node }) => ({ run: () => node.restart(), noFault: true }),
   };
 
   /** A sandbox with marks, and a snapshot of it with earlier ones. */
   async function prepare(node) {
-    const spec = await node.create({ isolation });
+    const spec = await node.create({ isolation, runtime });
     await node.mark(spec, "early");
     const snapshot = { id: newId("t"), marks: copied({ disk: "early", memory: "early" }) };
     await takeSnapshot(
@@ -214,8 +214,8 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
 
   test("every copy of a restricted sandbox has its rules before it has a link", async () => {
     await using node = await InProcessNode.start();
-    const spec = await node.create({ isolation, egress: RULES });
-    await node.sandboxes.fork(spec, [{ spec: specOf({ isolation, egress: RULES }), env: {} }], trace);
+    const spec = await node.create({ isolation, runtime, egress: RULES });
+    await node.sandboxes.fork(spec, [{ spec: specOf({ isolation, runtime, egress: RULES }), env: {} }], trace);
     await node.change(spec, (box) => pause(box, { memory: false }));
     await node.change(spec, (box) => resume(box, { memory: true }));
     expect([...node.links.values()]).toEqual([{ hadRules: true }, { hadRules: true }]);
@@ -223,7 +223,7 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
 
   test("a guest that dies under a pause fails its sandbox, which is never shown as suspended", async () => {
     await using node = await InProcessNode.start();
-    const spec = await node.create({ isolation });
+    const spec = await node.create({ isolation, runtime });
     void node.steps
       .plan({ kind: "fail", match: "guest.", always: true })
       .then(() => [...node.guests.values()][0].kill());
@@ -236,7 +236,7 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
 
   test("the cluster hears of each state in order, with rising revisions", async () => {
     await using node = await InProcessNode.start();
-    const spec = await node.create({ isolation });
+    const spec = await node.create({ isolation, runtime });
     await expect.poll(() => node.announced).toHaveLength(1);
     await node.change(spec, (box) => pause(box, { memory: true }));
     await node.mark(spec, "awake");
@@ -253,4 +253,14 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
     expect(revisions).toEqual([...new Set(revisions)].sort((a, b) => a - b));
     await expect(node.sandboxes.get(spec)).rejects.toMatchObject({ code: "not_running" });
   });
+});
+
+test("a sandbox that was made with no runtime named forks on the runtime that it got", async () => {
+  await using node = await InProcessNode.start();
+  const spec = await node.create({ isolation: "dedicated" });
+  await node.mark(spec, "parent");
+  const child = specOf({ isolation: "dedicated" });
+  await node.sandboxes.fork(spec, [{ spec: child, env: {} }], trace);
+  expect(await node.marksOf(child)).toEqual({ disk: "parent", memory: "parent" });
+  expect((await node.sandboxes.get(child)).spec.runtime).toBe(REGISTERED_RUNTIMES[0]);
 });

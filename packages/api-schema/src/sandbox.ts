@@ -57,11 +57,11 @@ export function authorityOf(
   };
 }
 
-export const ShapeView = Shape.extend({
+export const ShapeView = Shape.omit({ nestedVirtualization: true }).extend({
   imageId: z.string().nullable().meta({ description: "Which build of its image it has. Null for a built-in one." }),
 });
 
-export const shapeView = (shape: Shape): z.infer<typeof ShapeView> => ({
+export const shapeView = ({ nestedVirtualization: _, ...shape }: Shape): z.infer<typeof ShapeView> => ({
   ...shape,
   image: imageNameIn(shape.image),
   imageId: imageIdIn(shape.image) ?? null,
@@ -75,6 +75,7 @@ export const Sandbox = z
     reason: z.string().optional().meta({ description: "Why it was killed or failed, or why its node paused it." }),
     ...ShapeView.shape,
     runtime: RuntimeName.meta({ description: "What it runs on." }),
+    nestedVirtualization: z.boolean().meta({ description: "It has /dev/kvm." }),
     metadata: z.record(z.string(), z.string()),
     egress: z.object({ allow: z.array(z.string()).nullable() }),
     secrets: z.array(z.object({ name: z.string() })),
@@ -142,6 +143,7 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     reason: "reason" in status ? status.reason : undefined,
     ...shapeView(spec.shape),
     runtime: runtimeOf(spec),
+    nestedVirtualization: spec.shape.nestedVirtualization === true,
     metadata: spec.metadata,
     egress: egressView(spec),
     secrets: spec.secrets.map((name) => ({ name })),

@@ -76,6 +76,9 @@ export const CreateRequest = SandboxSettings.extend({
     description:
       "A demand, which is met or refused with `placement_unmet`. Without it, any runtime that serves the tier.",
   }),
+  nestedVirtualization: z.boolean().optional().meta({
+    description: "Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet.",
+  }),
   placement: z
     .strictObject({ region: Name.optional(), labels: Metadata.optional(), requireKvm: z.boolean().optional() })
     .optional(),

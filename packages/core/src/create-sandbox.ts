@@ -51,6 +51,7 @@ async function create(
     from || /(^|\.)localhost$/.test(previewDomain)
       ? {}
       : { __VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS: `.${previewDomain}` };
+  const diskOnly = request.memory === false || from?.snapshot.memory === false;
   const env = { ...hosts, ...request.env };
   const { entries, joined } = await launch(services, caller, {
     // A deadline is later at each repeat.
@@ -59,7 +60,10 @@ async function create(
     microvmNeed: need ?? microvmNeed({ volumes: named.mounts }),
     source: from ? await sourceOf(services, from, request.memory !== false) : nearVolume,
     specs: () => [
-      { ...specFor(caller.org.id, { ...request, ...named }, from?.snapshot.source), snapshotId: from?.snapshot.id },
+      {
+        ...specFor(caller.org.id, { ...request, ...named, diskOnly }, from?.snapshot.source),
+        snapshotId: from?.snapshot.id,
+      },
     ],
     start: (placed, options) =>
       placed.map(async ({ spec, nodeId, node }) => {

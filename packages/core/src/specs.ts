@@ -10,6 +10,7 @@ import {
   type Isolation,
   imageNameIn,
   isWeaker,
+  MICROVM_RUNTIMES,
   type Mount,
   newId,
   type Placement,
@@ -17,10 +18,21 @@ import {
   type RuntimeName,
   runtimeOf,
   type SandboxSpec,
+  type Shape,
   TIERS,
 } from "@kilnbox/model";
 
-const FIXED = ["image", "cpu", "memoryMb", "diskGb"] as const;
+const FIXED = ["image", "cpu", "memoryMb", "diskGb", "nestedVirtualization"] as const;
+
+/** What only a create can ask for. */
+interface Demands {
+  placement?: Partial<Placement>;
+  mounts?: Mount[];
+  runtime?: RuntimeName;
+  nestedVirtualization?: boolean;
+  /** It boots from its source's disk, without the memory. */
+  diskOnly?: boolean;
+}
 
 /** Null is open. A hardened sandbox has no network for rules to be about. */
 export function egressFor(isolation: Isolation, { allow, deny = [] }: Egress): SandboxSpec["egress"] {
@@ -50,10 +62,10 @@ function networkFor(
   };
 }
 
-/** A copy keeps its source's runtime, unless it is given a tier that has no such runtime. */
+/** A copy keeps its source's runtime, unless it is given a tier that has no such runtime, or asks for another VMM for a disk alone. */
 function runtimeFields(
   isolation: Isolation,
-  demanded: RuntimeName | undefined,
+  { runtime: demanded, diskOnly }: Demands,
   source: SandboxSpec | undefined,
 ): Pick<SandboxSpec, "runtime" | "runtimeDemanded"> {
   const inherited = source && canServe(runtimeOf(source), isolation) ? runtimeOf(source) : undefined;
@@ -63,10 +75,11 @@ function runtimeFields(
       "placement_unmet",
       `The ${isolation} tier runs on ${TIERS[isolation].runtimes.join(", ")}, and not on ${demanded}. Ask for another isolation or another runtime.`,
     );
-  if (inherited && inherited !== demanded)
+  const bothVmms = inherited && [inherited, demanded].every((name) => MICROVM_RUNTIMES.includes(name));
+  if (inherited && inherited !== demanded && !(bothVmms && diskOnly))
     throw new ServiceError(
       "placement_unmet",
-      `A copy keeps its source's runtime, which is ${inherited}. Leave runtime out.`,
+      `A copy keeps its source's runtime, which is ${inherited}. Leave runtime out${bothVmms ? ", or boot from the disk alone with memory: false" : ""}.`,
     );
   return { runtime: demanded, runtimeDemanded: true };
 }
@@ -84,23 +97,20 @@ export const envWithId = (
 ): Record<string, string> => (idVariable ? { ...env, [idVariable]: id } : env);
 
 /** A new sandbox's spec, with a new id. What isn't asked for comes from `source`, a parent or a snapshot, or by default. */
-export function specFor(
-  orgId: string,
-  asked: SandboxSettings & Extras & { placement?: Partial<Placement>; mounts?: Mount[]; runtime?: RuntimeName },
-  source?: SandboxSpec,
-): SandboxSpec {
-  const base = source?.shape ?? DEFAULTS;
+export function specFor(orgId: string, asked: SandboxSettings & Extras & Demands, source?: SandboxSpec): SandboxSpec {
+  const base: Shape = source?.shape ?? DEFAULTS;
   const { cpu = base.cpu, memoryMb = base.memoryMb, diskGb = base.diskGb, mounts = source?.volumes ?? [] } = asked;
   const image = !asked.image || (source && asked.image === imageNameIn(base.image)) ? base.image : asked.image;
+  const nested = asked.nestedVirtualization ?? base.nestedVirtualization;
   const wanted = asked.isolation ?? base.isolation;
   // The host's kernel must never mount a file system that a sandbox has had its hands on.
-  const isolation = mounts.length > 0 ? TIERS[wanted].withOwnKernel : wanted;
-  const shape = { image, isolation, cpu, memoryMb, diskGb };
+  const isolation = mounts.length > 0 || nested ? TIERS[wanted].withOwnKernel : wanted;
+  const shape: Shape = { image, isolation, cpu, memoryMb, diskGb, ...(nested && { nestedVirtualization: true }) };
   const changed = source && FIXED.find((name) => shape[name] !== base[name]);
   if (changed)
     throw new ServiceError(
       "invalid_request",
-      `A copy keeps its source's ${changed}, which is ${base[changed]}. Leave ${changed} out.`,
+      `A copy keeps its source's ${changed}, which is ${base[changed] ?? false}. Leave ${changed} out.`,
     );
   if (source && isWeaker(isolation, base.isolation))
     throw new ServiceError(
@@ -114,7 +124,7 @@ export function specFor(
     shape,
     ...applySettings(source ?? DEFAULT_SETTINGS, asked),
     ...networkFor(isolation, asked, source),
-    ...runtimeFields(isolation, asked.runtime, source),
+    ...runtimeFields(isolation, asked, source),
     publicPorts: [],
     placement: asked.placement ? { labels: {}, ...asked.placement } : source?.placement,
     volumes: mounts,

@@ -44,6 +44,15 @@ test("a demanded runtime is met or refused, and without a demand a node's own or
   expect(await place({ source, demand: { runtime: "firecracker" } })).toBe("placement_unmet");
 });
 
+test("nested virtualization is placed only on a runtime that offers it", async () => {
+  const request = { shape: { nestedVirtualization: true } };
+  await addNode("released");
+  expect((await reserve(request)).code).toBe("placement_unmet");
+  const offer = { version: "1", acceleration: "kvm" };
+  await addNode("nesting", { runtimes: [{ ...offer, name: "firecracker" }, { ...offer, name: "qemu", nestedVirtualization: true }] });
+  expect((await reserve(request)).placements).toMatchObject([{ nodeId: "nesting", runtime: "qemu" }]);
+});
+
 test("what needs a microVM passes gVisor by, on its node or on another", async () => {
   const offer = (...names) => ({ runtimes: names.map((name) => ({ name, version: "1", acceleration: "emulated" })) });
   const needy = { microvmNeed: "A volume" };

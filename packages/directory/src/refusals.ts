@@ -46,7 +46,7 @@ export function refusal(
     image_not_found: ["image_not_found", `No node has an image named "${image}". Upgrade the nodes, or name another.`],
     placement_unmet: [
       "placement_unmet",
-      `No node meets the placement ${JSON.stringify(specs[0].placement ?? {})}${specs[0].runtime ? ` with the runtime ${specs[0].runtime}` : ""}${source?.machine ? " and has the CPU that the saved memory needs" : ""}. Demand less, or add such a node.`,
+      `No node meets the placement ${JSON.stringify(specs[0].placement ?? {})}${specs[0].runtime ? ` with the runtime ${specs[0].runtime}` : ""}${specs[0].shape.nestedVirtualization ? " and allows nested virtualization" : ""}${source?.machine ? " and has the CPU that the saved memory needs" : ""}. Demand less, or add such a node.`,
     ],
     too_large: ["placement_unmet", `No node is large enough for ${size}. Ask for less.`],
     no_capacity: [

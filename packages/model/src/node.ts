@@ -35,6 +35,7 @@ export const RuntimeReport = z.object({
   version: z.string(),
   acceleration: Acceleration,
   compatibility: z.string().optional(),
+  nestedVirtualization: z.boolean().optional(),
 });
 export type RuntimeReport = z.infer<typeof RuntimeReport>;
 

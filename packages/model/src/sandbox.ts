@@ -20,12 +20,14 @@ export const Shape = z.object({
   cpu: z.number().min(LIMITS.minCpu).max(LIMITS.maxCpu).multipleOf(0.001),
   memoryMb: z.int().min(LIMITS.minMemoryMb).max(LIMITS.maxMemoryMb),
   diskGb: z.int().min(1).max(LIMITS.maxDiskGb),
+  /** The guest has /dev/kvm. It is true or absent. */
+  nestedVirtualization: z.boolean().optional(),
 });
 export type Shape = z.infer<typeof Shape>;
 
 /** Names a pool. The tier comes first, since placement may put another in its place. */
-export function shapeKey({ isolation, image, cpu, memoryMb, diskGb }: Shape): string {
-  return `${isolation}/${imageKey(image)}/${cpu}/${memoryMb}/${diskGb}`;
+export function shapeKey({ isolation, image, cpu, memoryMb, diskGb, nestedVirtualization }: Shape): string {
+  return `${isolation}/${imageKey(image)}/${cpu}/${memoryMb}/${diskGb}${nestedVirtualization ? "/nested" : ""}`;
 }
 
 export const TimerMs = z.int().min(1000).max(LIMITS.maxTimerMs);

@@ -96,9 +96,12 @@ describe("a change that would strand data", () => {
     "nodes/1/generations/s1.1/manifest.json": { basis: { vmm: { acceleration: "kvm" } } },
   };
   const onQemu = { ...joined, "nodes/1/sandboxes/s1.json": { spec: { shape: { isolation: "dedicated" } } } };
+  const onFirecracker = { ...joined, "nodes/1/sandboxes/s1.json": { spec: { runtime: "firecracker", shape: { isolation: "dedicated" } } } };
 
   test.each([
     ["gVisor alone, with a sandbox of the first release's", onQemu, {}, { runtime: ["gvisor"] }, ["--runtime"]],
+    ["Firecracker, which keeps QEMU", onQemu, {}, { firecracker: "/f" }, []],
+    ["no program for a sandbox's VMM", onFirecracker, { firecracker: "/f" }, { firecracker: undefined }, ["--runtime"]],
     ["gVisor as well", onQemu, {}, { runtime: ["gvisor", "qemu"] }, []],
     ["another database", joined, {}, postgres("a:b@db.test/x"), ["--database-url"]],
     ["another database, before any node has joined", {}, postgres("a:b@tpyo.test/x"), postgres("a:b@db.test/x"), []],

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { type Pools, TIERS } from "../flags.ts";
 import { tlsFiles } from "../gateway-flags.ts";
 import { stripeConfig } from "../meter-flags.ts";
-import { NODE_RUNTIMES, requireUseOfRunsc } from "../node-flags.ts";
 import { sharesHostKernel } from "../pool-tiers.ts";
+import { NODE_RUNTIMES, requireFittingPrograms } from "../runtime-flags.ts";
 
 const defaultPools = (multiTenant?: boolean): Pools => ({ shared: multiTenant ? 0 : 2, dedicated: 2, hardened: 1 });
 /** Browsers take no wildcard certificate for *.localhost. */
@@ -39,6 +39,10 @@ export const UpFlags = z.object({
   acceleration: z.enum(["auto", "kvm", "emulated"]).default("auto"),
   runtime: z.union([z.literal("auto"), z.array(z.enum(NODE_RUNTIMES))]).optional(),
   runsc: z.string().optional(),
+  firecracker: z.string().optional(),
+  cloudHypervisor: z.string().optional(),
+  unsafeWithoutSeccomp: z.boolean().optional(),
+  allowNestedVirtualization: z.boolean().optional(),
   overcommit: z.partialRecord(z.enum(["cpu", "memory", "disk"]), z.number()).optional(),
   allowPrivate: z.array(z.string()).optional(),
   nameserver: z.array(z.string()).optional(),
@@ -65,7 +69,7 @@ function settle(flags: UpFlags): UpFlags {
       "--tls makes a certificate, and --tls-cert gives one. Give only one, and drop an earlier one with --reset tls or --reset tls-cert,tls-key.",
     );
   stripeConfig(flags);
-  requireUseOfRunsc(flags);
+  requireFittingPrograms(flags);
   return UpFlags.parse({
     ...(flags.tls && { previewDomain: TLS_PREVIEW_DOMAIN }),
     ...flags,

@@ -3,10 +3,10 @@ import { readdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { hasCode } from "@kilnbox/errors";
-import { firstReleaseRuntime, Isolation, MICROVM_RUNTIMES, RuntimeName, runtimeOf, TIERS } from "@kilnbox/model";
+import { Isolation, RuntimeName, runtimeOf, TIERS } from "@kilnbox/model";
 import { readJson } from "@kilnbox/node-agent/host";
 import { z } from "zod";
-import { NODE_RUNTIMES } from "../node-flags.ts";
+import { givenVmms, wantedRuntimes } from "../runtime-flags.ts";
 import type { LocalCluster } from "./local-cluster.ts";
 import type { UpFlags } from "./settings.ts";
 
@@ -68,14 +68,16 @@ async function runtimesInUse(nodeDir: string): Promise<Set<RuntimeName>> {
 }
 
 /** Nothing, if that depends on whether KVM works and no guest has tried it yet. */
-function runtimesOffered({ runtime, acceleration }: UpFlags, kvmWorks: boolean | undefined): string[] | undefined {
-  if (runtime !== "auto") return runtime ?? [firstReleaseRuntime({ ownKernel: true })];
-  if (acceleration === "emulated") return [...NODE_RUNTIMES];
+function runtimesOffered(flags: UpFlags, kvmWorks: boolean | undefined): string[] | undefined {
+  const wanted = wantedRuntimes(flags);
+  if (wanted !== "auto") return wanted;
+  if (flags.acceleration === "emulated") return ["qemu", "gvisor"];
   if (kvmWorks === undefined) return undefined;
-  return NODE_RUNTIMES.filter((name) =>
-    MICROVM_RUNTIMES.includes(name) ? kvmWorks || acceleration === "auto" : !kvmWorks,
-  );
+  if (kvmWorks) return [...givenVmms(flags), "qemu"];
+  return flags.acceleration === "auto" ? ["qemu", "gvisor"] : ["gvisor"];
 }
+
+const runtimeSettings = (flags: UpFlags): string => String([wantedRuntimes(flags), givenVmms(flags)]);
 
 /** Until a node has joined, nothing can have been kept, so a mistyped URL can simply be corrected. */
 export async function hasRun(cluster: LocalCluster): Promise<boolean> {
@@ -107,7 +109,7 @@ export async function strandedData(
       reasons.push(`--nodes: node ${number} has sandboxes or snapshots. Move them first, with \`kilnbox node drain\`.`);
     if (after.acceleration !== before.acceleration && acceleration && (await hasMemoryOfOtherKind(dir, acceleration)))
       reasons.push(`--acceleration: node ${number} has saved memory that can't be resumed as ${acceleration}.`);
-    const offered = String(after.runtime) === String(before.runtime) ? undefined : runtimesOffered(after, kvmWorks);
+    const offered = runtimeSettings(after) === runtimeSettings(before) ? undefined : runtimesOffered(after, kvmWorks);
     for (const name of offered ? await runtimesInUse(dir) : [])
       if (!offered?.includes(name))
         reasons.push(

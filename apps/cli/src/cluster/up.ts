@@ -2,11 +2,12 @@ import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@kilnbox/errors";
-import { type Assets, examineFirewall, rememberedKvm } from "@kilnbox/node-agent/host";
+import { type Assets, examineFirewall, examineVmms, rememberedKvm } from "@kilnbox/node-agent/host";
 import { Admin } from "@kilnbox/sdk";
 import { z } from "zod";
 import { poolList } from "../flags.ts";
 import { SELF } from "../installation.ts";
+import { type RuntimeFlags, vmmsIn } from "../runtime-flags.ts";
 import { provideAssets, provideImage, provideRunsc } from "../setup.ts";
 import { say } from "../terminal.ts";
 import { LocalCluster, type Supervisor } from "./local-cluster.ts";
@@ -36,7 +37,13 @@ async function warnOfFirewall(assets: Assets): Promise<void> {
 }
 
 /** Here and not in the node, where its progress would go to a log. Under `auto`, only a node can tell at first whether it is needed. */
-async function provideRuntimes({ runtime, runsc, acceleration }: UpFlags, assets: Assets): Promise<void> {
+async function provideRuntimes(flags: UpFlags, assets: Assets): Promise<void> {
+  const { runtime, runsc, acceleration } = flags;
+  for (const { check, level, detail, remedy = "" } of await examineVmms(assets, vmmsIn(flags))) {
+    // Without KVM, `auto` takes gVisor.
+    if (level === "fail" && !(check === "kvm" && runtime === "auto")) throw new Error(detail);
+    if (level !== "ok") say(`Warning: ${detail}${remedy && `. ${remedy}`}`);
+  }
   const withoutKvm = async (): Promise<boolean> =>
     acceleration === "emulated" || (await rememberedKvm(assets))?.works === false;
   if (!runsc && (runtime === "auto" ? await withoutKvm() : runtime?.includes("gvisor"))) await provideRunsc();
@@ -52,8 +59,6 @@ async function refuseToStrand(cluster: LocalCluster, saved: UpFlags, flags: UpFl
 
 const savedSettings = async (cluster: LocalCluster): Promise<UpFlags> =>
   cluster.exists ? (await cluster.config()).flags : DEFAULT_SETTINGS;
-
-type RuntimeFlags = Pick<UpFlags, "runtime" | "runsc">;
 
 export interface UpOptions {
   detach?: boolean;
@@ -116,7 +121,7 @@ export async function up(dataDir: string, given: Partial<UpFlags>, { detach, res
 
 /** A running cluster will do if it was started with these flags, or if it offers the one runtime that they name. */
 async function requireRuntimes(cluster: LocalCluster, given: RuntimeFlags): Promise<void> {
-  if (!given.runtime && !given.runsc) return;
+  if (Object.keys(given).length === 0) return;
   const { flags, secrets } = await cluster.config();
   const nodes = await new Admin({ url: (await cluster.access()).url, apiKey: secrets.adminKey }).nodes();
   const offered = nodes.some(({ runtimes }) => runtimes?.some(({ name }) => name === String(given.runtime)));

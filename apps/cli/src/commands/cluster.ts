@@ -2,10 +2,11 @@ import type { Command } from "commander";
 import type { UpFlags } from "../cluster/settings.ts";
 import type { UpOptions } from "../cluster/up.ts";
 import { controllerOptions } from "../controller-flags.ts";
-import { commaSeparated, dataDirOption, jsonOption, listed, wholeNumber } from "../flags.ts";
+import { commaSeparated, dataDirOption, jsonOption, listed, setting, wholeNumber } from "../flags.ts";
 import { gatewayOptions } from "../gateway-flags.ts";
 import { meterOptions } from "../meter-flags.ts";
-import { nodeOptions, setting } from "../node-flags.ts";
+import { nodeOptions } from "../node-flags.ts";
+import { type ProgramFlags, programOptions } from "../runtime-flags.ts";
 import { print, shellQuote } from "../terminal.ts";
 
 /** With E2B_DOMAIN too, so that no call of a client's can fall back to E2B's own hosts. */
@@ -88,13 +89,9 @@ export function addClusterCommands(program: Command): void {
       for (const [name, value] of Object.entries(variables)) print(`export ${name}=${shellQuote(value)}`);
     });
 
-  program
-    .command("doctor")
-    .description("check this host, and say how to mend each finding")
-    .addOption(dataDirOption())
-    .addOption(setting("--runsc <path>", "check this runsc (default: the cluster's)"))
-    .addOption(jsonOption())
-    .action(async ({ dataDir, json, runsc }: { dataDir: string; json?: boolean; runsc?: string }) =>
-      (await import("../doctor.ts")).doctor(dataDir, json === true, runsc),
-    );
+  const doctor = program.command("doctor").description("check this host, and say how to mend each finding");
+  for (const option of [dataDirOption(), ...programOptions(), jsonOption()]) doctor.addOption(option);
+  doctor.action(async ({ dataDir, json, ...programs }: { dataDir: string; json?: boolean } & ProgramFlags) =>
+    (await import("../doctor.ts")).doctor(dataDir, json === true, programs),
+  );
 }

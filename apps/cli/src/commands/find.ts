@@ -3,7 +3,7 @@ import { type ConnectionOptions, Sandbox } from "@kilnbox/sdk";
 import type { Command, CommandOptions } from "commander";
 import { connection } from "../connection.ts";
 import { dataDirOption } from "../flags.ts";
-import type { NodeFlags } from "../node-flags.ts";
+import { type RuntimeFlags, runtimeFlagsIn } from "../runtime-flags.ts";
 import { EMULATION_NOTICE, say } from "../terminal.ts";
 import { type SandboxFlags, settingsFrom } from "./sandbox-flags.ts";
 
@@ -41,16 +41,16 @@ export function onSandbox(parent: Command, name: string, description: string, op
 
 /** A sandbox for one piece of work, on a local cluster that is started if there is no other. */
 export async function withThrowaway(
-  flags: SandboxFlags & Where & Pick<NodeFlags, "runtime" | "runsc">,
+  flags: SandboxFlags & Where & RuntimeFlags,
   work: (box: Sandbox) => Promise<void>,
   beforeCreate = (): unknown => undefined,
 ): Promise<void> {
-  const { runtime, runsc } = flags;
+  const given = runtimeFlagsIn(flags);
+  const { runtime, ...programs } = given;
   // The list is for a local cluster. One name is also a demand, which any cluster can meet or refuse.
   const [demanded] = runtime !== "auto" && runtime?.length === 1 ? runtime : [];
-  if (process.env.KILNBOX_URL && (runsc || (runtime && !demanded)))
-    throw new Error("With KILNBOX_URL set, no cluster is started. Give --runtime one name, and leave --runsc out.");
-  const given = { ...(runtime && { runtime }), ...(runsc && { runsc }) };
+  if (process.env.KILNBOX_URL && (Object.keys(programs).length > 0 || (runtime && !demanded)))
+    throw new Error("With KILNBOX_URL set, no cluster is started. Give --runtime one name, and no program's path.");
   const startedCluster =
     !process.env.KILNBOX_URL && (await (await import("../cluster/up.ts")).startIfDown(flags.dataDir, given));
   const options = await connection(flags.dataDir);

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { setting } from "../node-flags.ts";
+import { setting } from "../flags.ts";
 import { say } from "../terminal.ts";
 import { nodeDirOption } from "./serve-node.ts";
 

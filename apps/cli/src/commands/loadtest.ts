@@ -4,7 +4,7 @@ import type { BenchFlags } from "../bench.ts";
 import type { ChaosFlags } from "../chaos.ts";
 import { dataDirOption, durationMs, instant, jsonOption, positive, TIERS, wholeNumber } from "../flags.ts";
 import type { LoadFlags, ResultFlags } from "../load.ts";
-import { NODE_RUNTIMES } from "../node-flags.ts";
+import { programOptions, runtimeList } from "../runtime-flags.ts";
 import type { SimulateFlags } from "../simulate.ts";
 
 const BENCH_PARTS = [
@@ -122,11 +122,13 @@ export function addLoadtestCommands(program: Command): void {
       .addOption(jsonOption())
       .addOption(new Option("--isolated").hideHelp());
 
-  onItsOwn("bench", "measure speed and memory against their baselines, on a cluster of its own")
+  const bench = onItsOwn("bench", "measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(new Option("--only <part>", "only one part").choices(BENCH_PARTS))
     .option("--against <program>", "only compare starts and builds with those of another release's `kilnbox`")
+    .option("--runtime <list>", "only compare these runtimes, each against the first", runtimeList)
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
+  for (const option of programOptions()) bench.addOption(option);
 
   onItsOwn("chaos", "kill and cut off the parts of a fleet of its own, under load, and check that nothing is lost")
     .option("--seed <n>", "the first seed", wholeNumber(0, 1e9), 1)
@@ -137,7 +139,9 @@ export function addLoadtestCommands(program: Command): void {
       wholeNumber(0, 100),
       1,
     )
-    .addOption(new Option("--runtime <name>", "what runs the dedicated tier (default: qemu)").choices(NODE_RUNTIMES))
+    .addOption(
+      new Option("--runtime <name>", "what runs the dedicated tier (default: qemu)").choices(["qemu", "gvisor"]),
+    )
     .option("--without-fencing", "have nodes ignore their leases, which the checks must catch")
     .action(async (flags: ChaosFlags) => (await import("../chaos.ts")).chaos(flags));
 }

@@ -2,7 +2,7 @@ import type { Sandbox, StartOptions } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { attach, SignalRelay } from "../attach.ts";
 import { dataDirOption, durationMs } from "../flags.ts";
-import { runtimeOptions } from "../node-flags.ts";
+import { runtimeOptions } from "../runtime-flags.ts";
 import { print } from "../terminal.ts";
 import { sandboxFrom, withThrowaway } from "./find.ts";
 import { envFileOption, envOption, type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";

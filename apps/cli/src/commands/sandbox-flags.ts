@@ -15,6 +15,7 @@ export interface SandboxFlags {
   envFile?: Record<string, string>;
   metadata?: Record<string, string>;
   requireKvm?: boolean;
+  nestedVirtualization?: boolean;
   allow?: string[];
   secret?: string[];
   volume?: Mounts;
@@ -44,6 +45,7 @@ export function withSandboxFlags(command: Command): Command {
     .option("--allow <rule>", "a host or range that it may reach, and then nothing else", commaSeparated(listed))
     .option("--secret <name>", "a secret to add to its HTTPS requests", commaSeparated(listed))
     .option("-v, --volume <name:path[:ro]>", "mount a volume", mount)
+    .option("--nested-virtualization", "give it /dev/kvm, where the operator allows that")
     .option("--require-kvm", "fail rather than be emulated");
 }
 
@@ -59,6 +61,7 @@ export function settingsFrom({
   envFile,
   metadata,
   requireKvm,
+  nestedVirtualization,
   allow,
   secret,
   volume,
@@ -76,6 +79,7 @@ export function settingsFrom({
     egress: allow && { allow },
     secrets: secret?.map((each) => ({ name: each })),
     volumes: volume,
+    nestedVirtualization,
     placement: { requireKvm },
   };
 }

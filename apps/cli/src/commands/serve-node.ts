@@ -1,16 +1,15 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { dataDirOption, httpOrigin, IMAGES, poolList } from "../flags.ts";
+import { dataDirOption, httpOrigin, IMAGES, poolList, setting } from "../flags.ts";
 import {
   DEFAULT_DISK_WRITE_LIMIT,
   DEFAULT_OVERCOMMIT,
   DEFAULT_QUEUE_TIMEOUT_MS,
   type NodeFlags,
   nodeOptions,
-  requireUseOfRunsc,
-  setting,
 } from "../node-flags.ts";
+import { requireFittingPrograms, vmmsIn, wantedRuntimes } from "../runtime-flags.ts";
 import { outbound, portOption, runsService } from "./service.ts";
 
 interface Flags extends NodeFlags {
@@ -66,7 +65,7 @@ export function runsNode(command: Command): void {
     const { sharesHostKernel } = await import("../pool-tiers.ts");
     if (sharesHostKernel(flags.pool) && !flags.org)
       throw new Error("A node that serves every organization runs no containers. Drop the shared pool, or give --org.");
-    requireUseOfRunsc(flags);
+    requireFittingPrograms(flags);
     if (token && !url) throw new Error("A join token needs the gateway's URL. Give --join-url.");
     const [{ startNode }, { provideAssets, provideImage, provideRunsc }] = await Promise.all([
       import("@kilnbox/node-agent"),
@@ -86,8 +85,10 @@ export function runsNode(command: Command): void {
       region: flags.region,
       labels: flags.label ?? {},
       acceleration: flags.acceleration,
-      runtimes: flags.runtime,
+      runtimes: wantedRuntimes(flags),
       runsc: flags.runsc ? { path: flags.runsc } : { build: provideRunsc },
+      vmms: vmmsIn(flags),
+      allowNestedVirtualization: flags.allowNestedVirtualization === true,
       pools: poolList(flags.pool),
       queueTimeoutMs: flags.queueTimeout ?? DEFAULT_QUEUE_TIMEOUT_MS,
       writeLimit: writeLimitOf(flags.diskWriteLimit ?? DEFAULT_DISK_WRITE_LIMIT),

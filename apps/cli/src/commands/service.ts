@@ -4,8 +4,8 @@ import { setFlagsFromString } from "node:v8";
 import { VERSION } from "@kilnbox/model/limits";
 import type { Logger } from "@kilnbox/telemetry";
 import type { Command, Option } from "commander";
-import { portNumber, wholeNumber } from "../flags.ts";
-import { type NodeFlags, setting } from "../node-flags.ts";
+import { portNumber, setting, wholeNumber } from "../flags.ts";
+import type { NodeFlags } from "../node-flags.ts";
 
 export interface ServiceFlags {
   logLevel: string;

@@ -16,4 +16,5 @@ for (const name of REGISTERED_RUNTIMES)
     capabilitiesOf(name),
     () => node.services,
     () => node.newRuntimes(),
+    { runsCommands: false },
   );

@@ -4,7 +4,6 @@ import { Guest } from "../../guest-client/guest.ts";
 import { GUEST } from "../../guest-client/guest-network.ts";
 import type { Host } from "../../host/host.ts";
 import type { Slots } from "../../slots/slots.ts";
-import { CHANNEL_SOCKET } from "../runtime.ts";
 import type { BootedVm, Vmm } from "./hypervisor.ts";
 import { limitsFor, type Machine } from "./machine.ts";
 
@@ -28,7 +27,7 @@ export async function withBooted<T>(
   await using slot = await slots.acquire({ limits: limitsFor(machine), online: false });
   const vm = await vmm.boot(slot, machine, dir);
   try {
-    const guest = new Guest(new Channel(await slot.connect(CHANNEL_SOCKET), { resume: false }));
+    const guest = new Guest(new Channel(await vm.connect(), { resume: false }));
     await guest.setup({ memoryMb: machine.memoryMb, interface: GUEST, workdir }, { timeoutMs });
     return await work(guest, vm);
   } catch (cause) {

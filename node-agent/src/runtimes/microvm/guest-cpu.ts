@@ -1,15 +1,18 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { canRestore, compatibilityKey } from "@kilnbox/model";
 import { z } from "zod";
 import type { Assets } from "../../host/assets.ts";
+import type { Cache } from "../../host/cache.ts";
+import { hostCpu } from "../../host/cpu.ts";
 
 const TIMEOUT_MS = 180_000;
 const Expansion = z.object({ return: z.object({ model: z.object({ props: z.record(z.string(), z.unknown()) }) }) });
 
 /** What a guest runs on. It is recorded with the instance, and with saved memory. */
 export const VmmState = z.object({
-  /** The toolchain that has its QEMU. */
+  /** The folder of the cache that has its VMM. For QEMU that is the toolchain. */
   runtime: z.string(),
   acceleration: z.enum(["kvm", "emulated"]),
   /** The host's, from /proc/cpuinfo. */
@@ -43,10 +46,21 @@ export async function askGuestCpu(assets: Assets): Promise<GuestCpu> {
   return new Map(Object.entries(props).flatMap(([name, value]) => (typeof value === "boolean" ? [[name, value]] : [])));
 }
 
+export function stateOf(runtime: string, acceleration: VmmState["acceleration"], guestCpu: GuestCpu): VmmState {
+  const features = [...guestCpu].flatMap(([name, seen]) => (seen ? name : [])).sort();
+  return { runtime, acceleration, cpu: hostCpu(), features };
+}
+
 export const compatibilityOf = ({ acceleration, cpu, features }: VmmState): string =>
   compatibilityKey(acceleration, cpu.model, features);
 
 /** Why memory that was saved on one VMM can't be restored on this host's, if it can't. */
+export function objectionTo(cache: Cache, saved: VmmState, own: VmmState, guestCpu: GuestCpu): string | undefined {
+  if (!existsSync(cache.dirOf(saved.runtime)))
+    return `the VMM that saved it, ${saved.runtime}, is no longer in the cache`;
+  return cpuObjection(saved, own, guestCpu);
+}
+
 export function cpuObjection(saved: VmmState, own: VmmState, guestCpu: GuestCpu): string | undefined {
   if (saved.acceleration !== own.acceleration)
     return `it was saved with acceleration ${saved.acceleration}, and this node's is ${own.acceleration}`;

@@ -1,4 +1,4 @@
-/** Where the VMM finds its files, inside the jail. */
+/** Where a VMM and its helper find their files, inside their jails. */
 export const JAILED = {
   image: "/vm/image",
   kernel: "/vm/kernel",
@@ -8,4 +8,8 @@ export const JAILED = {
   base: "/vm/base.qcow2",
   /** A folder of the slot's, in which files can be added while the VMM runs. */
   own: "/vm/own",
+  /** The operator's VMM. */
+  program: "/vm/program",
+  /** A folder of the slot's, in which that VMM makes its sockets and writes the state of its devices. */
+  run: "/vm/run",
 } as const;

@@ -12,11 +12,11 @@ export interface Machine {
   imageFiles: string[];
   /** A machine with any has a device for the most that there can be. */
   volumes: Mount[];
-  boot: Pick<ImageConfig, "engines" | "plain" | "init"> & { layers?: number[] };
+  boot: Pick<ImageConfig, "engines" | "plain" | "init"> & { layers?: number[]; nested?: boolean };
 }
 
 export const machineFor = (
-  { shape: { cpu, memoryMb, diskGb }, volumes }: Hardware,
+  { shape: { cpu, memoryMb, diskGb, nestedVirtualization }, volumes }: Hardware,
   { layers, layerBytes, engines, plain, init }: Image,
 ): Machine => ({
   vcpus: Math.ceil(cpu),
@@ -24,7 +24,7 @@ export const machineFor = (
   diskGb,
   imageFiles: layers.map(({ file }) => file),
   volumes,
-  boot: { engines, plain, init, layers: layerBytes },
+  boot: { engines, plain, init, layers: layerBytes, nested: nestedVirtualization },
 });
 
 /** Adds the VMM's heap and translated code, and the page tables of the guest's memory. Its threads are mostly for disk I/O. */

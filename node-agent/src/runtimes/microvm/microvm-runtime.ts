@@ -2,6 +2,7 @@ import type { RuntimeName } from "@kilnbox/model";
 import { GUEST } from "../../guest-client/guest-network.ts";
 import type { Host } from "../../host/host.ts";
 import type { Image } from "../../host/image-files.ts";
+import { kvmNests, needsKvm } from "../../host/kvm-verdict.ts";
 import type { InstanceRecord, Slot, SlotLimits, Slots } from "../../slots/slots.ts";
 import type { Manifest } from "../../storage/manifest.ts";
 import type { LocalState } from "../../storage/saved-states.ts";
@@ -20,42 +21,49 @@ import type { Hypervisor, Vmm } from "./hypervisor.ts";
 import { probeKvm, type WantedAcceleration } from "./kvm-probe.ts";
 import { limitsFor, machineFor } from "./machine.ts";
 import { mergePages } from "./memory-files.ts";
+import { MicrovmInstance } from "./microvm-instance.ts";
 import { BOOT_TIMEOUT_MS, obtainTemplate } from "./templates.ts";
 
-export const MICROVM_CAPABILITIES: Capabilities = {
+/** The storage daemon fails a write that the host has no room for, where QEMU stops its guest. */
+export const microvmCapabilities = ({ exportsDisks }: Pick<Hypervisor, "exportsDisks">): Capabilities => ({
   ownKernel: true,
   bootsLinux: true,
   savesMemory: true,
-  waitsForSpace: true,
+  waitsForSpace: !exportsDisks,
   routed: true,
-};
+});
 
 interface Options {
   host: Host;
   slots: Slots;
   acceleration: WantedAcceleration;
+  /** The operator lets sandboxes ask for KVM of their own. */
+  allowNestedVirtualization?: boolean;
+  /** What boots a guest to see whether KVM works. */
+  trialVmm(host: Host): Vmm;
 }
 
 /** The runtime contract, for any VMM. */
 export class MicrovmRuntime implements Runtime {
   readonly name: RuntimeName;
-  readonly capabilities = MICROVM_CAPABILITIES;
+  readonly capabilities: Capabilities;
   readonly #hypervisor: Hypervisor;
   readonly #options: Options;
   #opened: Vmm | undefined;
 
   constructor(hypervisor: Hypervisor, options: Options) {
     this.name = hypervisor.name;
+    this.capabilities = microvmCapabilities(hypervisor);
     this.#hypervisor = hypervisor;
     this.#options = options;
   }
 
   async fingerprint(): Promise<Fingerprint> {
-    const { acceleration: wanted } = this.#options;
-    const kvm =
-      wanted === "emulated"
-        ? undefined
-        : await probeKvm({ ...this.#options, vmm: await this.#hypervisor.open("kvm", { trial: true }) }, wanted);
+    const { acceleration: wanted, allowNestedVirtualization, host, trialVmm } = this.#options;
+    const { name, unavailable, emulates, nests } = this.#hypervisor;
+    if (unavailable) return { usable: false, reason: unavailable };
+    const kvm = wanted === "emulated" ? undefined : await probeKvm({ ...this.#options, vmm: trialVmm(host) }, wanted);
+    if (!emulates && !kvm?.works) return { usable: false, reason: needsKvm(name, kvm) };
     if (wanted === "kvm" && !kvm?.works)
       return {
         usable: false,
@@ -63,7 +71,9 @@ export class MicrovmRuntime implements Runtime {
       };
     const acceleration = kvm?.works ? "kvm" : "emulated";
     this.#opened = await this.#hypervisor.open(acceleration);
-    return { usable: true, acceleration, version: this.#vmm.version, compatibility: this.#vmm.compatibility };
+    const { version, compatibility } = this.#opened;
+    const nestedVirtualization = allowNestedVirtualization && nests && kvm?.works && kvmNests() ? true : undefined;
+    return { usable: true, acceleration, version, compatibility, nestedVirtualization };
   }
 
   limitsFor({ shape }: Hardware): SlotLimits {
@@ -89,7 +99,13 @@ export class MicrovmRuntime implements Runtime {
     const { pid, state, exited, start } = await this.#vmm.launch(slot, machine, source);
     const boots = source.kind === "saved" && !source.manifest.memory;
     return {
-      handle: this.#hypervisor.attach(slot, machine, { pid, basis: basisOf(source), state }, exited),
+      handle: new MicrovmInstance({
+        ...this.#tools,
+        slot,
+        machine,
+        record: { pid, basis: basisOf(source), state },
+        exited,
+      }),
       start,
       setup: boots
         ? { request: { memoryMb: machine.memoryMb, interface: GUEST }, timeoutMs: BOOT_TIMEOUT_MS }
@@ -99,11 +115,15 @@ export class MicrovmRuntime implements Runtime {
 
   async recover(slot: Slot, { shape, volumes }: Hardware, record: InstanceRecord): Promise<InstanceHandle> {
     await slot.requireProcess(record.pid);
-    return this.#hypervisor.attach(slot, { diskGb: shape.diskGb, volumes }, record);
+    return new MicrovmInstance({ ...this.#tools, slot, machine: { diskGb: shape.diskGb, volumes }, record });
   }
 
   shareMemory(unsealed: LocalState, clones: number): Promise<Manifest> {
-    return mergePages(this.#options.host, unsealed, clones);
+    return mergePages(this.#options.host, unsealed, { clones, eachMerges: this.#hypervisor.exportsDisks });
+  }
+
+  get #tools(): { host: Host; hypervisor: Hypervisor } {
+    return { host: this.#options.host, hypervisor: this.#hypervisor };
   }
 
   get #vmm(): Vmm {

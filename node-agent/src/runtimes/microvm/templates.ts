@@ -1,4 +1,4 @@
-import { writeFile } from "node:fs/promises";
+import { chmod, chown, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "@kilnbox/errors";
@@ -60,7 +60,9 @@ async function makeTemplate(
   try {
     return await withBooted(tools, { machine, dir, workdir: image.workdir, timeoutMs }, async (guest, vm) => {
       await warmUp(guest, image);
-      return vm.save();
+      const names = await vm.save();
+      await Promise.all(names.flatMap((name) => [chown(join(dir, name), 0, 0), chmod(join(dir, name), 0o444)]));
+      return names;
     });
   } catch (err) {
     if (err instanceof GuestFailure && hasCode(err.cause, "image_start_failed")) throw err.cause;

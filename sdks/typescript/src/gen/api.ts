@@ -2435,6 +2435,8 @@ export interface components {
              * @enum {string}
              */
             runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
+            /** @description It has /dev/kvm. */
+            nestedVirtualization: boolean;
             metadata: {
                 [key: string]: string;
             };
@@ -2538,6 +2540,8 @@ export interface components {
              * @enum {string}
              */
             runtime?: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
+            /** @description Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet. */
+            nestedVirtualization?: boolean;
             placement?: {
                 region?: string;
                 labels?: {
@@ -2614,6 +2618,8 @@ export interface components {
              * @enum {string}
              */
             runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
+            /** @description It has /dev/kvm. */
+            nestedVirtualization: boolean;
             metadata: {
                 [key: string]: string;
             };
@@ -2692,6 +2698,8 @@ export interface components {
              * @enum {string}
              */
             runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
+            /** @description It has /dev/kvm. */
+            nestedVirtualization: boolean;
             metadata: {
                 [key: string]: string;
             };
@@ -3328,6 +3336,7 @@ export interface components {
                     cpu: number;
                     memoryMb: number;
                     diskGb: number;
+                    nestedVirtualization?: boolean;
                 };
                 target: number;
                 ready: number;
@@ -3345,6 +3354,7 @@ export interface components {
                 /** @enum {string} */
                 acceleration: "kvm" | "emulated" | "native";
                 compatibility?: string;
+                nestedVirtualization?: boolean;
             }[];
             id: string;
             /** @enum {string} */
@@ -3367,6 +3377,7 @@ export interface components {
             cpu: number;
             memoryMb: number;
             diskGb: number;
+            nestedVirtualization?: boolean;
             min: number;
             max: number;
             target: number;
@@ -3585,6 +3596,8 @@ export interface operations {
                          * @enum {string}
                          */
                         runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
+                        /** @description It has /dev/kvm. */
+                        nestedVirtualization: boolean;
                         metadata: {
                             [key: string]: string;
                         };

@@ -15,48 +15,51 @@ import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
 import { type Disk, layerNode, nodeOf, OWN_DISK, volumeDisk } from "./block-nodes.ts";
 import { layersToKeep, MAX_LAYERS } from "./merge-plan.ts";
+import { nodesUnderDevice, nodesUnderExport } from "./nodes-in-use.ts";
 import { Qmp } from "./qmp.ts";
 
 const MERGE_TIMEOUT_MS = 30 * 60_000;
 
 const Jobs = z.array(z.object({ device: z.string() }));
-const Stats = z.object({
-  "node-name": z.string().optional(),
-  qdev: z.string().optional(),
-  get backing() {
-    return Stats.optional();
-  },
-});
+
+export interface DiskPlace {
+  host: Host;
+  slot: Slot;
+  /** The storage daemon has the disk open, and not QEMU itself. */
+  exported: boolean;
+}
 
 /**
  * A running VM's disk: sealed layers, which are hard links to those of its saved states, under a head that it writes. They
  * are numbered upwards. QEMU knows which of them make up the chain, so an agent that dies at any step loses nothing. Only
- * the jailed VMM ever parses one.
+ * a jailed program ever parses one.
  */
 export class DiskChain {
   /** The VMM sees this folder. It can't add files there, or open a sealed one for writing. */
   readonly dir: string;
   readonly #host: Host;
   readonly #slot: Slot;
+  readonly #exported: boolean;
   readonly #diskGb: number;
   readonly #disk: Disk;
   readonly #job: string;
   readonly #base: string | undefined;
 
   /** The sandbox's own, and then its volumes. */
-  static allOf(host: Host, slot: Slot, machine: Pick<Machine, "diskGb" | "volumes">, basis: Basis): DiskChain[] {
-    const volumes = machine.volumes.map(({ sizeGb }, index) => new DiskChain(host, slot, sizeGb, volumeDisk(index)));
-    return [new DiskChain(host, slot, machine.diskGb, OWN_DISK, basis.template && JAILED.base), ...volumes];
+  static allOf(place: DiskPlace, machine: Pick<Machine, "diskGb" | "volumes">, basis: Basis): DiskChain[] {
+    const volumes = machine.volumes.map(({ sizeGb }, index) => new DiskChain(place, sizeGb, volumeDisk(index)));
+    return [new DiskChain(place, machine.diskGb, OWN_DISK, basis.template && JAILED.base), ...volumes];
   }
 
   /** `base` is the template's layer, which is below all of the chain's own. */
-  private constructor(host: Host, slot: Slot, diskGb: number, disk: Disk, base?: string) {
+  private constructor({ host, slot, exported }: DiskPlace, diskGb: number, disk: Disk, base?: string) {
     this.#base = base;
     this.dir = diskDirOf(slot.dir);
     this.#disk = disk;
     this.#job = `merge${disk.prefix}`;
     this.#host = host;
     this.#slot = slot;
+    this.#exported = exported;
     this.#diskGb = diskGb;
   }
 
@@ -126,15 +129,16 @@ export class DiskChain {
     // What the head's header says of its backing file is never read.
     const base = layers[kept - 1] ?? this.#base;
     const bottom = base && { "base-node": nodeOf(base), "backing-file": "below" };
-    await qmp.execute("block-stream", { "job-id": this.#job, device: nodeOf(layers.at(-1) ?? ""), ...bottom });
+    const target = nodeOf(layers.at(-1) ?? "");
+    // An export reserves the right to resize its head, which a merge can't allow, so it is given another.
+    if (this.#exported)
+      await qmp.execute("blockdev-snapshot", { node: target, overlay: nodeOf(await this.addHead(qmp)) });
+    await qmp.execute("block-stream", { "job-id": this.#job, device: target, ...bottom });
   }
 
   /** Removes what a merge, or a save that was cut short, has left out of the chain. */
   async #prune(qmp: Qmp): Promise<string[]> {
-    const devices = z.array(Stats).parse(await qmp.execute("query-blockstats"));
-    const used = new Set<string | undefined>();
-    const disk = devices.find(({ qdev }) => qdev?.split("/").includes(this.#disk.device));
-    for (let node = disk; node; node = node.backing) used.add(node["node-name"]);
+    const used = await (this.#exported ? nodesUnderExport : nodesUnderDevice)(qmp, this.#disk.device);
     const all = await this.#layers();
     const layers = all.filter((layer) => used.has(nodeOf(layer)));
     if (layers.length === 0) throw new Error("QEMU didn't name its disk's layers");

@@ -1,9 +1,8 @@
-import { basename } from "node:path";
 import { GUEST_MAC } from "../../../network/addresses.ts";
-import { layersIn } from "../../../storage/layers.ts";
-import { type Disk, file, layerNode, nodeOf, OWN_DISK, volumeDevicesOf, volumeDisk } from "../disks/block-nodes.ts";
+import { chainNode, type Disk, imageNode, nodeOf, OWN_DISK, writableDisksOf } from "../disks/block-nodes.ts";
 import type { VmAcceleration } from "../hypervisor.ts";
 import { JAILED } from "../jailed.ts";
+import { kernelArguments } from "../kernel-arguments.ts";
 import type { Machine } from "../machine.ts";
 
 const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
@@ -15,15 +14,16 @@ const [CHANNEL_FD, QMP_FD, TAP_FD] = [3, 4, 5];
 const EMULATED_CPU = "qemu64,ssse3=on,sse4.1=on,sse4.2=on,popcnt=on,rdrand=on,arat=on";
 
 /** A disk that has no layers is an empty device. */
-function diskArguments({ device, prefix }: Disk, all: string[]): string[] {
-  const own = (path: string): boolean =>
-    path === JAILED.base ? !prefix : layersIn([basename(path)], prefix).length > 0;
-  const layers = all.filter(own);
-  const drive = nodeOf(layers.at(-1) ?? device);
-  const empty = { "node-name": drive, driver: "null-co", size: 2 ** 20, "read-zeroes": true };
-  const node = layers.reduce<object | null>((below, path) => layerNode(path, below), null) ?? empty;
+function diskArguments(disk: Disk, layers: string[]): string[] {
+  const { device } = disk;
+  const node = chainNode(disk, layers) ?? {
+    "node-name": nodeOf(device),
+    driver: "null-co",
+    size: 2 ** 20,
+    "read-zeroes": true,
+  };
   // On a full host disk the guest stops, and the write is made again when it carries on.
-  const options = `id=${device},drive=${drive},serial=${device},num-queues=1,werror=enospc`;
+  const options = `id=${device},drive=${node["node-name"]},serial=${device},num-queues=1,werror=enospc`;
   return ["-blockdev", JSON.stringify(node), "-device", `virtio-blk-device,${options}`];
 }
 
@@ -33,14 +33,12 @@ function diskArguments({ device, prefix }: Disk, all: string[]): string[] {
  */
 function machineArguments(machine: Machine, acceleration: VmAcceleration, layers: string[]): string[] {
   const { vcpus, memoryMb } = machine;
-  const driver = machine.boot.layers ? "vmdk" : "raw";
-  const image = { "node-name": "image", "read-only": true, driver, file: file(JAILED.image) };
   const options = [
     // Without the legacy timers an emulated boot sometimes hangs. A second IOAPIC would cost each clone megabytes.
     ["-machine", "microvm,rtc=on,pit=on,pic=on,ioapic2=off,suppress-vmdesc=on,mem-merge=off,memory-backend=ram"],
     // With less room for translated code, Python starts several times slower.
     ["-accel", acceleration === "kvm" ? "kvm" : "tcg,tb-size=64"],
-    ["-cpu", `${acceleration === "kvm" ? "host" : EMULATED_CPU},svm=off,vmx=off`],
+    ["-cpu", `${acceleration === "kvm" ? "host" : EMULATED_CPU}${machine.boot.nested ? "" : ",svm=off,vmx=off"}`],
     // The default firmware probes the disks, which is of no use when the kernel is handed to it.
     ["-bios", "/usr/share/qemu/qboot.rom"],
     ["-smp", String(vcpus)],
@@ -50,7 +48,7 @@ function machineArguments(machine: Machine, acceleration: VmAcceleration, layers
     ["-sandbox", "on,spawn=deny,elevateprivileges=deny,obsolete=deny,resourcecontrol=deny"],
     // xen-save-devices-state writes no configuration section, so a restore must not expect one.
     ["-global", "migration.send-configuration=off"],
-    ["-blockdev", JSON.stringify(image)],
+    ["-blockdev", JSON.stringify(imageNode(machine))],
     ["-device", "virtio-blk-device,drive=image,serial=image,num-queues=1"],
     diskArguments(OWN_DISK, layers),
     ["-netdev", `tap,id=net,fd=${TAP_FD}`],
@@ -58,7 +56,9 @@ function machineArguments(machine: Machine, acceleration: VmAcceleration, layers
     ["-chardev", `socket,id=channel,fd=${CHANNEL_FD},server=on,wait=off`],
     ["-device", "virtio-serial-device,max_ports=2"],
     ["-device", "virtserialport,chardev=channel,name=kilnbox"],
-    ...Array.from({ length: volumeDevicesOf(machine) }, (_, index) => diskArguments(volumeDisk(index), layers)),
+    ...writableDisksOf(machine)
+      .slice(1)
+      .map((disk) => diskArguments(disk, layers)),
     ["-chardev", `socket,id=qmp,fd=${QMP_FD},server=on,wait=off`],
     ["-mon", "chardev=qmp,mode=control"],
   ];
@@ -79,16 +79,7 @@ export function bootArguments(
   tscKhz: number,
   layers?: string[],
 ): string[] {
-  const kernel = ["console=ttyS0", "quiet", "loglevel=3", "panic=-1", "reboot=t"];
-  // A huge page would make a clone copy 2 MiB for each byte that it touches.
-  kernel.push("transparent_hugepage=never");
-  // Book-keeping that no one reads, and that wakes an idle guest.
-  kernel.push("audit=0", "psi=0", "nowatchdog", "noautogroup");
-  // The other security modules are asked at every system call, and only an init or a container engine would give them a policy.
-  if (!machine.boot.engines && !machine.boot.init) kernel.push("lsm=landlock,yama");
-  kernel.push(
-    `kilnbox=${Buffer.from(JSON.stringify({ ...machine.boot, slots: volumeDevicesOf(machine) })).toString("base64url")}`,
-  );
+  const kernel = kernelArguments(machine);
   // An emulated guest can hang while it calibrates its clock, and runs on no speculative hardware of its own.
   if (acceleration === "emulated") kernel.push(`tsc_early_khz=${tscKhz}`, "tsc=reliable", "mitigations=off");
   // Each clone translates the code that it meets, which is slow enough for Go to take its agent for stuck, and send it signals.

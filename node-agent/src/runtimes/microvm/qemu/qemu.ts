@@ -1,34 +1,25 @@
-import { existsSync } from "node:fs";
-import { chmod, chown, link, truncate, writeFile } from "node:fs/promises";
+import { chown, link, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { blankDisk } from "../../../host/blank-disk.ts";
 import type { WriteLimit } from "../../../host/cgroup.ts";
-import { hostCpu, tscKhz } from "../../../host/cpu.ts";
+import { tscKhz } from "../../../host/cpu.ts";
 import type { Host } from "../../../host/host.ts";
 import type { Jailed, JailSpec } from "../../../host/launcher.ts";
 import { firstUid, TAP } from "../../../network/addresses.ts";
 import type { Slot } from "../../../slots/slots.ts";
-import { diskDirOf } from "../../../storage/layers.ts";
-import { layersOf, type RuntimeState } from "../../../storage/manifest.ts";
+import type { RuntimeState } from "../../../storage/manifest.ts";
 import { basisOf, CHANNEL_SOCKET, type Source } from "../../runtime.ts";
-import { DiskChain } from "../disks/disk-chain.ts";
 import { bindImage } from "../disks/image-disk.ts";
+import { type LaidDisks, layDisks, makeTemplateDisk } from "../disks/lay-disks.ts";
 import { QMP_SOCKET, Qmp } from "../disks/qmp.ts";
-import { compatibilityOf, cpuObjection, type GuestCpu, VmmState } from "../guest-cpu.ts";
+import { compatibilityOf, type GuestCpu, objectionTo, stateOf, VmmState } from "../guest-cpu.ts";
 import type { BootedVm, LaunchedVm, VmAcceleration, Vmm } from "../hypervisor.ts";
 import { JAILED } from "../jailed.ts";
 import type { Machine } from "../machine.ts";
-import { FILES, hasFile } from "../memory-files.ts";
+import { FILES, hasFile, makeEmptyMemory } from "../memory-files.ts";
 import { bootArguments, cloneArguments } from "./qemu-arguments.ts";
 
 /** What a booting VM writes and its clones read. Each has the same name in the template's folder as in the jail. */
 const SAVED = [JAILED.memory, JAILED.devices, JAILED.base];
-
-async function makeEmptyMemory(path: string, { memoryMb }: Machine): Promise<void> {
-  await writeFile(path, "");
-  await chmod(path, 0o644);
-  await truncate(path, memoryMb * 2 ** 20);
-}
 
 interface Options {
   /** Only under KVM. An emulated guest sees none of the host's features, though it does see the rate of the host's clock. */
@@ -36,8 +27,7 @@ interface Options {
   writeLimit?: WriteLimit;
 }
 
-/** A VM's disks, each with its layers, lowest first. */
-type Disks = { disk: DiskChain; layers: string[] }[];
+type Disks = LaidDisks["disks"];
 
 export class Qemu implements Vmm {
   readonly version: string;
@@ -50,8 +40,7 @@ export class Qemu implements Vmm {
 
   constructor(host: Host, acceleration: VmAcceleration, { guestCpu = new Map(), writeLimit }: Options) {
     const { toolchainDir } = host.assets.dirs;
-    const features = [...guestCpu].flatMap(([name, seen]) => (seen ? name : [])).sort();
-    this.#state = { runtime: host.cache.nameOf(toolchainDir), acceleration, cpu: hostCpu(), features };
+    this.#state = stateOf(host.cache.nameOf(toolchainDir), acceleration, guestCpu);
     this.#host = host;
     this.#guestCpu = guestCpu;
     this.#writeLimit = writeLimit;
@@ -60,10 +49,7 @@ export class Qemu implements Vmm {
   }
 
   objection(state: RuntimeState): string | undefined {
-    const saved = VmmState.parse(state);
-    if (!existsSync(this.#host.cache.dirOf(saved.runtime)))
-      return `the QEMU that saved it, ${saved.runtime}, is no longer in the cache`;
-    return cpuObjection(saved, this.#state, this.#guestCpu);
+    return objectionTo(this.#host.cache, VmmState.parse(state), this.#state, this.#guestCpu);
   }
 
   templateKey(machine: Machine): unknown {
@@ -73,11 +59,9 @@ export class Qemu implements Vmm {
   }
 
   async boot(slot: Slot, machine: Machine, templateDir: string): Promise<BootedVm> {
-    const { assets, launcher } = this.#host;
     const saved = (jailed: string): string => join(templateDir, basename(jailed));
     const uid = firstUid(slot.number);
-    const blank = await blankDisk(this.#host, machine.diskGb);
-    await launcher.run(assets.tool("qemu-img", "convert", "-f", "raw", "-O", "qcow2", blank, saved(JAILED.base)));
+    await makeTemplateDisk(this.#host, slot, machine, templateDir);
     await Promise.all([makeEmptyMemory(saved(JAILED.memory), machine), writeFile(saved(JAILED.devices), "")]);
     await Promise.all(SAVED.map((name) => chown(saved(name), uid, uid)));
 
@@ -94,26 +78,19 @@ export class Qemu implements Vmm {
       // QEMU may close the socket before it answers.
       await qmp.execute("quit").catch(() => {});
       await vmm.exited;
-      const names = SAVED.map((name) => basename(name));
-      await Promise.all(names.flatMap((name) => [chown(saved(name), 0, 0), chmod(saved(name), 0o444)]));
-      return names;
+      return SAVED.map((name) => basename(name));
     };
-    return { ...vmm, save };
+    return { ...vmm, connect: () => slot.connect(CHANNEL_SOCKET), save };
   }
 
   async launch(slot: Slot, machine: Machine, source: Source): Promise<LaunchedVm> {
-    const basis = basisOf(source);
     const saved = source.kind === "saved" ? source : undefined;
-    const below = source.kind === "saved" ? { dir: source.dir, layers: layersOf(source.manifest) } : source.volumes;
-    const disks: Disks = await Promise.all(
-      DiskChain.allOf(this.#host, slot, machine, basis).map(async (disk) => ({ disk, layers: await disk.lay(below) })),
-    );
-    // A disk that began as a container's has no template.
-    const templateDir = basis.template ? this.#host.cache.dirOf(basis.template) : "";
-    const own = disks.flatMap(({ layers }) => layers.map((layer) => join(JAILED.own, layer)));
-    const chain = templateDir ? [JAILED.base, ...own] : own;
-    const binds: JailSpec["binds"] = [{ source: diskDirOf(slot.dir), target: JAILED.own, writable: true }];
-    if (templateDir) binds.push({ source: join(templateDir, basename(JAILED.base)), target: JAILED.base });
+    const {
+      disks,
+      layers: chain,
+      binds,
+    } = await layDisks({ host: this.#host, slot, exported: false }, machine, source);
+    const templateDir = this.#host.cache.dirOf(basisOf(source).template ?? "");
     const ownMemory = join(slot.dir, FILES.memory);
 
     if (saved && !saved.manifest.memory) {

@@ -45,6 +45,7 @@ local function runtimeOn(report, spec, tier, withNeeds)
     if contains(allowed, runtime.name) and runtime.name == (required or runtime.name)
       and (not needsMicrovm or contains(MICROVMS, runtime.name))
       and (runtime.acceleration == 'kvm' or not (spec.placement and spec.placement.requireKvm))
+      and (runtime.nestedVirtualization or not spec.shape.nestedVirtualization)
       and (not needed or runtime.compatibility and canRestore(runtime.compatibility, needed)) then
       return runtime
     end

@@ -50,7 +50,11 @@ export interface Runtime {
   version: string;
   acceleration: string;
   /** What saved memory it can restore, as compatibilityKey in packages/model writes it. Absent if it saves no memory. */
-  compatibility?: string | undefined;
+  compatibility?:
+    | string
+    | undefined;
+  /** It can give a guest /dev/kvm, and the operator allows that. */
+  nestedVirtualization?: boolean | undefined;
 }
 
 export interface Resources {
@@ -408,7 +412,7 @@ export const Heartbeat_LabelsEntry: MessageFns<Heartbeat_LabelsEntry> = {
 };
 
 function createBaseRuntime(): Runtime {
-  return { name: "", version: "", acceleration: "", compatibility: undefined };
+  return { name: "", version: "", acceleration: "", compatibility: undefined, nestedVirtualization: undefined };
 }
 
 export const Runtime: MessageFns<Runtime> = {
@@ -424,6 +428,9 @@ export const Runtime: MessageFns<Runtime> = {
     }
     if (message.compatibility !== undefined) {
       writer.uint32(34).string(message.compatibility);
+    }
+    if (message.nestedVirtualization !== undefined) {
+      writer.uint32(40).bool(message.nestedVirtualization);
     }
     return writer;
   },
@@ -473,6 +480,14 @@ export const Runtime: MessageFns<Runtime> = {
             message.compatibility = reader.string();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.nestedVirtualization = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -494,6 +509,7 @@ export const Runtime: MessageFns<Runtime> = {
     message.version = object.version ?? "";
     message.acceleration = object.acceleration ?? "";
     message.compatibility = object.compatibility ?? undefined;
+    message.nestedVirtualization = object.nestedVirtualization ?? undefined;
     return message;
   },
 };

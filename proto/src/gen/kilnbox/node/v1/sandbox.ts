@@ -12,6 +12,8 @@ export interface Shape {
   cpu: number;
   memoryMb: number;
   diskGb: number;
+  /** The guest has /dev/kvm. */
+  nestedVirtualization?: boolean | undefined;
 }
 
 export interface Lifecycle {
@@ -156,7 +158,7 @@ export interface SandboxRef {
 }
 
 function createBaseShape(): Shape {
-  return { image: "", isolation: "", cpu: 0, memoryMb: 0, diskGb: 0 };
+  return { image: "", isolation: "", cpu: 0, memoryMb: 0, diskGb: 0, nestedVirtualization: undefined };
 }
 
 export const Shape: MessageFns<Shape> = {
@@ -175,6 +177,9 @@ export const Shape: MessageFns<Shape> = {
     }
     if (message.diskGb !== 0) {
       writer.uint32(40).uint32(message.diskGb);
+    }
+    if (message.nestedVirtualization !== undefined) {
+      writer.uint32(48).bool(message.nestedVirtualization);
     }
     return writer;
   },
@@ -232,6 +237,14 @@ export const Shape: MessageFns<Shape> = {
             message.diskGb = reader.uint32();
             continue;
           }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.nestedVirtualization = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -254,6 +267,7 @@ export const Shape: MessageFns<Shape> = {
     message.cpu = object.cpu ?? 0;
     message.memoryMb = object.memoryMb ?? 0;
     message.diskGb = object.diskGb ?? 0;
+    message.nestedVirtualization = object.nestedVirtualization ?? undefined;
     return message;
   },
 };
