@@ -137,6 +137,9 @@ export default defineConfig({
       onCluster("standalone", ["standalone/*"], (process.env.FULL_SCALE ? 60 : 5) * MINUTE, "world"),
       onCluster("frameworks", ["frameworks/*"], 10 * MINUTE),
       onCluster("kvm", [...CONTRACT, "systemd"], 15 * MINUTE),
+      // For each of the operator's VMMs, if the tests are given its program.
+      onCluster("kvm-contract", ["nested-contract/*"], 15 * MINUTE, "contract"),
+      onCluster("kvm-vmm", [...CONTRACT, "vmms/*"], 15 * MINUTE),
       onCluster("kvm-short", ["microvm", "systemd"], 6 * MINUTE, "short"),
       // It reboots its emulated host, so it has one of its own.
       onCluster("kvm-fleet", ["nested/*"], 15 * MINUTE, "nested"),

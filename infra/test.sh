@@ -3,7 +3,9 @@
 # test.sh                 all that `npm test` runs
 # test.sh lint            the static checks alone
 # test.sh unit [ARG...]   the unit tests, as any user; with --watch, again after each change
-# test.sh kvm [ARG...]    the microVM suite, under real KVM in an emulated host; with no ARG, kvm-fleet too
+# test.sh kvm [--firecracker PATH] [--cloud-hypervisor PATH] [ARG...]
+#                         the microVM suite on QEMU and on each VMM given, under real KVM in an emulated host; with no ARG, also
+#                         kvm-fleet, and the runtime contract on those VMMs
 # test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, frameworks, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)
@@ -163,6 +165,25 @@ kvm_short() {
   return 1
 }
 
+kvm() {
+  local name variable given=() missing=()
+  while [[ ${1:-} == --firecracker || ${1:-} == --cloud-hypervisor ]]; do
+    [[ -f ${2:-} ]] || fail "$1 needs the path of that program."
+    name=${1#--} variable=KILNBOX_TEST_$(tr a-z- A-Z_ <<<"${1#--}")
+    export "$variable=$(realpath "$2")"
+    given+=("$name")
+    shift 2
+  done
+  suite kvm ${given[0]:+--passWithNoTests} "$@"
+  if (($# == 0)); then suite kvm-fleet; fi
+  if (($# == 0 && ${#given[@]} > 0)); then suite kvm-contract; fi
+  for name in "${given[@]}"; do
+    KILNBOX_TEST_DOCKER=$(infra/setup/provide docker) KILNBOX_TEST_RUNTIME=$name suite kvm-vmm "$@"
+  done
+  for name in firecracker cloud-hypervisor; do [[ " ${given[*]} " == *" $name "* ]] || missing+=("$name"); done
+  for name in "${missing[@]}"; do echo "NOT TESTED: $name. Give its program with: npm run test:kvm -- --$name PATH"; done
+}
+
 static() {
   lint
   CGO_ENABLED=0 go test -C node-agent ./...
@@ -214,9 +235,6 @@ case ${1:-all} in
       'infra/test.sh part "$0" 2>&1 | sed --unbuffered "s/^/[$0] /" || { echo "[$0] FAILED" && exit 255; }'
     ;;
   part) part "$2" ;;
-  kvm)
-    suite "$@"
-    if (($# == 1)); then suite kvm-fleet; fi
-    ;;
+  kvm) kvm "${@:2}" ;;
   *) suite "$@" ;;
 esac

@@ -5,6 +5,16 @@ import { scaled } from "./support/scale.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
 import { ALL_TIERS, capabilitiesOf, RUNTIME_TIERS, testWith } from "./support/tiers.ts";
 
+/** What is mounted in each VMM's jail, beside the toolchain. */
+const JAILS = {
+  qemu: { readable: ["/vm/base.qcow2", "/vm/devices", "/vm/image", "/vm/memory"], writable: ["/vm/own"] },
+  firecracker: {
+    readable: ["/vm/devices", "/vm/image", "/vm/memory", "/vm/program"],
+    writable: ["/vm/diff", "/vm/disk", "/vm/run"],
+  },
+  "cloud-hypervisor": { readable: ["/vm/image", "/vm/memory", "/vm/program"], writable: ["/vm/disk", "/vm/run"] },
+};
+
 test.each(ALL_TIERS)("a %s sandbox comes from the pool, and says what it really is", async (isolation) => {
   const { bootsLinux, boundary, network } = capabilitiesOf(isolation);
   await expect.poll(() => cluster.poolsAreFull()).toBe(true);
@@ -101,20 +111,19 @@ describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s kernel", (
 
   testWith("bootsLinux")("has a VMM that can write to nothing but its own disk", async () => {
     await using box = await cluster.create({ isolation });
-    const [pid] = (await cluster.slotOf(box)).pids;
+    const { pids } = await cluster.slotOf(box);
+    const [pid] = pids;
     const mounts = (await onHost(`cat /proc/${pid}/mounts`)).split("\n").map((line) => line.split(" "));
-    expect(mounts.map(([, point]) => point).sort()).toEqual([
-      "/",
-      "/usr",
-      "/vm/base.qcow2",
-      "/vm/devices",
-      "/vm/image",
-      "/vm/memory",
-      "/vm/own",
-    ]);
-    expect(mounts.filter(([, , , options]) => options.startsWith("rw")).map(([, point]) => point)).toEqual(["/vm/own"]);
-    const writable = `find /proc/${pid}/root/vm/own ! -user root -printf '%f ' -o -perm /022 -printf '%f '`;
-    expect(await onHost(writable)).toBe("1.qcow2");
+    const withOption = (option) =>
+      mounts.flatMap(([, point, , options]) => (options.startsWith(option) ? point : [])).sort();
+    const { readable, writable } = JAILS[box.info.runtime];
+    expect([withOption("ro"), withOption("rw")]).toEqual([["/", "/usr", ...readable], writable]);
+    // The last to start is what has the disk's layers open.
+    const own = `/proc/${pids.at(-1)}/root/vm/own`;
+    expect(await onHost(`find ${own} ! -user root -printf '%f ' -o -perm /022 -printf '%f '`)).toBe("1.qcow2");
+    // Some put a filter on each thread, and not on the process.
+    const vcpuFilters = `grep -h ^Seccomp: $(grep -liE 'vcpu|qemu' /proc/${pid}/task/*/comm | sed s/comm$/status/) | sort -u`;
+    expect(await onHost(vcpuFilters)).toMatch(/^Seccomp:\s+2$/);
     expect(await onHost(`grep -E '^(CapEff|NoNewPrivs)' /proc/${pid}/status`)).toMatch(/CapEff:\s+0+\nNoNewPrivs:\s+1/);
     const usesKvm = (await onHost(`ls -l /proc/${pid}/fd`)).includes("kvm-vcpu");
     expect(usesKvm).toBe(box.info.authority.acceleration === "kvm");

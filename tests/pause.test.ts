@@ -219,7 +219,9 @@ for line in sys.stdin:
     };
     expect(await sh(box, fromDisk)).toBe(after(rounds));
     const own = cluster.path(`nodes/1/plots/${(await cluster.slotOf(box)).id}/own`);
-    expect(await onHost(`find ${own} ! -user root -o -perm /022 | wc -l`), "sealed layers are read-only").toBe("1");
+    // The storage daemon merges into the layer below its head, which is then not yet sealed.
+    const unsealed = Number(await onHost(`find ${own} ! -user root -o -perm /022 | wc -l`));
+    expect(unsealed, "sealed layers are read-only").toBeOneOf(capabilitiesOf("dedicated").waitsForSpace ? [1] : [1, 2]);
     await using child = (await box.fork())[0];
     await box.revert(early.id);
     expect([await sh(child, fromDisk), await sh(box, fromDisk)]).toEqual([after(rounds), after(3)]);

@@ -1,9 +1,28 @@
 import { randomUUID } from "node:crypto";
 import { Account, Admin, Images, Sandbox, Snapshots, Volumes } from "../../sdks/typescript/src/index.ts";
-import { CACHE, KILNBOX, NESTED, onHost, quote, RUNTIME_UNDER_TEST, SCRATCH, tool } from "./host.ts";
+import {
+  CACHE,
+  KILNBOX,
+  NESTED,
+  nestedPathOf,
+  onHost,
+  quote,
+  RUNTIMES_OFFERED,
+  SCRATCH,
+  tool,
+  VMM_PROGRAMS,
+} from "./host.ts";
 
 /** One for the cluster that suites share, and one for a suite's own. */
 export const PORTS = [7411, 7412];
+
+const RUNTIME_FLAGS = RUNTIMES_OFFERED
+  ? [
+      `--runtime ${RUNTIMES_OFFERED}`,
+      ...Object.keys(VMM_PROGRAMS).map((name) => `--${name} ${nestedPathOf(name)}`),
+      NESTED ? "--allow-nested-virtualization" : "",
+    ].join(" ")
+  : "";
 
 export class Cluster {
   constructor(facts) {
@@ -11,12 +30,10 @@ export class Cluster {
   }
 
   /** `prepare` gets the data folder before the cluster does. `env` goes before each command. */
-  static async start(flags, { port = PORTS[1], prepare, env = "" } = {}) {
+  static async start(flags, { port = PORTS[1], prepare, env = "", runtimes = RUNTIME_FLAGS } = {}) {
     // A space, and more length than a socket's path may have.
     const dir = await onHost(`mktemp -d ${quote(`${SCRATCH}/kilnbox test ${"x".repeat(80)}-XXXXXX`)}`);
     const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16,cpu=64" : ""}`;
-    // The second is for what only a microVM can do, such as a build.
-    const runtimes = RUNTIME_UNDER_TEST ? `--runtime ${RUNTIME_UNDER_TEST},qemu` : "";
     const cluster = new Cluster({ dir, env, flags: `${where} ${runtimes} ${flags}`, url: `http://127.0.0.1:${port}` });
     try {
       await prepare?.(dir);

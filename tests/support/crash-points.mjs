@@ -1,5 +1,5 @@
 // Loaded into a node agent, to kill it just before the Nth step that changes something: a rename, a link, a removal, a
-// write to a cgroup's freezer, a command to QEMU, or a program that it has started. SIGWINCH makes it read N from a file.
+// write to a cgroup's freezer, a command to a VMM, or a program that it has started. SIGWINCH makes it read N from a file.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { Socket } from "node:net";
@@ -27,6 +27,10 @@ if (process.env.KILNBOX_SERVICE === "node-1") {
   for (const name of ["rename", "link", "rm"]) watch(fs.promises, name, /./);
   watch(fs, "renameSync", /./);
   watch(fs.promises, "writeFile", /\/freezer\/|cgroup\.freeze/);
-  watch(Socket.prototype, "write", /"execute":"(?!qmp_|query-)|^\{"id":\d+,"(launch|run)"(?!.*list chain)/);
+  watch(
+    Socket.prototype,
+    "write",
+    /"execute":"(?!qmp_|query-|x-debug)|^(PUT|PATCH) \/(vm|snapshot|api)|^\{"id":\d+,"(launch|run)"(?!.*list chain)/,
+  );
   syncBuiltinESMExports();
 }

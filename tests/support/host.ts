@@ -8,11 +8,25 @@ import { fileURLToPath } from "node:url";
 
 export const TOP = fileURLToPath(new URL("../..", import.meta.url));
 
-/** The `gvisor` project runs the cluster suites again, on a cluster that prefers another runtime. */
+/** The `gvisor` and `kvm-vmm` projects run the cluster suites again, on a cluster that prefers another runtime. */
 export const RUNTIME_UNDER_TEST = process.env.KILNBOX_TEST_RUNTIME;
 
 /** Whether the cluster under test is on an emulated host with real KVM, and not on this one. */
 export const NESTED = Boolean(process.env.KILNBOX_TEST_KVM_HOST);
+
+/** The operator's VMMs that the tests were given, by runtime, each with its path on this machine. */
+export const VMM_PROGRAMS = Object.fromEntries(
+  [
+    ["firecracker", process.env.KILNBOX_TEST_FIRECRACKER],
+    ["cloud-hypervisor", process.env.KILNBOX_TEST_CLOUD_HYPERVISOR],
+  ].filter(([, path]) => path),
+);
+export const nestedPathOf = (name) => `/srv/vmms/${name}`;
+
+/** Under another runtime than the default, QEMU is there too: for what only a microVM can do, and to exchange disks with. */
+export const RUNTIMES_OFFERED = RUNTIME_UNDER_TEST && [
+  ...new Set([RUNTIME_UNDER_TEST, ...Object.keys(VMM_PROGRAMS), "qemu"]),
+];
 export const SCRIPT_PORT = 7000;
 
 export const CHECKOUT = NESTED ? "/srv/kilnbox" : TOP;

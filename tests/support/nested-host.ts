@@ -3,16 +3,19 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { quote, run, SCRIPT_PORT, TOP, tryOnHost } from "./host.ts";
+import { quote, run, SCRIPT_PORT, TOP, tryOnHost, VMM_PROGRAMS } from "./host.ts";
 
 /** infra/test.sh looks for these words. */
 const EMULATOR_DIED = "The emulated host died by itself";
 const BOOT_TIMEOUT_MS = 5 * 60_000;
 
 /** A disk with the built package and the assets that set-up made, so that the host needs no network. */
-async function makePayload(work, cache, assets) {
+async function makePayload(work, cache, assets, { wholeCheckout }) {
   const script = `set -e
-    mkdir -p tree/kilnbox tree/cache
+    mkdir -p tree/kilnbox tree/cache tree/vmms
+    ${Object.entries(VMM_PROGRAMS)
+      .map(([name, path]) => `cp ${quote(path)} tree/vmms/${name}`)
+      .join("\n")}
     (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,guest,jail} tests/support/*.mjs \
       node_modules/{libsql,@libsql,@neon-rs,detect-libc} ${quote(work)}/tree/kilnbox)
     (cd ${quote(cache)} && cp -al --parents refs/{runtime,kernel,base-image,programs}-* \
@@ -20,6 +23,8 @@ async function makePayload(work, cache, assets) {
     # The host's own Node is too old, and it has no network to fetch one from.
     (cd ${quote(cache)} && for ref in refs/node-*; do
       cp -aln --parents "$ref" "node/$(basename "$(readlink "$ref")")" ${quote(work)}/tree/cache; done)
+    ${wholeCheckout ? `tar -C ${quote(TOP)} --exclude=.git -c . | tar -x -C tree/kilnbox` : ""}
+    ${process.env.KILNBOX_TEST_DOCKER ? `(cd ${quote(cache)} && cp -al --parents refs/docker-* docker ${quote(work)}/tree/cache)` : ""}
     mkfs.ext4 -q -E lazy_journal_init=1 -d tree payload.ext4 40G
     rm -r tree`;
   const { code, stderr } = await run(["bash", "-c", script], { cwd: work });
@@ -30,11 +35,11 @@ async function makePayload(work, cache, assets) {
  * Boots the emulated host, with these ports forwarded from loopback, and returns how to stop it. Only with `reachesOut` can it
  * reach anything: what is in the tests' own network namespace. Unless it `reboots`, a reset ends it, so that a crash is seen.
  */
-export async function bootNestedHost(ports, { reachesOut, reboots } = {}) {
+export async function bootNestedHost(ports, { reachesOut, reboots, wholeCheckout } = {}) {
   const [cache, ...assets] = process.env.KILNBOX_TEST_ASSETS.split("\n");
   const image = process.env.KILNBOX_TEST_KVM_HOST;
   const work = mkdtempSync(join(cache, "nested-"));
-  await makePayload(work, cache, assets);
+  await makePayload(work, cache, assets, { wholeCheckout });
 
   const usr = join(assets[0], "usr");
   const libraries = `${usr}/lib/x86_64-linux-gnu`;
