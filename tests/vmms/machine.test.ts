@@ -84,7 +84,7 @@ test("a guest that was booted from its disk keeps its memory through a snapshot 
 describe("a disk has one format", () => {
   test("a snapshot's disk boots on every other VMM, and its memory on none", async () => {
     await using box = await create();
-    await sh(box, "echo kept >note");
+    await sh(box, "echo kept >note; sync");
     const { id } = await box.snapshot();
     for (const runtime of others) {
       await expect(create({ fromSnapshot: id, runtime })).rejects.toThrow(refusal("placement_unmet", "memory: false"));

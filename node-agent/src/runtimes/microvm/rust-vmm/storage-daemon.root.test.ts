@@ -72,6 +72,8 @@ const READ = "head -c 64M /vm/disk | tr -d '\\0'";
 
 test("what was synced is in the layers after a kill, through more saves than a chain has room for", async () => {
   const { slot, sh, disk } = await start();
+  // So that merges end while a request is being served.
+  const busy = sh(`while ${write(100)}; do :; done`);
   let [wanted, longest] = ["", 0];
   for (let number = 0; number < 2 * MAX_LAYERS; number++) {
     expect(await sh(write(number))).toBe("");
@@ -87,6 +89,7 @@ test("what was synced is in the layers after a kill, through more saves than a c
   await sh(write(63));
   const from = { dir: `${dir}/saved`, layers: await disk.settle() };
   await slot.cgroup.kill();
+  await busy;
   mkdirSync(from.dir);
   await disk.sealInto(from.dir, from.layers);
   expect(await (await start({ from })).sh(READ)).toBe(`${wanted}63,`);

@@ -63,10 +63,14 @@ export async function serveDisks(
     "node-name": device,
     mountpoint: `/dev/fd/${FIRST_EXPORT_FD + index}`,
     "allow-other": "off",
+    // On the main thread, a merge could end while a request is being served, and then wait for that request for ever.
+    iothread: "requests",
+    "fixed-iothread": true,
     writable,
   }));
   const argv = [
     "/usr/bin/qemu-storage-daemon",
+    ...["--object", "iothread,id=requests,poll-max-ns=0"],
     ...["--object", JSON.stringify({ "qom-type": "throttle-group", id: "disks", limits })],
     ...[...(joinsImage ? [imageNode(machine)] : []), ...nodes].flatMap((node) => ["--blockdev", JSON.stringify(node)]),
     ...exports.flatMap((each) => ["--export", JSON.stringify(each)]),
