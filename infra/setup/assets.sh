@@ -253,11 +253,18 @@ install_wheels() {
 
 # provide_image NAME: prints the folder of an image that is built on first use.
 provide_image() {
-  local base
+  local base name names=("$1") inputs=("$top/infra/recipes/base-image.sh")
+  if [[ $1 == desktop ]]; then names=(browser desktop); fi
+  if [[ ${names[0]} == browser ]]; then
+    mapfile -t -O 1 inputs < <(find "$top/node-agent/desktop" -type f ! -name '*.pyc' | LC_ALL=C sort)
+    inputs+=("$top/infra/recipes/browser.sh")
+  fi
   recipe base-image "Building the base image"
-  # shellcheck disable=SC2034 # The recipe reads it.
-  base=$made
-  recipe "$1" "Building the $1 image" "$top/infra/recipes/base-image.sh"
+  for name in "${names[@]}"; do
+    # shellcheck disable=SC2034 # The recipe reads it.
+    base=$made
+    recipe "$name" "Building the $name image" "${inputs[@]}"
+  done
   echo "$made"
 }
 
@@ -268,7 +275,7 @@ provide_updates() {
   update_stamp=$(mktemp)
   trap 'rm -f "$update_stamp"' EXIT
   provide_assets >/dev/null
-  for image in code-interpreter docker builder; do
+  for image in code-interpreter docker builder browser desktop; do
     if compgen -G "$cache/refs/$image-*" >/dev/null; then provide_image "$image" >/dev/null; fi
   done
   if compgen -G "$cache/refs/node-*" >/dev/null; then

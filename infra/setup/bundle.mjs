@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { bundleForBrowser } from "./browser-bundle.mjs";
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
 const next = "dist.next";
@@ -14,8 +15,11 @@ writeFileSync(`${next}/stamp`, "");
 const rawText = {
   name: "raw-text",
   setup(bundler) {
-    bundler.onLoad({ filter: /\.(sh|py|cjs|lua|R)$/ }, ({ path, suffix }) =>
+    bundler.onLoad({ filter: /\.(sh|py|cjs|lua|R|html)$/ }, ({ path, suffix }) =>
       suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
+    );
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path, suffix }) =>
+      suffix === "?browser" ? { contents: await bundleForBrowser(path), loader: "text" } : undefined,
     );
   },
 };

@@ -4,3 +4,10 @@ declare module "*?raw" {
   // biome-ignore lint/style/noDefaultExport: That is the form which the bundlers give it.
   export default text;
 }
+
+/** See browser-bundle.mjs. */
+declare module "*?browser" {
+  const script: string;
+  // biome-ignore lint/style/noDefaultExport: That is the form which the bundler gives it.
+  export default script;
+}

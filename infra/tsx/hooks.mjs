@@ -1,10 +1,13 @@
 // Node's module hooks, for what infra/setup/bundle.mjs does and tsx doesn't.
 import { readFile } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { bundleForBrowser } from "../setup/browser-bundle.mjs";
 
+const AS_TEXT = /\?(raw|browser)$/;
 const TOP = new URL("../..", import.meta.url).href;
 
 export async function resolve(specifier, context, next) {
-  if (specifier.endsWith("?raw")) return { url: new URL(specifier, context.parentURL).href, shortCircuit: true };
+  if (AS_TEXT.test(specifier)) return { url: new URL(specifier, context.parentURL).href, shortCircuit: true };
   // This condition picks the SDK's source instead of its build.
   const conditions = ["kilnbox-source", ...context.conditions];
   // A script outside the checkout may import the checkout's packages.
@@ -14,7 +17,7 @@ export async function resolve(specifier, context, next) {
 }
 
 export async function load(url, context, next) {
-  if (!url.endsWith("?raw")) return next(url, context);
-  const text = await readFile(new URL(url), "utf8");
+  if (!AS_TEXT.test(url)) return next(url, context);
+  const text = await (url.endsWith("?raw") ? readFile(new URL(url), "utf8") : bundleForBrowser(fileURLToPath(url)));
   return { format: "module", source: `export default ${JSON.stringify(text)};`, shortCircuit: true };
 }
