@@ -24,6 +24,8 @@ export interface BenchOptions {
   ): Promise<BenchCluster>;
   /** The path of the runsc that a cluster gets. */
   runsc(): Promise<string>;
+  /** The folder in which Playwright and E2B's desktop client are installed. */
+  desktopClients(): Promise<string>;
   say(message: string): void;
   signal: AbortSignal;
 }

@@ -3,6 +3,7 @@ import { rememberedKvm } from "@kilnbox/node-agent/host";
 import type { BenchOptions, RuntimeList } from "./bench-cluster.ts";
 import { benchBuilds } from "./build-bench.ts";
 import { benchCycles, benchDensity } from "./density-bench.ts";
+import { benchDesktops } from "./desktop/desktop-bench.ts";
 import { benchGvisor } from "./gvisor-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
@@ -35,8 +36,8 @@ const PARTS = {
   density: benchDensity,
   cycles: benchCycles,
 };
-/** `build` has no baseline but another release. */
-export type BenchPart = keyof typeof PARTS | "build";
+/** These two run only when they are asked for. `build` has no baseline but another release, and `desktop` needs a browser. */
+export type BenchPart = keyof typeof PARTS | "build" | "desktop";
 
 export async function runBench(
   options: BenchOptions,
@@ -44,6 +45,7 @@ export async function runBench(
 ): Promise<BenchReport> {
   const rows: Row[] = [];
   if (runtimes) rows.push(...(await benchRuntimes(options, runtimes)));
+  else if (only === "desktop") rows.push(...(await benchDesktops(options)));
   else if (against) {
     if (only !== "build") rows.push(...(await benchAgainstRelease(options, against)));
     if (only !== "start") rows.push(...(await benchBuilds(options, against)));

@@ -1,7 +1,7 @@
 export interface Row {
   name: string;
   value: number;
-  unit: "ms" | "MiB" | "requests/s" | "MiB/s" | "count";
+  unit: "ms" | "MiB" | "requests/s" | "MiB/s" | "frames/s" | "% of a core" | "count";
   baseline?: string;
   ratio?: number;
   /** The most that the ratio may be, or the value if there is no baseline. */

@@ -7,13 +7,23 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-const maxListedPorts = 1024
+const (
+	maxListedPorts  = 1024
+	socketTimeout   = 10 * time.Second
+	smallPieceBytes = 16 << 10
+)
+
+type connection interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
 
 type listener struct {
 	Port    uint16     `json:"port"`
@@ -21,8 +31,26 @@ type listener struct {
 }
 
 type portRequest struct {
-	Port      uint16
+	Port uint16
+	// A Unix socket to dial, in place of the port.
+	Path      string
 	TimeoutMs int64
+	// After a small piece of the server's output, wait this long for more to gather.
+	GatherMs int64
+}
+
+// gathering is for a server that writes a little at a time. Each piece costs a message at every hop to the client.
+type gathering struct {
+	io.Writer
+	wait time.Duration
+}
+
+func (g gathering) Write(data []byte) (int, error) {
+	written, err := g.Writer.Write(data)
+	if len(data) < smallPieceBytes {
+		time.Sleep(g.wait)
+	}
+	return written, err
 }
 
 // listeners reads the kernel's tables, in which an address is hex, in 32-bit words of the machine's byte order.
@@ -66,7 +94,7 @@ func listPorts(st *stream, request portRequest) error {
 }
 
 // connectLocally reaches a listener at whichever of the guest's own addresses it has.
-func connectLocally(st *stream, port uint16) (*net.TCPConn, error) {
+func connectLocally(st *stream, port uint16) (connection, error) {
 	try := func(address netip.Addr) *net.TCPConn {
 		conn, _ := (&net.Dialer{KeepAlive: -1}).DialContext(st.ctx, "tcp", netip.AddrPortFrom(address, port).String())
 		tcp, _ := conn.(*net.TCPConn)
@@ -87,9 +115,34 @@ func connectLocally(st *stream, port uint16) (*net.TCPConn, error) {
 	return nil, faultf("port_closed", "Nothing in the sandbox listens on port %d. Start the server, or wait for it.", port)
 }
 
+// connectToSocket waits a while for a server that is starting again. Without the socket's folder, there never was one.
+func connectToSocket(st *stream, path string) (connection, error) {
+	for deadline := time.Now().Add(socketTimeout); time.Now().Before(deadline); {
+		if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path}); err == nil {
+			return conn, nil
+		}
+		if _, err := os.Stat(filepath.Dir(path)); err != nil {
+			return nil, err
+		}
+		select {
+		case <-st.ctx.Done():
+			return nil, st.ctx.Err()
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return nil, faultf("port_closed", "Nothing in the sandbox listens at %s.", path)
+}
+
+func connect(st *stream, request portRequest) (connection, error) {
+	if request.Path != "" {
+		return connectToSocket(st, request.Path)
+	}
+	return connectLocally(st, request.Port)
+}
+
 // dial sends a message once it is connected, then data, then another message when the server has no more.
 func dial(st *stream, request portRequest) error {
-	conn, err := connectLocally(st, request.Port)
+	conn, err := connect(st, request)
 	if err != nil {
 		return err
 	}
@@ -109,7 +162,7 @@ func dial(st *stream, request portRequest) error {
 	if err := say(); err != nil {
 		return err
 	}
-	if _, err := io.Copy(st, conn); err != nil {
+	if _, err := io.Copy(gathering{st, time.Duration(request.GatherMs) * time.Millisecond}, conn); err != nil {
 		return faultf("bad_gateway", "The server on port %d cut the connection. See its output.", request.Port)
 	}
 	if err := say(); err != nil {

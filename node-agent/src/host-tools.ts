@@ -2,6 +2,7 @@
 
 export { examineHost } from "./doctor/examine.ts";
 export { examineVmms } from "./doctor/vmms.ts";
+export { GUEST } from "./guest-client/guest-network.ts";
 export { Assets } from "./host/assets.ts";
 export { tscKhz } from "./host/cpu.ts";
 export { tryLock } from "./host/file-lock.ts";

@@ -16,7 +16,7 @@ import {
   requireFittingPrograms,
   runtimeFlagsIn,
 } from "./runtime-flags.ts";
-import { provideAssets, provideImage, provideRunsc } from "./setup.ts";
+import { provideAssets, provideDesktopClients, provideImage, provideRunsc } from "./setup.ts";
 import { print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags extends RuntimeFlags {
@@ -91,8 +91,13 @@ export async function bench({ samples, only, against, json, isolated, ...flags }
   if (against && only !== "start") await provideImage("builder");
   if (!against && !runtimes && (only ?? "work") === "work") await provideImage("code-interpreter");
   const runsc = async (): Promise<string> => join(await provideRunsc(), "runsc");
-  if (runtimes ? runtimes.includes("gvisor") && !programs.runsc : !against && (only ?? "gvisor") === "gvisor")
+  if (
+    runtimes
+      ? runtimes.includes("gvisor") && !programs.runsc
+      : !against && ["gvisor", "desktop", undefined].includes(only)
+  )
     await runsc();
+  if (only === "desktop") await Promise.all([provideImage("desktop"), provideDesktopClients()]);
   if (!isolated) return isolate();
 
   const report = await runBench(
@@ -101,6 +106,7 @@ export async function bench({ samples, only, against, json, isolated, ...flags }
       samples,
       startCluster: (pools, options) => startCluster(pools, options, programs),
       runsc,
+      desktopClients: provideDesktopClients,
       say,
       signal: interruption(),
     },

@@ -4,6 +4,7 @@ import { Command, CommanderError } from "commander";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
 import { addCopyCommand } from "./commands/cp.ts";
+import { addDesktopCommands } from "./commands/desktop.ts";
 import { addEventCommands } from "./commands/events.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addFirewallCommands } from "./commands/firewall.ts";
@@ -52,6 +53,7 @@ for (const add of [
   addGitCommands,
   addUrlCommands,
   addPortCommands,
+  addDesktopCommands,
   addFirewallCommands,
   addSecretCommands,
   addMcpCommand,

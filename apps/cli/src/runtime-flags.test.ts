@@ -8,7 +8,11 @@ test("a list of runtimes keeps its order, and names nothing else", () => {
 
 test("with no list, a node prefers the VMMs that it is given, and keeps QEMU", () => {
   expect(wantedRuntimes({})).toEqual(["qemu"]);
-  expect(wantedRuntimes({ cloudHypervisor: "/c", firecracker: "/f" })).toEqual(["firecracker", "cloud-hypervisor", "qemu"]);
+  expect(wantedRuntimes({ cloudHypervisor: "/c", firecracker: "/f" })).toEqual([
+    "firecracker",
+    "cloud-hypervisor",
+    "qemu",
+  ]);
 });
 
 test("a program that nothing would use is refused, and so is a VMM that has none", () => {

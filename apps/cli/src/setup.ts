@@ -34,3 +34,8 @@ export async function provideRunsc(): Promise<string> {
   const [dir = ""] = await provide("runsc");
   return dir;
 }
+
+export async function provideDesktopClients(): Promise<string> {
+  const [dir = ""] = await provide("desktop-clients");
+  return dir;
+}

@@ -5,6 +5,7 @@ import { Command } from "@kilnbox/proto";
 import type { Guest } from "../guest-client/guest.ts";
 import type { Image } from "../host/image-files.ts";
 import AWAIT_SYSTEMD from "./await-systemd.sh?raw";
+import { startDesktop } from "./desktop.ts";
 
 /** The id of the start command's process, by which its output can be read. */
 const START = "start";
@@ -12,9 +13,12 @@ const LOOK_EVERY_MS = 200;
 const SHOWN_BYTES = 1500;
 const NEVER = new AbortController().signal;
 
-/** Waits for the image's init if it has been booted, runs its start command, and waits until that is ready. */
+export const startsPrograms = ({ start, desktop }: Image): boolean => start !== undefined || desktop === true;
+
+/** Waits for the image's init if it has been booted, starts its desktop, runs its start command, and waits until that is ready. */
 export async function startPrograms(guest: Guest, image: Image, { init }: { init: boolean }): Promise<void> {
   if (init && image.init) await awaitSystemd(guest, image);
+  if (image.desktop) await startDesktop(guest, image);
   const { start, user, workdir, env } = image;
   if (!start) return;
   const cwd = start.cwd ?? workdir;

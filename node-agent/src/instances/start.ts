@@ -3,7 +3,9 @@ import { Undo } from "@kilnbox/errors/undo";
 import { type Mount, type SandboxSpec, TIERS } from "@kilnbox/model";
 import { Channel } from "../guest-client/channel.ts";
 import { Guest, type Identity, newIdentity } from "../guest-client/guest.ts";
-import { startPrograms } from "../images/image-programs.ts";
+import { trustInBrowser } from "../images/desktop.ts";
+import { startPrograms, startsPrograms } from "../images/image-programs.ts";
+import { CERTIFICATE_FILE } from "../network/egress/authority.ts";
 import { basisOf, type Created } from "../runtimes/runtime.ts";
 import type { Slot } from "../slots/slots.ts";
 import { pinnedIn } from "../storage/manifest.ts";
@@ -36,7 +38,7 @@ export async function startInstance(services: StartServices, plan: StartPlan, ow
   const memory = source.kind === "saved" ? source.manifest.memory : undefined;
   const programsRunning = source.kind === "template" ? source.template.programsRunning : memory !== undefined;
   // An image's own programs get ready with no network, and a warm copy of a tenant's guest has no policy yet.
-  const suspended = source.kind === "template" ? programsRunning || image.start !== undefined : !owner;
+  const suspended = source.kind === "template" ? programsRunning || startsPrograms(image) : !owner;
 
   using _pinned = host.pins.hold(pinnedIn(basisOf(source)));
   using _place = owner && (await queue.enter(owner.spec.orgId, closing));
@@ -129,14 +131,16 @@ async function runGuest(
 /** Saved memory has its volumes mounted. A sandbox that keeps its identity and is no copy already trusts the proxy. */
 async function furnish(
   { authority, images }: StartServices,
-  { guest, memory }: NewInstance,
+  { guest, memory, image }: NewInstance,
   owner: Owner,
 ): Promise<void> {
   const { spec, identity, env } = owner;
   const withLayers = async (mount: Mount): Promise<Mount & { layers?: number[] }> =>
     mount.image ? { ...mount, layers: (await images.get(mount.image)).layerBytes } : mount;
   if (!memory) await guest.mount(await Promise.all(spec.volumes.map(withLayers)));
-  if (spec.secrets.length > 0 && (env || !identity)) await authority.installIn(guest);
+  if (spec.secrets.length === 0 || (identity && !env)) return;
+  await authority.installIn(guest);
+  if (image.desktop) await trustInBrowser(guest, image, CERTIFICATE_FILE);
 }
 
 async function startImagePrograms({ guest, image, runtime }: NewInstance, { source }: StartPlan): Promise<void> {

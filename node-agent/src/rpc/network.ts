@@ -1,10 +1,18 @@
-import { canonicalRules } from "@kilnbox/model";
+import { canonicalRules, DesktopSocket } from "@kilnbox/model";
 import type { NodeHandlers } from "@kilnbox/transport";
 import { enter } from "../sandboxes/enter.ts";
 import type { Sandboxes } from "../sandboxes/sandboxes.ts";
 import { setEgress, setPublic } from "../sandboxes/settings.ts";
 import { slotOf } from "../sandboxes/state.ts";
 import { acrossPauses, openSession, required } from "./session.ts";
+
+/** The VNC server writes a frame in pieces of 1 KB. */
+const VIEW_GATHER_MS = 4;
+
+const desktopSocket = (name: string): { path: string; gatherMs: number } => ({
+  path: `/run/kilnbox-desktop/${DesktopSocket.parse(name)}`,
+  gatherMs: name === "control" ? 0 : VIEW_GATHER_MS,
+});
 
 export function networkHandlers(
   sandboxes: Sandboxes,
@@ -13,13 +21,14 @@ export function networkHandlers(
     async *dial(requests, { signal, trace }) {
       const input = requests[Symbol.asyncIterator]();
       const first = await input.next();
-      const { sandbox: ref, port, passive } = required(first.done ? undefined : first.value);
+      const { sandbox: ref, port, socket, passive } = required(first.done ? undefined : first.value);
       const sandbox = await sandboxes.get(required(ref));
       // A connection that is merely open keeps nothing awake. Its traffic does.
       const onTraffic = passive ? (): void => {} : (): void => sandbox.activity.touch();
       onTraffic();
       const guest = await enter(sandbox, (running) => running, trace, { wake: !passive });
-      yield* guest.ports.dial(port, input, signal, onTraffic);
+      const to = socket === undefined ? { port } : desktopSocket(socket);
+      yield* guest.ports.dial(to, input, signal, onTraffic);
     },
     async listPorts({ sandbox, waitFor, timeoutMs }, call) {
       using box = await openSession(sandboxes, sandbox, call, { kind: waitFor ? "watch" : "call" });

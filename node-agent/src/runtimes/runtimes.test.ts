@@ -19,7 +19,11 @@ const namesOf = async (...args) => (await offering(...args)).offered.map(({ name
 
 test("`auto` is a VMM under KVM, and else gVisor before any emulated VMM", async () => {
   expect(await namesOf({ qemu: "kvm" }, "auto")).toEqual(["qemu"]);
-  expect(await namesOf({ qemu: "kvm", "cloud-hypervisor": "kvm", firecracker: "kvm" }, "auto")).toEqual(["firecracker", "cloud-hypervisor", "qemu"]);
+  expect(await namesOf({ qemu: "kvm", "cloud-hypervisor": "kvm", firecracker: "kvm" }, "auto")).toEqual([
+    "firecracker",
+    "cloud-hypervisor",
+    "qemu",
+  ]);
   expect(await namesOf({ qemu: "emulated", gvisor: "native" }, "auto")).toEqual(["gvisor", "qemu"]);
   expect(await namesOf({ gvisor: "native" }, "auto")).toEqual(["gvisor"]);
   await expect(namesOf({ qemu: "emulated" }, "auto")).rejects.toThrow("no gvisor");

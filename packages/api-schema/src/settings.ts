@@ -1,6 +1,7 @@
 import { DEFAULTS, Isolation, LIMITS, Lifecycle, RuntimeName, Shape, TimerMs } from "@kilnbox/model";
 import { z } from "zod";
 import { Env, Metadata, MetadataPatch, Name, text } from "./common.ts";
+import { ScreenSize } from "./desktop.ts";
 import { Mounts } from "./volume.ts";
 
 const LifecyclePatch = z
@@ -79,6 +80,7 @@ export const CreateRequest = SandboxSettings.extend({
   nestedVirtualization: z.boolean().optional().meta({
     description: "Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet.",
   }),
+  desktop: ScreenSize.optional().meta({ description: "For an image with a desktop. 1280 by 800 by default." }),
   placement: z
     .strictObject({ region: Name.optional(), labels: Metadata.optional(), requireKvm: z.boolean().optional() })
     .optional(),

@@ -1,19 +1,28 @@
+import type { ScreenSize } from "@kilnbox/api-schema/desktop";
 import type { CreateRequest } from "@kilnbox/api-schema/settings";
 import type { Entry } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
 import type { Volume } from "@kilnbox/fleet";
-import { hasEnded, isWeaker, type MicrovmNeed, type Mount, microvmNeed, runtimeOf } from "@kilnbox/model";
+import { hasEnded, isWeaker, LIMITS, type MicrovmNeed, type Mount, microvmNeed, runtimeOf } from "@kilnbox/model";
 import type { Tenant } from "./caller.ts";
+import { type DeleteServices, deleteSandbox } from "./delete-sandbox.ts";
 import { findSnapshot, savedFor, sourceOf } from "./find-snapshot.ts";
 import { describeImage } from "./images.ts";
 import { type LaunchServices, launch } from "./launch.ts";
 import { answered } from "./locate.ts";
 import { requireSecrets } from "./secrets.ts";
 import type { Services } from "./services.ts";
+import { resizeScreen } from "./session/desktop.ts";
+import { noDesktop } from "./session/desktop-call.ts";
+import type { SessionServices } from "./session/session.ts";
 import { type Extras, envWithId, specFor } from "./specs.ts";
 import { attachVolumes, mountsFor, type VolumeServices } from "./volumes.ts";
 
-export type CreateServices = LaunchServices & VolumeServices & Pick<Services, "images" | "secrets" | "origins">;
+export type CreateServices = LaunchServices &
+  VolumeServices &
+  SessionServices &
+  DeleteServices &
+  Pick<Services, "images" | "secrets" | "origins">;
 
 /** What a request's names stand for. */
 export interface Resolved {
@@ -27,6 +36,7 @@ export interface Resolved {
 async function resolve(services: CreateServices, caller: Tenant, request: CreateRequest): Promise<Resolved> {
   const { image, fromSnapshot, volumes = [] } = request;
   const found = image && !fromSnapshot ? await describeImage(services, caller.org.id, image) : undefined;
+  if (request.desktop && found && !found.config.desktop) throw noDesktop();
   return {
     image: found?.reference ?? image,
     need: microvmNeed({ image: found?.config }),
@@ -77,7 +87,21 @@ async function create(
         ).status;
       }),
   });
-  return { entry: answered(entries[0]), created: !joined };
+  const entry = answered(entries[0]);
+  if (request.desktop && !(joined && joinName)) await sizeDesktop(services, caller, entry, request.desktop);
+  return { entry, created: !joined };
+}
+
+/** A pool's desktops have the default size, so another is set afterwards. If that fails, the create does. */
+async function sizeDesktop(services: CreateServices, caller: Tenant, entry: Entry, size: ScreenSize): Promise<void> {
+  try {
+    // A caller who has left may repeat the request, and is then given this sandbox.
+    const staying = { ...caller, signal: AbortSignal.timeout(LIMITS.maxStartTimeoutMs) };
+    await resizeScreen({ services, caller: staying, sandboxId: entry.spec.id }, size);
+  } catch (error) {
+    await deleteSandbox(services, caller, entry);
+    throw error;
+  }
 }
 
 export async function createSandbox(

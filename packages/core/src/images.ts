@@ -29,9 +29,10 @@ export async function describeImage(
   name: string,
 ): Promise<{ reference: string; config: ImageConfig }> {
   const plain = withoutLatest(name);
-  if (isNodesOwn(plain)) return { reference: plain, config: builtInConfig(plain) };
-  const image = await findImage(services, orgId, name);
-  return { reference: referenceTo(image), config: image.config };
+  const image = isNodesOwn(plain) ? undefined : await services.images.find(orgId, plain);
+  if (image) return { reference: referenceTo(image), config: image.config };
+  if (isNodesOwn(plain) || BUILT_IN_IMAGES.includes(plain)) return { reference: plain, config: builtInConfig(plain) };
+  throw noSuchImage(name);
 }
 
 /** Gives an image all of these names or none. The transaction must hold the organization's lock. */

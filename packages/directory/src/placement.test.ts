@@ -49,7 +49,12 @@ test("nested virtualization is placed only on a runtime that offers it", async (
   await addNode("released");
   expect((await reserve(request)).code).toBe("placement_unmet");
   const offer = { version: "1", acceleration: "kvm" };
-  await addNode("nesting", { runtimes: [{ ...offer, name: "firecracker" }, { ...offer, name: "qemu", nestedVirtualization: true }] });
+  await addNode("nesting", {
+    runtimes: [
+      { ...offer, name: "firecracker" },
+      { ...offer, name: "qemu", nestedVirtualization: true },
+    ],
+  });
   expect((await reserve(request)).placements).toMatchObject([{ nodeId: "nesting", runtime: "qemu" }]);
 });
 

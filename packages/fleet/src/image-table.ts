@@ -1,6 +1,6 @@
 import type { Database } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
-import { ImageConfig, imageIdIn, imageNameIn, isNodesOwn, LIMITS } from "@kilnbox/model";
+import { BUILT_IN_IMAGES, ImageConfig, imageIdIn, imageNameIn, isNodesOwn, LIMITS } from "@kilnbox/model";
 
 /** In place of an organization's id, for the names that all may use. */
 export const PUBLISHED = "";
@@ -128,7 +128,7 @@ export class ImageTable {
     if (isNodesOwn(text)) return text;
     const [name = "", orgId = PUBLISHED] = text.split("/").reverse();
     const image = await this.find(orgId, name);
-    return image && referenceTo(image);
+    return image ? referenceTo(image) : BUILT_IN_IMAGES.find((each) => each === text);
   }
 
   /** Those that have had no name since then, and on which no other image rests. */

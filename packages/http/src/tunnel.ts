@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 
-const PING_EVERY_MS = 15_000;
+export const PING_EVERY_MS = 15_000;
 const END = JSON.stringify({ type: "end" });
 
 /**

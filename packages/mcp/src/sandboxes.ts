@@ -1,7 +1,7 @@
 import { type CallOptions, type ConnectionOptions, Sandbox, type SandboxSettings } from "@kilnbox/sdk";
-import type { ToolSandbox } from "@kilnbox/sdk/tools";
+import type { DesktopToolSandbox, ToolSandbox } from "@kilnbox/sdk/tools";
 
-export interface McpSandbox extends ToolSandbox {
+export interface McpSandbox extends ToolSandbox, DesktopToolSandbox {
   fork(options: CallOptions & { count: number }): Promise<{ id: string }[]>;
   kill(options: CallOptions): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { DAY_MS, VERSION } from "@kilnbox/model/limits";
-import { TOOLS, type Tool, type ToolOutput } from "@kilnbox/sdk/tools";
+import { DESKTOP_TOOLS, TOOLS, type Tool, type ToolOutput } from "@kilnbox/sdk/tools";
 import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import type { McpSandbox, McpSandboxes } from "./sandboxes.ts";
@@ -42,7 +42,9 @@ export function newServer(sandboxes: McpSandboxes): McpServer {
         image: z
           .string()
           .optional()
-          .describe("code-interpreter has numpy, pandas and matplotlib, and docker has Docker. The default is base."),
+          .describe(
+            "code-interpreter has numpy, pandas and matplotlib, docker has Docker, desktop has a screen with a terminal and Chromium, and browser has a screen with Chromium alone. The default is base.",
+          ),
         isolation: z
           .enum(["shared", "dedicated", "hardened"])
           .optional()
@@ -62,6 +64,7 @@ export function newServer(sandboxes: McpSandboxes): McpServer {
 
   for (const [name, { description, input, readOnly, run }] of Object.entries<Tool<never, McpSandbox>>({
     ...TOOLS,
+    ...DESKTOP_TOOLS,
     fork_sandbox: fork,
     delete_sandbox: remove,
   })) {

@@ -1,13 +1,17 @@
 import { z } from "zod";
 
+/** The first release let organizations use these names, so an organization's own image of that name comes first. */
+export const DESKTOP_IMAGES = ["desktop", "browser"];
+
 /** Every node can build these for itself. */
-export const BUILT_IN_IMAGES = ["base", "code-interpreter", "docker", "builder"];
+export const BUILT_IN_IMAGES = ["base", "code-interpreter", "docker", "builder", ...DESKTOP_IMAGES];
 
 /** What a load test's simulated nodes offer, so that no other sandbox lands on one. */
 export const SIMULATED_IMAGE = "simulated";
 
 /** Nodes know it by this name, which no organization's image may have. */
-export const isNodesOwn = (name: string): boolean => BUILT_IN_IMAGES.includes(name) || name === SIMULATED_IMAGE;
+export const isNodesOwn = (name: string): boolean =>
+  (BUILT_IN_IMAGES.includes(name) && !DESKTOP_IMAGES.includes(name)) || name === SIMULATED_IMAGE;
 
 /** An organization's image is known to nodes as NAME@ID. The id is of one build, and never names another. */
 export const imageIdIn = (image: string): string | undefined => /@([0-9a-f]{32})$/.exec(image)?.[1];
@@ -39,6 +43,8 @@ export const ImageConfig = z.object({
   /** If given, Python's default context is started ahead and runs this, which should leave no name behind. */
   kernel: z.string().optional(),
   start: StartCommand.optional(),
+  /** It has the programs in node-agent/desktop, which the node starts before `start`. */
+  desktop: z.boolean().optional(),
   /** What its sandboxes get in the E2B compatibility API, where a template has a size. */
   size: z.object({ cpu: z.number().optional(), memoryMb: z.int().optional() }).optional(),
   /** These three are for a microVM, and are explained in guest/boot_options.go. */
@@ -53,5 +59,12 @@ export const DEFAULT_ENV = { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/us
 /** What builds and placement must know of a built-in image, as its recipe has it. */
 export function builtInConfig(name: string): ImageConfig {
   const docker = { engines: true, init: "/sbin/init", plain: ["/var/lib/docker", "/var/lib/containerd"] };
-  return { format: 1, user: "root", env: DEFAULT_ENV, ...(name === "docker" && docker) };
+  const desktop = { env: { ...DEFAULT_ENV, DISPLAY: ":1", GTK_IM_MODULE: "gtk-im-context-none" }, desktop: true };
+  return {
+    format: 1,
+    user: "root",
+    env: DEFAULT_ENV,
+    ...(name === "docker" && docker),
+    ...(DESKTOP_IMAGES.includes(name) && desktop),
+  };
 }

@@ -1,4 +1,5 @@
 export * from "./checksum.ts";
+export * from "./desktop.ts";
 export * from "./egress-rule.ts";
 export * from "./ids.ts";
 export * from "./image.ts";

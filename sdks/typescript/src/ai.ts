@@ -1,6 +1,6 @@
 import type { Tool as AiTool } from "ai";
 import type { Sandbox } from "./sandbox.ts";
-import { TOOLS, type Tool, type ToolOutput } from "./tools.ts";
+import { DESKTOP_TOOLS, TOOLS, type Tool, type ToolOutput } from "./tools.ts";
 
 type SandboxTool = AiTool<Record<string, unknown>, ToolOutput>;
 
@@ -30,5 +30,11 @@ function bind(box: Sandbox, { description, input, run }: Tool): SandboxTool {
  */
 export function sandboxTools(box: Sandbox): Record<keyof typeof TOOLS, SandboxTool> {
   const entries = Object.entries(TOOLS).map(([name, tool]) => [name, bind(box, tool)]);
+  return Object.fromEntries(entries);
+}
+
+/** @example await generateText({ model, prompt, tools: { ...sandboxTools(box), ...desktopTools(box) } }); */
+export function desktopTools(box: Sandbox): Record<keyof typeof DESKTOP_TOOLS, SandboxTool> {
+  const entries = Object.entries(DESKTOP_TOOLS).map(([name, tool]) => [name, bind(box, tool)]);
   return Object.fromEntries(entries);
 }

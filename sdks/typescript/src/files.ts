@@ -30,7 +30,7 @@ export interface FileEvent {
   path: string;
 }
 
-const bodyOf = async (response: Response): Promise<ReadableStream<Uint8Array>> =>
+export const bodyOf = async (response: Response): Promise<ReadableStream<Uint8Array>> =>
   response.body ?? new Blob([]).stream();
 
 /** A relative path starts where commands do. */

@@ -1,6 +1,7 @@
 export { Account } from "./account.ts";
 export type * from "./account-types.ts";
 export { Admin } from "./admin.ts";
+export type * from "./browser.ts";
 export type {
   Chart,
   ChartAxis,
@@ -13,6 +14,7 @@ export type {
   RichResult,
 } from "./code.ts";
 export type * from "./commands.ts";
+export type * from "./desktop.ts";
 export { KilnboxError } from "./error.ts";
 export type * from "./files.ts";
 export type * from "./git.ts";
@@ -21,6 +23,7 @@ export type * from "./image-types.ts";
 export { BuildError, Images } from "./images.ts";
 export type { ListeningPort, Ports } from "./ports.ts";
 export type { OutputEvent, OutputOptions, Process } from "./process.ts";
+export type * from "./recordings.ts";
 export { Sandbox } from "./sandbox.ts";
 export { type SecretInfo, Secrets } from "./secrets.ts";
 export { Snapshots } from "./snapshots.ts";

@@ -1,5 +1,6 @@
 import { Account } from "./account.ts";
 import type { Usage, UsageAmounts, UsageFilter } from "./account-types.ts";
+import { Browser } from "./browser.ts";
 import { KilnboxError } from "./error.ts";
 import {
   type Call,
@@ -43,12 +44,14 @@ export class Sandbox extends Workspace implements AsyncDisposable {
   info: SandboxInfo;
   /** Lasts an hour from its creation, and is known only to the handle that made it. */
   readonly controlUrl: string | undefined;
+  readonly browser: Browser;
   readonly #http: Http;
 
   private constructor(http: Http, { controlUrl, ...info }: SandboxInfo & { controlUrl?: string }) {
     super(http, pathOf(info.id), info.id);
     this.info = info;
     this.controlUrl = controlUrl;
+    this.browser = new Browser(http, pathOf(info.id), this.files);
     this.#http = http;
   }
 

@@ -1,5 +1,6 @@
 import type { CodeResult, Language, RichResult } from "./code.ts";
 import type { CommandResult } from "./commands.ts";
+import type { Desktop } from "./desktop.ts";
 import type { CallOptions } from "./http.ts";
 
 /** The part of a `Sandbox` that the tools use. The gateway has its own, so that its MCP server runs the same tools. */
@@ -21,4 +22,8 @@ export interface ToolSandbox {
   };
   ports: { waitFor(port: number, options: CallOptions & { timeoutMs: number }): Promise<unknown> };
   previewUrl(port: number, options: CallOptions): Promise<{ url: string }>;
+}
+
+export interface DesktopToolSandbox {
+  desktop: Pick<Desktop, "act" | "url">;
 }

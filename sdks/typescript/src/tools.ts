@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { newDecoder, toBase64 } from "./base64.ts";
 import { KilnboxError } from "./error.ts";
-import type { Sandbox } from "./sandbox.ts";
-import type { ToolSandbox } from "./tool-sandbox.ts";
+import type { Tool, ToolOutput } from "./tool.ts";
+import type { DesktopToolSandbox, ToolSandbox } from "./tool-sandbox.ts";
 
-export type { ToolSandbox };
+export { DESKTOP_TOOLS } from "./desktop-tools.ts";
+export type { DesktopToolSandbox, Tool, ToolOutput, ToolSandbox };
 
 /** About 4,000 tokens. */
 export const MAX_TOOL_TEXT = 16_000;
@@ -12,19 +13,6 @@ const MAX_IMAGES = 4;
 const MAX_IMAGE_BYTES = 2 ** 20;
 const MAX_EDITED_BYTES = 8 * 2 ** 20;
 const IMAGE_TYPES: Record<string, string> = { png: "image/png", jpg: "image/jpeg", jpeg: "image/jpeg" };
-
-export interface ToolOutput {
-  text: string;
-  images?: { base64: string; mediaType: string }[];
-}
-
-/** What a model can do in a sandbox, for any framework. A failure is thrown, with words that a model can act on. */
-export interface Tool<Input = never, Box = Sandbox> {
-  description: string;
-  input: z.ZodObject;
-  readOnly?: true;
-  run(box: Box, input: Input, signal?: AbortSignal): Promise<ToolOutput>;
-}
 
 const tool = <Schema extends z.ZodObject>(
   definition: Tool<z.output<Schema>, ToolSandbox> & { input: Schema },

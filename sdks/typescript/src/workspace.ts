@@ -1,5 +1,6 @@
 import { type CodeOptions, type CodeResult, Contexts, runCode } from "./code.ts";
 import { Commands } from "./commands.ts";
+import { Desktop } from "./desktop.ts";
 import { Files } from "./files.ts";
 import { Git } from "./git.ts";
 import type { Http } from "./http.ts";
@@ -15,6 +16,7 @@ export class Workspace {
   readonly contexts: Contexts;
   readonly git: Git;
   readonly ports: Ports;
+  readonly desktop: Desktop;
   readonly #http: Http;
   readonly #path: string;
 
@@ -26,6 +28,7 @@ export class Workspace {
     this.contexts = new Contexts(http, path);
     this.git = new Git(http, path);
     this.ports = new Ports(http, path);
+    this.desktop = new Desktop(http, path);
     this.#http = http;
     this.#path = path;
   }

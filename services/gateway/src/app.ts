@@ -5,8 +5,11 @@ import { newId, VERSION } from "@kilnbox/model";
 import { addE2b } from "./api/e2b/index.ts";
 import { mcpRoutes } from "./api/mcp/routes.ts";
 import { auditRoutes } from "./api/rest/audit.ts";
+import { browserRoutes } from "./api/rest/browser.ts";
 import { buildRoutes } from "./api/rest/builds.ts";
 import { codeRoutes } from "./api/rest/code.ts";
+import { desktopRoutes } from "./api/rest/desktop.ts";
+import { desktopViewRoutes } from "./api/rest/desktop-view.ts";
 import { egressRoutes } from "./api/rest/egress.ts";
 import { eventRoutes } from "./api/rest/events.ts";
 import { fileTreeRoutes } from "./api/rest/file-tree.ts";
@@ -23,6 +26,7 @@ import { planRoutes } from "./api/rest/plans.ts";
 import { poolRoutes } from "./api/rest/pools.ts";
 import { portRoutes } from "./api/rest/ports.ts";
 import { processRoutes } from "./api/rest/processes.ts";
+import { recordingRoutes } from "./api/rest/recordings.ts";
 import { sandboxRoutes } from "./api/rest/sandboxes.ts";
 import { secretRoutes } from "./api/rest/secrets.ts";
 import { snapshotRoutes } from "./api/rest/snapshots.ts";
@@ -33,6 +37,7 @@ import { usageRoutes } from "./api/rest/usage.ts";
 import { volumeRoutes } from "./api/rest/volumes.ts";
 import { webhookRoutes } from "./api/rest/webhooks.ts";
 import type { Services } from "./api/services.ts";
+import { addViewer } from "./api/viewer.ts";
 import type { App } from "./http/context.ts";
 import { allowAnyOrigin, refuseOtherOrigins } from "./http/cors.ts";
 import { problemResponse } from "./http/problem.ts";
@@ -91,6 +96,10 @@ export function createApp(services: Services): App {
     codeRoutes,
     gitRoutes,
     portRoutes,
+    desktopRoutes,
+    recordingRoutes,
+    desktopViewRoutes,
+    browserRoutes,
     egressRoutes,
     secretRoutes,
     usageRoutes,
@@ -107,6 +116,7 @@ export function createApp(services: Services): App {
     mcpRoutes,
   ])
     add(routes, services);
+  addViewer(app, services);
   addE2b(app, routes, services);
 
   app.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });

@@ -270,6 +270,7 @@ test("every pattern in /openapi.json is a regular expression that means the same
     "a b",
     "é",
     "1:a",
+    "0,0,1,1",
     "1.5",
     "",
     "-",

@@ -37,6 +37,12 @@ const BY_SCOPE = {
     POST /v1/sandboxes/:id/git/pull /v1/sandboxes/:id/git/push
     GET /v1/sandboxes/:id/ports /v1/sandboxes/:id/ports/:port/socket
     POST /v1/sandboxes/:id/ports/:port/url
+    GET,PUT /v1/sandboxes/:id/desktop /v1/sandboxes/:id/desktop/clipboard
+    GET /v1/sandboxes/:id/desktop/screenshot /v1/sandboxes/:id/desktop/windows
+    POST /v1/sandboxes/:id/desktop/actions /v1/sandboxes/:id/desktop/windows/:windowId/focus
+    POST /v1/sandboxes/:id/desktop/url /v1/sandboxes/:id/browser /v1/sandboxes/:id/desktop/recordings/:recordingId/stop
+    GET,POST /v1/sandboxes/:id/desktop/recordings
+    GET,DELETE /v1/sandboxes/:id/desktop/recordings/:recordingId
     PUT,DELETE /v1/images/:name
     POST /v1/builds /v1/volumes
     PUT /v1/builds/:buildId/upload
@@ -66,6 +72,7 @@ const FOR_ANY_KEY = "GET /v1/info";
 /** These are public, or take a token of their own. So does every route under /v1/control/. */
 const WITHOUT_KEY = `
   GET /healthz /readyz /openapi.json /health
+  GET /v1/desktop-viewer.js /v1/desktop/:token /v1/desktop/:token/state /v1/desktop/:token/socket /v1/browser/:token
   POST /v1/join /execute /contexts/:contextId/restart
   GET,POST /files /contexts
   DELETE /contexts/:contextId

@@ -1,4 +1,5 @@
 import { Accounts } from "@kilnbox/core/accounts";
+import { BufferLimits } from "@kilnbox/core/buffer-limits";
 import type { ImageServices } from "@kilnbox/core/builds/make-image";
 import { RecentEntries } from "@kilnbox/core/recent";
 import { Keys, SecretStore } from "@kilnbox/database";
@@ -13,6 +14,7 @@ export interface WorkerServices extends ImageServices, Pick<Fleet, "db" | "build
 export function workerServices(fleet: Fleet, store: ObjectStore, secretKey: string): WorkerServices {
   return {
     ...fleet,
+    buffers: new BufferLimits(),
     store,
     accounts: new Accounts(fleet.db, fleet.directory),
     keys: new Keys(fleet.db),

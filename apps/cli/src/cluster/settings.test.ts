@@ -96,7 +96,10 @@ describe("a change that would strand data", () => {
     "nodes/1/generations/s1.1/manifest.json": { basis: { vmm: { acceleration: "kvm" } } },
   };
   const onQemu = { ...joined, "nodes/1/sandboxes/s1.json": { spec: { shape: { isolation: "dedicated" } } } };
-  const onFirecracker = { ...joined, "nodes/1/sandboxes/s1.json": { spec: { runtime: "firecracker", shape: { isolation: "dedicated" } } } };
+  const onFirecracker = {
+    ...joined,
+    "nodes/1/sandboxes/s1.json": { spec: { runtime: "firecracker", shape: { isolation: "dedicated" } } },
+  };
 
   test.each([
     ["gVisor alone, with a sandbox of the first release's", onQemu, {}, { runtime: ["gvisor"] }, ["--runtime"]],

@@ -21,6 +21,7 @@ const BENCH_PARTS = [
   "density",
   "cycles",
   "build",
+  "desktop",
 ];
 
 function upTo(most: number, unit: string, parse: (text: string) => number): (text: string) => number {

@@ -1,5 +1,5 @@
-import type { Isolation, SandboxSettings } from "@kilnbox/sdk";
-import { type Command, Option } from "commander";
+import type { Isolation, SandboxSettings, ScreenSize } from "@kilnbox/sdk";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { readEnvFile } from "../env-file.ts";
 import { commaSeparated, keyValue, listed, type Mounts, mount, positive, TIERS, variable } from "../flags.ts";
 
@@ -16,6 +16,7 @@ export interface SandboxFlags {
   metadata?: Record<string, string>;
   requireKvm?: boolean;
   nestedVirtualization?: boolean;
+  desktop?: ScreenSize;
   allow?: string[];
   secret?: string[];
   volume?: Mounts;
@@ -30,10 +31,19 @@ export const envFileOption = (): Option =>
 export const metadataOption = (description: string): Option =>
   new Option("--metadata <key=value>", description).argParser(keyValue);
 
+function screenSize(text: string): ScreenSize {
+  const [, width, height] = /^(\d+)x(\d+)$/i.exec(text) ?? [];
+  if (width && height) return { width: Number(width), height: Number(height) };
+  throw new InvalidArgumentError("Give it as WIDTHxHEIGHT, such as 1920x1080.");
+}
+
 export function withSandboxFlags(command: Command): Command {
   return command
     .option("--name <name>", "a name for the sandbox")
-    .option("--image <image>", "base (the default), code-interpreter, docker, or one of `kilnbox image ls`")
+    .option(
+      "--image <image>",
+      "base (the default), code-interpreter, docker, desktop, browser, or one of `kilnbox image ls`",
+    )
     .option("--from-snapshot <snapshot>", "start from this snapshot, and with its settings")
     .addOption(new Option("--isolation <tier>", "its tier (default: dedicated)").choices(TIERS))
     .option("--cpu <n>", "vCPUs, which may be a fraction (default: 1)", positive)
@@ -45,6 +55,7 @@ export function withSandboxFlags(command: Command): Command {
     .option("--allow <rule>", "a host or range that it may reach, and then nothing else", commaSeparated(listed))
     .option("--secret <name>", "a secret to add to its HTTPS requests", commaSeparated(listed))
     .option("-v, --volume <name:path[:ro]>", "mount a volume", mount)
+    .option("--desktop <WxH>", "the size of its screen, if its image has one (default: 1280x800)", screenSize)
     .option("--nested-virtualization", "give it /dev/kvm, where the operator allows that")
     .option("--require-kvm", "fail rather than be emulated");
 }
@@ -62,6 +73,7 @@ export function settingsFrom({
   metadata,
   requireKvm,
   nestedVirtualization,
+  desktop,
   allow,
   secret,
   volume,
@@ -80,6 +92,7 @@ export function settingsFrom({
     secrets: secret?.map((each) => ({ name: each })),
     volumes: volume,
     nestedVirtualization,
+    desktop,
     placement: { requireKvm },
   };
 }

@@ -1,10 +1,13 @@
 import type { SignedUrl } from "@kilnbox/sdk";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { durationMs, jsonOption, portNumber } from "../flags.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { onSandbox, sandboxFrom, type Where } from "./find.ts";
 
-function show(signed: SignedUrl, { json }: { json?: boolean }): void {
+export const ttlOption = (): Option =>
+  new Option("--ttl <duration>", "how long it lasts (default: 1h)").argParser(durationMs);
+
+export function showUrl(signed: SignedUrl, { json }: { json?: boolean }): void {
   if (json) printJson(signed);
   else {
     print(signed.url);
@@ -15,14 +18,14 @@ function show(signed: SignedUrl, { json }: { json?: boolean }): void {
 export function addUrlCommands(program: Command): void {
   const group = program.command("url").description("sign and revoke a sandbox's URLs");
   onSandbox(group, "control", "print a URL whose holder can work in this sandbox, and do nothing else")
-    .option("--ttl <duration>", "how long it lasts (default: 1h)", durationMs)
+    .addOption(ttlOption())
     .addOption(jsonOption())
     .action(async (sandbox: string, flags: Where & { ttl?: number; json?: boolean }) => {
-      show(await (await sandboxFrom(sandbox, flags)).createControlUrl({ ttlMs: flags.ttl }), flags);
+      showUrl(await (await sandboxFrom(sandbox, flags)).createControlUrl({ ttlMs: flags.ttl }), flags);
     });
   onSandbox(group, "preview", "print a signed URL for one of its ports", { isDefault: true })
     .argument("<port>", "the port in the sandbox", portNumber)
-    .option("--ttl <duration>", "how long it lasts (default: 1h)", durationMs)
+    .addOption(ttlOption())
     .option("--no-wake", "its traffic neither wakes the sandbox nor keeps it awake")
     .option("--host-header <host>", "the Host that the app sees")
     .addOption(jsonOption())
@@ -33,7 +36,7 @@ export function addUrlCommands(program: Command): void {
         flags: Where & { ttl?: number; wake: boolean; hostHeader?: string; json?: boolean },
       ) => {
         const { ttl: ttlMs, wake, hostHeader } = flags;
-        show(await (await sandboxFrom(sandbox, flags)).previewUrl(port, { ttlMs, wake, hostHeader }), flags);
+        showUrl(await (await sandboxFrom(sandbox, flags)).previewUrl(port, { ttlMs, wake, hostHeader }), flags);
       },
     );
   onSandbox(group, "public", "open a port's preview to anyone, and print its URL")

@@ -8,10 +8,14 @@ const LEAF_DAYS = 30;
 const REISSUE_MS = 86_400_000;
 const MAX_LEAVES = 1024;
 
-const OWN = "/usr/local/share/ca-certificates/kilnbox.crt";
+export const CERTIFICATE_FILE = "/usr/local/share/ca-certificates/kilnbox.crt";
 const BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
 /** For the programs that don't look at the system's bundle unless they are told to. */
-export const TRUST_VARIABLES = { NODE_EXTRA_CA_CERTS: OWN, SSL_CERT_FILE: BUNDLE, REQUESTS_CA_BUNDLE: BUNDLE };
+export const TRUST_VARIABLES = {
+  NODE_EXTRA_CA_CERTS: CERTIFICATE_FILE,
+  SSL_CERT_FILE: BUNDLE,
+  REQUESTS_CA_BUNDLE: BUNDLE,
+};
 
 /** The CA that only sandboxes with secrets trust. Its library is loaded on first use. */
 export class Authority {
@@ -25,7 +29,7 @@ export class Authority {
   }
 
   async installIn(guest: Guest): Promise<void> {
-    await guest.trust({ certificate: this.#own.cert, own: OWN, bundle: BUNDLE });
+    await guest.trust({ certificate: this.#own.cert, own: CERTIFICATE_FILE, bundle: BUNDLE });
   }
 
   async #issue(name: string): Promise<SecureContext> {

@@ -8,7 +8,7 @@ import { GUEST, NAMESERVER } from "../../guest-client/guest-network.ts";
 import { INTERPRETERS } from "../../guest-client/interpreters/interpreters.ts";
 import type { Image } from "../../host/image-files.ts";
 import { TRANSIENT } from "../../host/pins.ts";
-import { startPrograms } from "../../images/image-programs.ts";
+import { startPrograms, startsPrograms } from "../../images/image-programs.ts";
 import type { Hardware, Template } from "../runtime.ts";
 import { type BootTools, GuestFailure, withBooted } from "./boot.ts";
 import { type Machine, machineFor } from "./machine.ts";
@@ -19,7 +19,7 @@ export const [FIRST_BOOT_TIMEOUT_MS, BOOT_TIMEOUT_MS] = [120_000, 300_000];
 /** What the kernel has put off, such as freeing what the last command used, every clone would otherwise do for itself. */
 const SETTLE_MS = 300;
 
-const hasOwnPrograms = ({ start, init }: Image): boolean => start !== undefined || init !== undefined;
+const hasOwnPrograms = (image: Image): boolean => startsPrograms(image) || image.init !== undefined;
 
 /** Each image and size is booted once and saved, and every sandbox is a clone of that. */
 export async function obtainTemplate(

@@ -24,8 +24,8 @@ export async function makeImage(
 ): Promise<{ id: string; sizeBytes: number }> {
   const { id, request, log } = job;
   const { config, ...image } = await inBuilder(services, caller, job);
-  if (config.start) {
-    log.add("Trying the start command\n");
+  if (config.start || config.desktop) {
+    log.add(`Trying the ${config.start ? "start command" : "desktop"}\n`);
     const asked = request.builder.isolation ?? BUILDER_TIER;
     const isolation = config.init ? TIERS[asked].withOwnKernel : asked;
     const trial = { ...request, builder: { ...request.builder, isolation } };

@@ -5,6 +5,9 @@ import { z } from "zod";
 const INIT = /^\/((usr\/)?sbin\/init|(usr\/)?lib\/systemd\/systemd)$/;
 const ENGINE_FOLDER = /^\/var\/lib\/(docker|containerd|containers|rancher|kubelet|buildkit)$/;
 
+/** How an image that is built on `desktop` or `browser` inherits its desktop. */
+const DESKTOP_LABEL = "kilnbox.desktop";
+
 const Text = z.string().refine((text) => !text.includes("\0"));
 const OciImage = z.object({
   config: z
@@ -14,6 +17,7 @@ const OciImage = z.object({
       Env: z.array(Text).nullish(),
       Entrypoint: z.array(Text).nullish(),
       Cmd: z.array(Text).nullish(),
+      Labels: z.record(z.string(), z.unknown()).nullish(),
       Volumes: z.record(z.string(), z.unknown()).nullish(),
     })
     .nullish(),
@@ -23,7 +27,7 @@ const OciImage = z.object({
 export function configFrom(json: string, start: StartCommand | undefined): ImageConfig {
   const image = OciImage.safeParse(JSON.parse(json)).data;
   if (!image) throw new ServiceError("build_failed", "The image's configuration isn't as OCI has it. Build it again.");
-  const { User, WorkingDir, Env, Entrypoint, Cmd, Volumes } = image.config ?? {};
+  const { User, WorkingDir, Env, Entrypoint, Cmd, Labels, Volumes } = image.config ?? {};
   const argv = [...(Entrypoint ?? []), ...(Cmd ?? [])];
   if (start && !start.cmd && !start.argv && argv.length === 0)
     throw new ServiceError(
@@ -37,6 +41,7 @@ export function configFrom(json: string, start: StartCommand | undefined): Image
     workdir: WorkingDir || undefined,
     env: { ...DEFAULT_ENV, ...Object.fromEntries(variables) },
     start: start && (start.cmd || start.argv ? start : { ...start, argv, cwd: WorkingDir || "/" }),
+    desktop: Labels?.[DESKTOP_LABEL] === "true" || undefined,
     engines: true,
     plain: [...new Set(Object.keys(Volumes ?? {}).map((path) => path.replace(/\/+$/, "")))].filter((path) =>
       ENGINE_FOLDER.test(path),
@@ -46,12 +51,13 @@ export function configFrom(json: string, start: StartCommand | undefined): Image
 }
 
 /** The other way: the options of `buildah config` that give a parent image its configuration. */
-export function buildahOptionsFor({ user, workdir, env, init, plain = [] }: ImageConfig): string[] {
+export function buildahOptionsFor({ user, workdir, env, init, desktop, plain = [] }: ImageConfig): string[] {
   return [
     `--user=${user}`,
     ...(workdir ? [`--workingdir=${workdir}`] : []),
     ...Object.entries(env).map(([name, value]) => `--env=${name}=${value}`),
     ...(init ? [`--cmd=${JSON.stringify([init])}`] : []),
+    ...(desktop ? [`--label=${DESKTOP_LABEL}=true`] : []),
     ...plain.map((path) => `--volume=${path}`),
   ];
 }

@@ -1,12 +1,15 @@
 import { Duplex } from "node:stream";
+import type { DesktopSocket } from "@kilnbox/model";
 import type { DialRequest } from "@kilnbox/proto";
 import { callOptions } from "@kilnbox/transport";
 import { reach, type Session } from "./session.ts";
 
 const MAX_CHUNK_BYTES = 256 * 1024;
 
-/** A TCP connection to a port in a sandbox, once it is open. It lasts until it is destroyed, whatever its caller does. */
-export async function dial(session: Session, where: { port: number; passive: boolean }): Promise<Duplex> {
+type Destination = { port: number } | { socket: DesktopSocket };
+
+/** A connection to a port in a sandbox, or to one of its desktop's sockets, once it is open. It lasts until it is destroyed, whatever its caller does. */
+export async function dial(session: Session, where: Destination & { passive: boolean }): Promise<Duplex> {
   const { node, sandbox } = await reach(session);
   const gone = new AbortController();
   // A Duplex has one write under way at a time, so one slot is all the queue that it needs.

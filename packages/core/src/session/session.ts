@@ -1,9 +1,10 @@
 import type { SandboxRef } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
+import type { BufferLimits } from "../buffer-limits.ts";
 import type { Caller } from "../caller.ts";
 import { findAffordable, type LocateServices, nodeOf } from "../locate.ts";
 
-export type SessionServices = LocateServices;
+export type SessionServices = LocateServices & { buffers: BufferLimits };
 
 /** One caller's work in one sandbox. It holds no connection: each use case finds the sandbox, and checks its budget, anew. */
 export interface Session {

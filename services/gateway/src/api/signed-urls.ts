@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { screenSize, startBrowser } from "@kilnbox/core/session/desktop";
 import { requireReachable, type Session } from "@kilnbox/core/session/session";
 import { derivedId, newId } from "@kilnbox/model";
 import { QUERY_PARAMETER } from "../auth/preview-access.ts";
@@ -48,4 +49,29 @@ export async function createPreviewUrl(
   const token = signedUrls.sign("preview", { ...grant, ...terms });
   const url = `${origins.preview(request, grant.sandboxId, terms.port)}/?${QUERY_PARAMETER}=${token}`;
   return { id: grant.urlId, url, token, expiresAt: new Date(grant.expiresAtMs).toISOString() };
+}
+
+export async function createViewUrl(
+  { signedUrls, origins }: UrlServices,
+  request: IncomingMessage,
+  session: Session,
+  { ttlMs, viewOnly }: { ttlMs: number; viewOnly: boolean },
+): Promise<SignedUrl> {
+  // So that a sandbox with no desktop is refused now, and not in a visitor's browser.
+  await screenSize(session);
+  const grant = await newGrant(session, ttlMs);
+  const url = `${origins.api(request)}/v1/desktop/${signedUrls.sign("desktop", { ...grant, viewOnly })}`;
+  return { id: grant.urlId, url, expiresAt: new Date(grant.expiresAtMs).toISOString() };
+}
+
+export async function createBrowserUrl(
+  { signedUrls, origins }: UrlServices,
+  request: IncomingMessage,
+  session: Session,
+  ttlMs: number,
+): Promise<Omit<SignedUrl, "url"> & { cdpUrl: string }> {
+  await startBrowser(session);
+  const grant = await newGrant(session, ttlMs);
+  const cdpUrl = `${origins.api(request).replace(/^http/, "ws")}/v1/browser/${signedUrls.sign("browser", grant)}`;
+  return { id: grant.urlId, cdpUrl, expiresAt: new Date(grant.expiresAtMs).toISOString() };
 }

@@ -9,7 +9,7 @@ import type { Call } from "./call.ts";
 import { E2B_URL_ID, type E2bTokens } from "./e2b-tokens.ts";
 import type { KeylessLimits } from "./keyless-limits.ts";
 import type { SignedUrls } from "./signed-urls.ts";
-import type { E2bGrant, UrlGrant } from "./tokens.ts";
+import type { Claims, E2bGrant, UrlGrant, UrlKind } from "./tokens.ts";
 
 export interface AuthorizerServices {
   accounts: Pick<Accounts, "get" | "requireRate">;
@@ -63,8 +63,8 @@ export class Authorizer {
     call.actor = { actorType: "admin" };
   }
 
-  async admitControlUrl(call: Call, token: string): Promise<UrlGrant> {
-    const grant = await this.#services.signedUrls.verify("control", token);
+  async admitSignedUrl<Kind extends UrlKind>(call: Call, kind: Kind, token: string): Promise<Claims[Kind]> {
+    const grant = await this.#services.signedUrls.verify(kind, token);
     await this.#admitToSandbox(call, grant);
     return grant;
   }

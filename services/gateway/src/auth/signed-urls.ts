@@ -6,9 +6,7 @@ import { LIMITS } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { LRUCache } from "lru-cache";
 import pMemoize from "p-memoize";
-import { type Claims, keyIdIn, readToken, type UrlGrant, writeToken } from "./tokens.ts";
-
-type Kind = "control" | "preview";
+import { type Claims, keyIdIn, readToken, type UrlGrant, type UrlKind, writeToken } from "./tokens.ts";
 
 const MAX_CACHED = 10_000;
 const CHECK_EVERY_MS = 1000;
@@ -26,9 +24,11 @@ export class SignedUrls {
   readonly #valid = new LRUCache<string, true>({ max: MAX_CACHED, ttl: CHECK_EVERY_MS / 2, ttlResolution: 0 });
   readonly #revoked = new LRUCache<string, true>({ max: MAX_CACHED });
   /** Tokens whose signatures have been checked. */
-  readonly #genuine: { [Each in Kind]: LRUCache<string, Claims[Each]> } = {
+  readonly #genuine: { [Each in UrlKind]: LRUCache<string, Claims[Each]> } = {
     control: new LRUCache({ max: MAX_CACHED }),
     preview: new LRUCache({ max: MAX_CACHED }),
+    desktop: new LRUCache({ max: MAX_CACHED }),
+    browser: new LRUCache({ max: MAX_CACHED }),
   };
   /** Any caller can name a key that doesn't exist, so all who do so within a moment are one batch, which shares one query. */
   readonly #joinBatch = pMemoize(() => sleep(SHARE_LOAD_MS, Symbol()), { cache: false });
@@ -71,21 +71,20 @@ export class SignedUrls {
     return { id, createdAt: keys.find((key) => key.id === id)?.createdAt ?? "" };
   }
 
-  sign(kind: "control", grant: UrlGrant): string;
-  sign(kind: "preview", grant: Omit<Claims["preview"], "keyId">): string;
-  sign(kind: Kind, grant: UrlGrant): string {
+  sign<Each extends UrlKind>(kind: Each, grant: UrlGrant & Omit<Claims[Each], "keyId">): string;
+  sign(kind: UrlKind, grant: UrlGrant): string {
     const [key] = this.#keys;
     if (!key) throw new Error("There is no signing key");
     return writeToken(kind, { ...grant, keyId: key.id }, key.secret);
   }
 
-  async verify<Each extends Kind>(kind: Each, token: string): Promise<Claims[Each]> {
+  async verify<Each extends UrlKind>(kind: Each, token: string): Promise<Claims[Each]> {
     const grant = this.#genuine[kind].get(token) ?? (await this.#read(kind, token));
     await this.#check(grant);
     return grant;
   }
 
-  async #read<Each extends Kind>(kind: Each, token: string): Promise<Claims[Each]> {
+  async #read<Each extends UrlKind>(kind: Each, token: string): Promise<Claims[Each]> {
     const keyId = keyIdIn(kind, token);
     const findKey = (): SigningKey | undefined => this.#keys.find(({ id }) => id === keyId);
     // Another gateway may have rotated a moment ago.

@@ -46,6 +46,8 @@ const CLAIMS = {
     wake: fc.boolean(),
     hostHeader: fc.option(fc.domain(), { nil: undefined }),
   }),
+  desktop: fc.record({ ...url, viewOnly: fc.boolean() }),
+  browser: fc.record(url),
   access: e2b,
   traffic: e2b,
   upload: fc.record({ subject: id }),

@@ -27,6 +27,8 @@ export interface E2bGrant {
 export interface Claims {
   control: UrlGrant & { keyId: string };
   preview: UrlGrant & PreviewTerms & { keyId: string };
+  desktop: UrlGrant & { viewOnly: boolean; keyId: string };
+  browser: UrlGrant & { keyId: string };
   /** E2B's token for all work in a sandbox. */
   access: E2bGrant;
   /** E2B's token for a sandbox's ports. */
@@ -35,6 +37,7 @@ export interface Claims {
   upload: { subject: string };
 }
 export type TokenKind = keyof Claims;
+export type UrlKind = "control" | "preview" | "desktop" | "browser";
 
 type Sign = (text: string, encoding: "hex" | "base64url") => string;
 
@@ -84,6 +87,11 @@ const FORMATS: { [Kind in TokenKind]: Format<Claims[Kind]> } = {
       hostHeader: Buffer.from(host, "base64url").toString() || undefined,
     }),
   }),
+  desktop: urlFormat<{ viewOnly: boolean }>("d1", {
+    write: ({ viewOnly }) => [viewOnly ? "v" : "i"],
+    parse: ([mode]) => ({ viewOnly: mode === "v" }),
+  }),
+  browser: urlFormat<object>("b1", { write: () => [], parse: () => ({}) }),
   access: e2bFormat("access"),
   traffic: e2bFormat("traffic"),
   upload: { write: ({ subject }, sign) => signForE2b(sign, "upload", subject), parse: (_, subject) => ({ subject }) },
@@ -105,5 +113,4 @@ export function readToken<Kind extends TokenKind>(
 }
 
 /** Which key a signed URL says that it was signed with. Nothing has been checked yet. */
-export const keyIdIn = (kind: "control" | "preview", token: string): string | undefined =>
-  FORMATS[kind].parse(token, "")?.keyId;
+export const keyIdIn = (kind: UrlKind, token: string): string | undefined => FORMATS[kind].parse(token, "")?.keyId;

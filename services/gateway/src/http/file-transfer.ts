@@ -16,12 +16,12 @@ function rangeIn(header: string | undefined): ByteRange | undefined {
 }
 
 /** Answers with a file, or with the Range of it that was asked for. */
-export function sendFile(http: HttpContext, session: Session, file: FileName): Promise<Response> {
+export function sendFile(http: HttpContext, session: Session, file: FileName, type = BYTES): Promise<Response> {
   const { incoming, outgoing } = http.env;
   const range = rangeIn(incoming.headers.range);
   const onOpen = ({ sizeBytes, start, end }: OpenedFile): void => {
     outgoing.setHeader("accept-ranges", "bytes");
     if (range) outgoing.setHeader("content-range", `bytes ${end > start ? `${start}-${end - 1}` : "*"}/${sizeBytes}`);
   };
-  return stream(http, BYTES, readFile(session, file, { range, onOpen }), { status: range ? 206 : 200 });
+  return stream(http, type, readFile(session, file, { range, onOpen }), { status: range ? 206 : 200 });
 }

@@ -1,9 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import type { z } from "@hono/zod-openapi";
 import type { CountBuffered } from "@kilnbox/core/buffer-limits";
+import { checkJsonLimits } from "@kilnbox/core/json-limits";
 import { messageOf, ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
-import { checkJsonLimits } from "./json-limits.ts";
 
 const MAX_ISSUES = 5;
 const utf8 = new TextDecoder("utf-8", { fatal: true });

@@ -6,7 +6,7 @@ import { traceOf } from "@kilnbox/telemetry";
 import type { Authorizer } from "../auth/authorizer.ts";
 import type { Call } from "../auth/call.ts";
 import type { SignedUrls } from "../auth/signed-urls.ts";
-import type { UrlGrant } from "../auth/tokens.ts";
+import type { Claims, UrlKind } from "../auth/tokens.ts";
 import { departure, hasLeft } from "./connection.ts";
 import type { App, HttpContext } from "./context.ts";
 import { type ObserveServices, observe } from "./observe.ts";
@@ -64,14 +64,15 @@ export class Routes {
     });
   }
 
-  /** A route for a control URL. Its sandbox is the token's, and calls under way end when the token does. */
-  control<Query, Body, Answer = void>(
+  /** A route for a signed URL, at /v1/KIND/TOKEN. Its sandbox is the token's, and calls under way end when the token does. */
+  signed<Kind extends Exclude<UrlKind, "preview">, Query, Body, Answer = void>(
+    kind: Kind,
     route: Route<Query, Body, Answer>,
-    handle: (caller: Caller, input: Input<Query, Body>, grant: UrlGrant) => Result<Answer>,
+    handle: (caller: Caller, input: Input<Query, Body>, grant: Claims[Kind]) => Result<Answer>,
   ): void {
     const { authorizer, signedUrls, buffers } = this.#services;
-    this.#add({ ...route, path: `/v1/control/{token}${route.path}`, keyless: true }, async (c, call) => {
-      const grant = await authorizer.admitControlUrl(call, c.req.param("token") ?? "");
+    this.#add({ ...route, path: `/v1/${kind}/{token}${route.path}`, keyless: true }, async (c, call) => {
+      const grant = await authorizer.admitSignedUrl(call, kind, c.req.param("token") ?? "");
       const { signal, dismiss } = departure(c.env);
       using _watch = signedUrls.watch(grant, dismiss);
       const input = await inputOf(route, c, call, buffers.counterFor(grant.orgId));
@@ -90,7 +91,7 @@ export class Routes {
     this.tenant({ ...route, path: `/v1/sandboxes/{id}${route.path}` }, (caller, input) =>
       handle({ services, caller, sandboxId: input.param("id") }, input),
     );
-    this.control({ ...route, id: `${route.id}ByControlUrl` }, (caller, input, { sandboxId }) =>
+    this.signed("control", { ...route, id: `${route.id}ByControlUrl` }, (caller, input, { sandboxId }) =>
       handle({ services, caller, sandboxId }, input),
     );
   }

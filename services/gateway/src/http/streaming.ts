@@ -7,6 +7,9 @@ import { problemFor } from "./problem.ts";
 
 export const EVENT_STREAM = "text/event-stream";
 
+/** What a sandbox wrote must never be run by a browser as the gateway's own page. */
+export const UNTRUSTED_CONTENT = { "x-content-type-options": "nosniff", "cache-control": "no-store" };
+
 /** Proxies drop connections that stay quiet, usually after a minute. */
 const KEEP_ALIVE_MS = 15_000;
 
@@ -26,11 +29,9 @@ export async function stream(
     await chunks.return(undefined);
     return c.body(null, status, { "content-type": type });
   }
-  // What a sandbox wrote must never be run by a browser as the gateway's own page.
   outgoing.writeHead(status, {
     "content-type": type,
-    "x-content-type-options": "nosniff",
-    "cache-control": "no-store",
+    ...UNTRUSTED_CONTENT,
     "x-accel-buffering": "no",
   });
   if (!first.done) outgoing.write(first.value);

@@ -13,7 +13,9 @@ afterAll(() => rmSync(dir, { recursive: true }));
 function standIn(printed, mode = 0o755) {
   const path = join(dir, `${printed.replace(/\W/g, "")}.cjs`);
   const serve = `require("http").createServer((_, answer) => answer.end("{}")).listen(process.argv[3])`;
-  writeFileSync(path, `#!${process.execPath}\nprocess.argv[2] === "--version" ? console.log("${printed}") : ${serve}`, { mode });
+  writeFileSync(path, `#!${process.execPath}\nprocess.argv[2] === "--version" ? console.log("${printed}") : ${serve}`, {
+    mode,
+  });
   return path;
 }
 
@@ -38,8 +40,15 @@ test("a later series than the tested one is accepted, and said to be untested", 
   expect(await examine("100.0")).toMatchObject({ untested: true });
 });
 
-test.runIf(process.platform === "linux")("a Firecracker with no seccomp filter is refused, unless the operator insists", async () => {
-  const path = standIn("Firecracker v1.16.2");
-  await expect(examineProgram(FIRECRACKER, path, {})).rejects.toThrow("--unsafe-without-seccomp");
-  expect(await examineProgram(FIRECRACKER, path, { withoutSeccomp: true })).toEqual({ version: "1.16.2", untested: false, hasSeccomp: false });
-});
+test.runIf(process.platform === "linux")(
+  "a Firecracker with no seccomp filter is refused, unless the operator insists",
+  async () => {
+    const path = standIn("Firecracker v1.16.2");
+    await expect(examineProgram(FIRECRACKER, path, {})).rejects.toThrow("--unsafe-without-seccomp");
+    expect(await examineProgram(FIRECRACKER, path, { withoutSeccomp: true })).toEqual({
+      version: "1.16.2",
+      untested: false,
+      hasSeccomp: false,
+    });
+  },
+);

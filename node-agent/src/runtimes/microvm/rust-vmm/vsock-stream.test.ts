@@ -10,7 +10,10 @@ const NEVER = new AbortController().signal;
 async function open({ deaf } = {}) {
   const guest = { tries: 0, carrying: undefined };
   const server = createServer(async (socket) => {
-    const [line] = await once(socket.on("error", () => {}), "data");
+    const [line] = await once(
+      socket.on("error", () => {}),
+      "data",
+    );
     if (String(line) !== "CONNECT 1\n" || ++guest.tries < 3) return socket.destroy();
     socket.write("OK 1073741824\n");
     const [bytes] = await once(socket, "data");

@@ -5,7 +5,7 @@ import { type CreateServices, createSandbox } from "@kilnbox/core/create-sandbox
 import { deadlineIn } from "@kilnbox/core/deadlines";
 import { noSuchImage } from "@kilnbox/core/images";
 import type { Entry } from "@kilnbox/directory";
-import { BUILT_IN_IMAGES, type Isolation, isWeaker, TIERS } from "@kilnbox/model";
+import { BUILT_IN_IMAGES, type Isolation, isNodesOwn, isWeaker, TIERS } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
 import type { Services } from "../services.ts";
 import { egressFrom, labelsFor, Network, refused, Seconds, tierFor } from "./sandbox-settings.ts";
@@ -42,8 +42,8 @@ async function resolveTemplate(
   isolation: Isolation,
 ): Promise<Partial<CreateRequest> & { isolation: Isolation }> {
   const [{ images, directory }, name] = [services, await referenceFor(services, org.id, template)];
-  const image = BUILT_IN_IMAGES.includes(name) ? { config: undefined } : await images.find(org.id, name);
-  if (image) return { image: name, isolation, ...image.config?.size };
+  const image = isNodesOwn(name) ? undefined : await images.find(org.id, name);
+  if (image || BUILT_IN_IMAGES.includes(name)) return { image: name, isolation, ...image?.config.size };
   const { id, source } = (await directory.snapshots.get(org.id, name))?.snapshot ?? {};
   if (!source) throw noSuchImage(template);
   return {

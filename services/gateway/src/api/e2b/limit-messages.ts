@@ -1,9 +1,9 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import { encodeEnvelope, transformSplitEnvelope } from "@connectrpc/connect/protocol";
 import type { CountBuffered } from "@kilnbox/core/buffer-limits";
+import { checkJsonLimits } from "@kilnbox/core/json-limits";
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
-import { checkJsonLimits } from "../../http/json-limits.ts";
 
 const ENVELOPE_HEADER_BYTES = 5;
 

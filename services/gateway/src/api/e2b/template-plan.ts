@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { BuildRequest } from "@kilnbox/api-schema/image";
 import type { BuildPlan } from "@kilnbox/core/builds/builds";
 import type { Tenant } from "@kilnbox/core/caller";
-import { findImage } from "@kilnbox/core/images";
+import { describeImage } from "@kilnbox/core/images";
 import type { Build } from "@kilnbox/fleet";
 import { BUILT_IN_IMAGES, LIMITS, Shape } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
@@ -11,7 +11,7 @@ import { type Base, dockerfileFor, Step } from "./template-steps.ts";
 
 export type PlanServices = TemplateServices;
 
-const E2B_BASE = /^e2bdev\/(base|code-interpreter)(:latest)?$/;
+const E2B_BASE = /^e2bdev\/(base|code-interpreter|desktop)(:latest)?$/;
 
 /** What the build was added with. */
 const Added = z.object({ names: z.array(z.string()), size: Shape.pick({ cpu: true, memoryMb: true }).partial() });
@@ -42,7 +42,8 @@ async function baseOf(services: PlanServices, { org }: Tenant, { fromImage, from
   const template = fromTemplate ?? E2B_BASE.exec(fromImage ?? "")?.[1];
   if (!template) return { from: fromImage ?? "", provision: true };
   const name = await referenceFor(services, org.id, template);
-  const user = BUILT_IN_IMAGES.includes(name) ? undefined : (await findImage(services, org.id, name)).config.user;
+  const { reference, config } = await describeImage(services, org.id, name);
+  const user = BUILT_IN_IMAGES.includes(reference) ? undefined : config.user;
   return { from: `kilnbox.local/${name}`, provision: false, user };
 }
 

@@ -4,7 +4,7 @@ import type { Tenant } from "@kilnbox/core/caller";
 import { findSnapshot } from "@kilnbox/core/find-snapshot";
 import { findImage, noSuchImage, tagImage } from "@kilnbox/core/images";
 import { deleteSnapshot, type SnapshotServices } from "@kilnbox/core/snapshots";
-import { BUILT_IN_IMAGES } from "@kilnbox/model";
+import { BUILT_IN_IMAGES, isNodesOwn } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
 import type { Routes } from "../../http/routes.ts";
 import type { Services } from "../services.ts";
@@ -42,9 +42,9 @@ export function templateRoutes(
     { id: "getImage", scope, method: "get", path: "/templates/aliases/{alias}", status: 200 },
     async (caller, { param }) => {
       const name = imageNameFor(param("alias"));
-      if (BUILT_IN_IMAGES.includes(name)) return { templateID: name, public: true };
-      const [image] = await imagesOf(caller, param("alias"));
+      const [image] = isNodesOwn(name) ? [] : await imagesOf(caller, param("alias"));
       if (image) return { templateID: withoutTag(name), public: image.published };
+      if (BUILT_IN_IMAGES.includes(name)) return { templateID: name, public: true };
       return { templateID: (await findSnapshot(services, caller, name)).snapshot.id, public: false };
     },
   );

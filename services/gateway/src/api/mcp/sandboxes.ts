@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { CodeRequest, codeResultView } from "@kilnbox/api-schema/code";
+import { ActionsRequest } from "@kilnbox/api-schema/desktop";
 import { FileName } from "@kilnbox/api-schema/file";
 import { ExecRequest, execResultView, StartRequest } from "@kilnbox/api-schema/process";
 import { CreateRequest, ForkRequest } from "@kilnbox/api-schema/settings";
@@ -10,6 +11,7 @@ import { forkSandbox } from "@kilnbox/core/fork-sandbox";
 import { findSandbox, sandboxIdFor } from "@kilnbox/core/locate";
 import { runCode } from "@kilnbox/core/session/code";
 import { exec, getProcess, startProcess } from "@kilnbox/core/session/commands";
+import { act } from "@kilnbox/core/session/desktop";
 import { readBytes, writeFile } from "@kilnbox/core/session/files";
 import { waitForPort } from "@kilnbox/core/session/ports";
 import type { Session } from "@kilnbox/core/session/session";
@@ -17,7 +19,7 @@ import type { McpSandbox, McpSandboxes } from "@kilnbox/mcp";
 import { DEFAULTS } from "@kilnbox/model";
 import { parse } from "../../http/input.ts";
 import type { Routes } from "../../http/routes.ts";
-import { createPreviewUrl, type UrlServices } from "../signed-urls.ts";
+import { createPreviewUrl, createViewUrl, type UrlServices } from "../signed-urls.ts";
 import { callForTool, type McpClient, type ToolCallServices } from "./tool-calls.ts";
 
 export type McpServices = ToolCallServices & CreateServices & UrlServices;
@@ -84,6 +86,16 @@ export function sandboxesFor(
         return inside("createPreviewUrl", signal, (session) => createPreviewUrl(services, request, session, terms), {
           port: String(port),
         });
+      },
+      desktop: {
+        act: (actions, { signal, screenshot } = {}) =>
+          inside("actOnDesktop", signal, (session) =>
+            act(session, parse(ActionsRequest, { actions, screenshot }, "field")),
+          ),
+        url: ({ signal, viewOnly = false, ttlMs = DEFAULTS.urlTtlMs } = {}) =>
+          inside("createDesktopUrl", signal, (session) =>
+            createViewUrl(services, request, session, { viewOnly, ttlMs }),
+          ),
       },
       fork: ({ count, signal }) =>
         call("forkSandbox", { id }, signal, async (caller) => {

@@ -3,15 +3,16 @@ import { page, Time } from "@kilnbox/api-schema/common";
 import { egressView } from "@kilnbox/api-schema/sandbox";
 import { Egress } from "@kilnbox/api-schema/settings";
 import { setEgress } from "@kilnbox/core/lifecycle";
-import { findSandbox, type LocateServices } from "@kilnbox/core/locate";
+import { findSandbox } from "@kilnbox/core/locate";
 import { listRefusals } from "@kilnbox/core/session/egress";
+import type { SessionServices } from "@kilnbox/core/session/session";
 import type { Routes } from "../../http/routes.ts";
 
 const Refusal = z
   .object({ protocol: z.string(), target: z.string(), port: z.int().nullable(), reason: z.string(), at: Time })
   .meta({ id: "Refusal" });
 
-export function egressRoutes(routes: Routes, services: LocateServices): void {
+export function egressRoutes(routes: Routes, services: SessionServices): void {
   const path = "/v1/sandboxes/{id}/egress";
 
   routes.tenant(

@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { Time } from "@kilnbox/api-schema/common";
-import { findSandbox, type LocateServices } from "@kilnbox/core/locate";
+import { findSandbox } from "@kilnbox/core/locate";
+import type { SessionServices } from "@kilnbox/core/session/session";
 import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS, derivedId, LIMITS, newId } from "@kilnbox/model";
 import { E2B_URL_ID } from "../../auth/e2b-tokens.ts";
@@ -14,7 +15,7 @@ export const UrlRequest = z.strictObject({
 export const SignedUrl = z.object({ id: z.string(), url: z.string(), expiresAt: Time }).meta({ id: "SignedUrl" });
 const GrantView = z.object({ sandboxId: z.string(), expiresAt: Time });
 
-export function urlRoutes(routes: Routes, services: LocateServices & UrlServices & Pick<Services, "e2bTokens">): void {
+export function urlRoutes(routes: Routes, services: SessionServices & UrlServices & Pick<Services, "e2bTokens">): void {
   const { signedUrls } = services;
   const sandbox = "/v1/sandboxes/{id}";
 
@@ -50,7 +51,8 @@ export function urlRoutes(routes: Routes, services: LocateServices & UrlServices
     },
   );
 
-  routes.control(
+  routes.signed(
+    "control",
     {
       id: "getGrant",
       method: "get",

@@ -13,6 +13,8 @@ export interface DialRequest {
   passive: boolean;
   data: Buffer;
   end: boolean;
+  /** In place of a port, one of the desktop's Unix sockets: control, view or view-only. */
+  socket?: string | undefined;
 }
 
 /** The first has no data, and says that the connection stands. One with `end` says that no more data follows. */
@@ -92,7 +94,7 @@ export interface Secret {
 }
 
 function createBaseDialRequest(): DialRequest {
-  return { sandbox: undefined, port: 0, passive: false, data: Buffer.alloc(0), end: false };
+  return { sandbox: undefined, port: 0, passive: false, data: Buffer.alloc(0), end: false, socket: undefined };
 }
 
 export const DialRequest: MessageFns<DialRequest> = {
@@ -111,6 +113,9 @@ export const DialRequest: MessageFns<DialRequest> = {
     }
     if (message.end !== false) {
       writer.uint32(40).bool(message.end);
+    }
+    if (message.socket !== undefined) {
+      writer.uint32(50).string(message.socket);
     }
     return writer;
   },
@@ -168,6 +173,14 @@ export const DialRequest: MessageFns<DialRequest> = {
             message.end = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.socket = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -192,6 +205,7 @@ export const DialRequest: MessageFns<DialRequest> = {
     message.passive = object.passive ?? false;
     message.data = object.data ?? Buffer.alloc(0);
     message.end = object.end ?? false;
+    message.socket = object.socket ?? undefined;
     return message;
   },
 };

@@ -1,7 +1,7 @@
 import { LIMITS } from "@kilnbox/model";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { refusal } from "../../../../tests/support/refusal.ts";
+import { refusal } from "../../../tests/support/refusal.ts";
 import { checkJsonLimits } from "./json-limits.ts";
 
 const check = (value) => () => checkJsonLimits(Buffer.from(JSON.stringify(value)));
