@@ -7,7 +7,7 @@ import { FilterCheck } from "./tests/support/filter-check.ts";
 
 const MINUTE = 60_000;
 const SDK = fileURLToPath(new URL("sdks/typescript/src", import.meta.url));
-const resolve = { alias: [{ find: /^@kilnbox\/sdk(\/\w+)?$/, replacement: `${SDK}$1` }] };
+const resolve = { alias: [{ find: /^@kilnbox\/sdk(\/[\w-]+)?$/, replacement: `${SDK}$1` }] };
 
 const SOURCES = "{apps/*,sdks/*,packages/*,services/*,node-agent,loadtest}/src/**";
 
@@ -135,6 +135,7 @@ export default defineConfig({
       onCluster("gvisor", [...CONTRACT, ...ON_EACH_RUNTIME, "gvisor/*"], (process.env.FULL_SCALE ? 60 : 3) * MINUTE),
       // Each of these starts the cluster that it needs, so they go without the shared one.
       onCluster("standalone", ["standalone/*"], (process.env.FULL_SCALE ? 60 : 5) * MINUTE, "world"),
+      onCluster("desktop", ["desktop/*"], (process.env.FULL_SCALE ? 20 : 6) * MINUTE),
       onCluster("frameworks", ["frameworks/*"], 10 * MINUTE),
       onCluster("kvm", [...CONTRACT, "systemd"], 15 * MINUTE),
       // For each of the operator's VMMs, if the tests are given its program.

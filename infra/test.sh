@@ -6,7 +6,7 @@
 # test.sh kvm [--firecracker PATH] [--cloud-hypervisor PATH] [ARG...]
 #                         the microVM suite on QEMU and on each VMM given, under real KVM in an emulated host; with no ARG, also
 #                         kvm-fleet, and the runtime contract on those VMMs
-# test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, frameworks, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
+# test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, desktop, frameworks, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)
 cd "$top"
@@ -38,6 +38,14 @@ shell_files() {
   } | sort --zero-terminated --unique
 }
 
+lint_python() {
+  . tests/support/python-tools.sh
+  asset python-tools "Fetching ruff and mypy" make_python_tools tests/support/python-tools.sh
+  "$made/bin/ruff" check --quiet
+  "$made/bin/ruff" format --check --quiet node-agent/desktop
+  PYTHONPATH=$made python3 -m mypy --strict --no-error-summary --python-version 3.13 node-agent/desktop/helper
+}
+
 lint() {
   type -P shellcheck >/dev/null || step "Installing shellcheck" apt_install shellcheck
   type -P luacheck >/dev/null || step "Installing luacheck" apt_install lua-check
@@ -45,6 +53,7 @@ lint() {
     fail "those files are committed, but .gitignore lists them. Remove them with: git rm --cached"
   biome ci --error-on-warnings .
   tsc
+  tsc --project services/gateway/viewer
   depcruise apps sdks services packages node-agent/src loadtest/src proto/src
   buf lint proto
   buf format --diff --exit-code proto
@@ -59,6 +68,7 @@ lint() {
   npm run --silent generate:api -- --check
   [[ -z $(gofmt -l node-agent | tee /dev/stderr) ]] || fail "those files aren't formatted. Run: npm run format"
   go vet -C node-agent ./...
+  lint_python
   luacheck --quiet packages/directory/src
   shell_files | xargs --null shellcheck --external-sources
 }
@@ -120,6 +130,14 @@ provide_frameworks() {
   export KILNBOX_TEST_R_LAYER=$made
 }
 
+provide_desktop() {
+  infra/setup/provide desktop >/dev/null
+  KILNBOX_TEST_DESKTOP_CLIENTS=$(infra/setup/provide desktop-clients)
+  . tests/desktop/install.sh
+  asset e2b-desktop "Fetching E2B's desktop client for Python" make_e2b_desktop tests/desktop/install.sh
+  export KILNBOX_TEST_DESKTOP_CLIENTS KILNBOX_TEST_E2B_DESKTOP=$made
+}
+
 unit() {
   provide_redis
   local command=(vitest run)
@@ -135,12 +153,13 @@ suite() {
   export KILNBOX_TEST_ASSETS
   if [[ $1 == root || $1 == postgres ]]; then provide_redis; fi
   if [[ $1 == cluster || $1 == gvisor ]]; then provide_images; fi
-  if [[ $1 == root || $1 == gvisor ]]; then
+  if [[ $1 == root || $1 == gvisor || $1 == desktop ]]; then
     KILNBOX_TEST_RUNSC=$(infra/setup/provide runsc)
     export KILNBOX_TEST_RUNSC
   fi
-  if [[ $1 == gvisor ]]; then export KILNBOX_TEST_RUNTIME=gvisor; fi
-  if [[ $1 == standalone || $1 == fleet || $1 == frameworks ]]; then infra/setup/provide builder >/dev/null; fi
+  if [[ $1 == gvisor || $1 == desktop ]]; then export KILNBOX_TEST_RUNTIME=gvisor; fi
+  if [[ $1 == standalone || $1 == fleet || $1 == frameworks || $1 == desktop ]]; then infra/setup/provide builder >/dev/null; fi
+  if [[ $1 == desktop ]]; then provide_desktop; fi
   if [[ $1 != kvm* && $1 != install ]]; then provide_servers; fi
   if [[ $1 == fleet ]]; then infra/setup/provide postgres >/dev/null; fi
   if [[ $1 == frameworks ]]; then provide_frameworks; fi

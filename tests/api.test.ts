@@ -36,6 +36,9 @@ describe("keys", () => {
       revertSandbox: { snapshot: "s" },
       setEgress: { allow: [] },
       setPort: { public: true },
+      resizeScreen: { width: 800, height: 600 },
+      actOnDesktop: { actions: [{ action: "screenshot" }] },
+      writeClipboard: { text: "t" },
     };
     const { paths } = (await cluster.api("GET", "/openapi.json")).json;
     const routes = Object.entries(paths)
@@ -46,7 +49,10 @@ describe("keys", () => {
     expect(routes.length).toBeGreaterThanOrEqual(55);
     for (const { path, method, operationId } of routes) {
       const url =
-        path.replace("{id}", box.id).replace("{processId}", process.id).replace("{port}", "80") +
+        path
+          .replace("{id}", box.id)
+          .replace("{processId}", process.id)
+          .replace(/{port}|{windowId}/, "80") +
         (path.includes("files") && method !== "post" ? "?path=/etc/passwd" : "");
       const { status, json } = await cluster.api(method.toUpperCase(), url, {
         key: stranger.apiKey,

@@ -10,17 +10,20 @@ import { cluster } from "./support/shared-cluster.ts";
 
 // An example is a block marked `ts` or `console`. In the first, `// => text` says what a line logs. In the second, what
 // follows a `$ ` line is its output. Blocks marked `sh` start or stop clusters, or install; other suites do the same.
+// The desktop suite runs the examples of its own page.
 
 const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(join(TOP, page), "utf8");
 const examples = (kind) =>
-  pages.flatMap((page) =>
-    [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "gms"))].map(([, code], index) => ({
-      page,
-      index,
-      code,
-    })),
-  );
+  pages
+    .filter((page) => page !== "docs/desktop.md")
+    .flatMap((page) =>
+      [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "gms"))].map(([, code], index) => ({
+        page,
+        index,
+        code,
+      })),
+    );
 
 const work = mkdtempSync(join(SCRATCH, "kilnbox-docs-"));
 afterAll(async () => {

@@ -26,7 +26,7 @@ test.each([
 ])("the official client does a task by %s", async (_, transport) => {
   const client = await connect(transport());
   expect((await client.listTools()).tools.map(({ name }) => name).join(" ")).toBe(
-    "create_sandbox run_command run_code read_file write_file edit_file preview_port fork_sandbox delete_sandbox",
+    "create_sandbox run_command run_code read_file write_file edit_file preview_port take_screenshot use_computer view_desktop fork_sandbox delete_sandbox",
   );
   const call = (name, input) => client.callTool({ name, arguments: input });
   const sandboxId = (await call("create_sandbox", { image: "code-interpreter", isolation: "shared" })).content[0].text;

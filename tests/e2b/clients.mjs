@@ -87,7 +87,7 @@ test("info, timeouts, metrics and listing", async () => {
   await fails(Sandbox.connect("snothere"), e2b.SandboxNotFoundError);
   await fails(other.files.read("x"), e2b.TimeoutError, /sandbox was not found/);
   await fails(create({ apiKey: `e2b_${"0".repeat(48)}` }), e2b.AuthenticationError);
-  await fails(create({}, "desktop"), e2b.SandboxError, /no image named "desktop"/);
+  await fails(create({}, "devcontainer"), e2b.SandboxError, /no image named "devcontainer"/);
 });
 
 test("commands", async () => {

@@ -143,7 +143,7 @@ export function gatewaysInProcess() {
       labels: {},
       capacity: { cpu: 1000, memoryMb: 1e7, diskGb: 1e5 },
       pools: [],
-      images: ["base", "builder"],
+      images: ["base", "builder", "desktop"],
       machine: "m",
       memoryPressure: 0,
       cached: [],

@@ -1,3 +1,4 @@
+import { BufferLimits } from "@kilnbox/core/buffer-limits";
 import { RecentEntries } from "@kilnbox/core/recent";
 import { continueTrace } from "@kilnbox/telemetry";
 
@@ -19,6 +20,7 @@ export function mockSession(node, { orgId = "o1", idempotencyKey, signal, state 
     catalogue: { head: async () => undefined },
     accounts: { get: async () => ({ org: { currency: "USD" }, spendLimitReached: () => spendLimit }) },
     nodes: { get: () => node },
+    buffers: new BufferLimits(),
     recent: new RecentEntries(),
   };
   const caller = {
