@@ -4,8 +4,8 @@
 make_programs() {
   local out=$1 initramfs=$2/initramfs name
   for name in guest jail; do
-    CGO_ENABLED=0 GOTOOLCHAIN=local GOFLAGS='' GOCACHE=${GOCACHE:-$cache/go-build} \
-      go build -C "$top/node-agent" -trimpath -buildvcs=false -ldflags='-s -w' -o "$out/kilnbox-$name" "./$name"
+    CGO_ENABLED=0 GOTOOLCHAIN=local GOFLAGS='' GOCACHE=${GOCACHE:-$cache/go-build} GOPATH=${GOPATH:-$cache/go} \
+      go build -C "$top/node-agent" -trimpath -modcacherw -buildvcs=false -ldflags='-s -w' -o "$out/kilnbox-$name" "./$name"
   done
   mkdir "$initramfs"
   cp "$out/kilnbox-guest" "$initramfs/init"

@@ -161,7 +161,7 @@ provide_go() {
 # Sets $runtime, $kernel and $programs.
 provide_all_but_image() {
   local inputs
-  mapfile -t inputs < <(find "$top"/node-agent/{go.mod,guest,jail} -type f ! -name '*_test.go' | LC_ALL=C sort)
+  mapfile -t inputs < <(find "$top"/node-agent/{go.mod,go.sum,guest,jail} -type f ! -name '*_test.go' | LC_ALL=C sort)
   recipe runtime "Fetching QEMU, runc, nftables, Redis and NATS"
   runtime=$made
   recipe kernel "Fetching the guest kernel"

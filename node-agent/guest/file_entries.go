@@ -146,6 +146,8 @@ func walk(dir string, depth int, after []string, visit func(fileEntry) error, un
 				err = unreadable(err)
 			} else if err = visit(entry); err == nil && entry.Type == "directory" {
 				err = descend(entry.Path, nil)
+			} else if err == filepath.SkipDir {
+				err = nil
 			}
 			if err != nil {
 				return err

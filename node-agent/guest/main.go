@@ -29,6 +29,9 @@ func run() error {
 	if mode == prepareMode && len(os.Args) == 5 {
 		return prepareContainer(os.Args[2], os.Args[3], os.Args[4])
 	}
+	if mode == sftpMode {
+		return serveSFTP()
+	}
 	if os.Getpid() != 1 && (mode != besideInit || os.Getppid() != 1) {
 		return fmt.Errorf("this program runs only as PID 1 of a sandbox")
 	}

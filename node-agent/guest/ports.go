@@ -33,7 +33,9 @@ type listener struct {
 type portRequest struct {
 	Port uint16
 	// A Unix socket to dial, in place of the port.
-	Path      string
+	Path string
+	// HOST:PORT, as the sandbox itself would reach it, in place of the port.
+	Address   string
 	TimeoutMs int64
 	// After a small piece of the server's output, wait this long for more to gather.
 	GatherMs int64
@@ -137,7 +139,14 @@ func connect(st *stream, request portRequest) (connection, error) {
 	if request.Path != "" {
 		return connectToSocket(st, request.Path)
 	}
-	return connectLocally(st, request.Port)
+	if request.Address == "" {
+		return connectLocally(st, request.Port)
+	}
+	conn, err := (&net.Dialer{Timeout: socketTimeout}).DialContext(st.ctx, "tcp", request.Address)
+	if err != nil {
+		return nil, faultf("port_closed", "The sandbox can't reach %s. Check the address, and the sandbox's egress rules.", request.Address)
+	}
+	return conn.(*net.TCPConn), nil
 }
 
 // dial sends a message once it is connected, then data, then another message when the server has no more.

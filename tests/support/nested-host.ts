@@ -16,7 +16,7 @@ async function makePayload(work, cache, assets, { wholeCheckout }) {
     ${Object.entries(VMM_PROGRAMS)
       .map(([name, path]) => `cp ${quote(path)} tree/vmms/${name}`)
       .join("\n")}
-    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,guest,jail} tests/support/*.mjs \
+    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,go.sum,guest,jail} tests/support/*.mjs \
       node_modules/{libsql,@libsql,@neon-rs,detect-libc} ${quote(work)}/tree/kilnbox)
     (cd ${quote(cache)} && cp -al --parents refs/{runtime,kernel,base-image,programs}-* \
       ${assets.map((dir) => quote(dir.slice(cache.length + 1))).join(" ")} ${quote(work)}/tree/cache)

@@ -75,7 +75,7 @@ test("an update makes again what has been used, keeps the old folders, and loses
   cpSync(`${TOP}infra/setup`, `${top}/infra/setup`, { recursive: true });
   for (const dir of ["infra/recipes", "node-agent/guest", "node-agent/jail"])
     mkdirSync(`${top}/${dir}`, { recursive: true });
-  writeFileSync(`${top}/node-agent/go.mod`, "");
+  for (const name of ["go.mod", "go.sum"]) writeFileSync(`${top}/node-agent/${name}`, "");
   for (const name of ["runtime", "kernel", "base-image", "programs", "builder", "docker"])
     writeFileSync(
       `${top}/infra/recipes/${name}.sh`,

@@ -3,10 +3,14 @@ import type {
   ListFilesResponse,
   PollWatchResponse,
   ReadFileResponse,
+  ReplaceInFileRequest,
+  ReplaceInFileResponse,
+  SearchFilesRequest,
+  SearchFilesResponse,
   WatchFilesResponse,
 } from "@kilnbox/proto";
 import { z } from "zod";
-import type { Calls } from "./calls.ts";
+import { ANSWER_TIMEOUT_MS, type Calls } from "./calls.ts";
 import { garbled, parseMessage } from "./fault.ts";
 import { Count } from "./guest-processes.ts";
 
@@ -36,6 +40,11 @@ const Entry = z.object({
     .optional(),
 });
 const ListItem = z.object({ entry: Entry.optional(), next: z.base64().max(6000).optional() });
+const SearchItem = z.object({
+  entry: Entry.optional(),
+  match: z.object({ path: Path, line: Count, text: z.string().max(1000) }).optional(),
+  truncated: z.boolean().optional(),
+});
 const FileEvent = z.object({
   type: z.enum(["ready", "create", "write", "remove", "rename", "chmod", "overflow"]),
   path: Path,
@@ -119,6 +128,31 @@ export class GuestFiles {
       if (!entry || entries.push(entry) > request.limit) throw garbled();
     }
     return { entries, next: EMPTY };
+  }
+
+  async search(
+    request: FileTarget & Omit<SearchFilesRequest, "file">,
+    signal: AbortSignal,
+  ): Promise<SearchFilesResponse> {
+    using call = await this.#calls.open("file.search", request, {
+      signal,
+      timeoutMs: request.timeoutMs + ANSWER_TIMEOUT_MS,
+    });
+    const found: SearchFilesResponse = { matches: [], entries: [], truncated: false };
+    for (let item = await call.next(); item; item = await call.next()) {
+      const { entry, match, truncated } = parseMessage(item.payload, SearchItem);
+      if (truncated) return { ...found, truncated };
+      const count = entry ? found.entries.push(entry) : match && found.matches.push(match);
+      if (!count || count > request.limit) throw garbled();
+    }
+    return found;
+  }
+
+  replace(
+    request: FileTarget & Omit<ReplaceInFileRequest, "file">,
+    signal: AbortSignal,
+  ): Promise<ReplaceInFileResponse> {
+    return this.#calls.ask("file.replace", request, z.object({ count: Count }), { signal });
   }
 
   change(request: FileTarget & { action: string; to: string; recursive: boolean }, signal: AbortSignal): Promise<void> {

@@ -21,9 +21,9 @@ export class GuestPorts {
     });
   }
 
-  /** A connection to a TCP port or a Unix socket of the guest's own. There are few enough that they can't crowd its other calls out. */
+  /** A connection that the guest makes, to its own port or Unix socket or to any address. There are few enough that they can't crowd its other calls out. */
   async *dial(
-    to: { port: number } | { path: string; gatherMs: number },
+    to: { port: number } | { path: string; gatherMs: number } | { address: string },
     input: AsyncIterator<DialRequest>,
     signal: AbortSignal,
     onTraffic: () => void,
@@ -35,7 +35,7 @@ export class GuestPorts {
       );
     this.#connections++;
     try {
-      using call = await this.#calls.open("port.dial", to, { signal });
+      using call = await this.#calls.open("address" in to ? "address.dial" : "port.dial", to, { signal });
       await call.message(z.object({}));
       call.startStreaming();
       const send = async (): Promise<void> => {

@@ -4,7 +4,16 @@ import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandboxes/sandboxes.ts";
 import { openSession, required } from "./session.ts";
 
-type Names = "readFile" | "writeFile" | "statFile" | "listFiles" | "changeFile" | "watchFiles" | "pollWatch";
+type Names =
+  | "readFile"
+  | "writeFile"
+  | "statFile"
+  | "listFiles"
+  | "changeFile"
+  | "watchFiles"
+  | "pollWatch"
+  | "searchFiles"
+  | "replaceInFile";
 
 export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
   return {
@@ -32,6 +41,14 @@ export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
       using box = await openSession(sandboxes, file?.sandbox, call);
       await box.guest.files.change({ ...box.file(file), ...change }, call.signal);
       return {};
+    },
+    async searchFiles({ file, ...search }, call) {
+      using box = await openSession(sandboxes, file?.sandbox, call);
+      return await box.guest.files.search({ ...box.file(file), ...search }, call.signal);
+    },
+    async replaceInFile({ file, ...edit }, call) {
+      using box = await openSession(sandboxes, file?.sandbox, call);
+      return await box.guest.files.replace({ ...box.file(file), ...edit }, call.signal);
     },
     async pollWatch({ file, watchId: id, ...request }, call) {
       using box = await openSession(sandboxes, file?.sandbox, call);

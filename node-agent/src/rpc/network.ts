@@ -21,13 +21,13 @@ export function networkHandlers(
     async *dial(requests, { signal, trace }) {
       const input = requests[Symbol.asyncIterator]();
       const first = await input.next();
-      const { sandbox: ref, port, socket, passive } = required(first.done ? undefined : first.value);
+      const { sandbox: ref, port, socket, address, passive } = required(first.done ? undefined : first.value);
       const sandbox = await sandboxes.get(required(ref));
       // A connection that is merely open keeps nothing awake. Its traffic does.
       const onTraffic = passive ? (): void => {} : (): void => sandbox.activity.touch();
       onTraffic();
       const guest = await enter(sandbox, (running) => running, trace, { wake: !passive });
-      const to = socket === undefined ? { port } : desktopSocket(socket);
+      const to = address ? { address } : socket === undefined ? { port } : desktopSocket(socket);
       yield* guest.ports.dial(to, input, signal, onTraffic);
     },
     async listPorts({ sandbox, waitFor, timeoutMs }, call) {

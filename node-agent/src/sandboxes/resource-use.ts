@@ -1,5 +1,5 @@
 import { hasCode } from "@kilnbox/errors";
-import type { ResourceSample } from "@kilnbox/proto";
+import type { MeasureSandboxResponse, ResourceSample } from "@kilnbox/proto";
 import { type Logger, repeat } from "@kilnbox/telemetry";
 import type { Instance } from "../instances/instance.ts";
 import { type LinkBytes, readLinks } from "../metering/gauges.ts";
@@ -23,6 +23,7 @@ interface Mark extends LinkBytes {
   slot: Slot;
   atMs: number;
   cpuUs: number;
+  rates?: Pick<MeasureSandboxResponse, "sentBytesPerSecond" | "receivedBytesPerSecond">;
 }
 
 /** Gives nothing if the guest has been paused or has ended meanwhile. */
@@ -47,9 +48,11 @@ export class SandboxMetrics {
   }
 
   /** Empty unless it is running. */
-  async now({ instance }: Sandbox, signal: AbortSignal): Promise<Partial<ResourceSample>> {
+  async now(sandbox: Sandbox, signal: AbortSignal): Promise<Partial<MeasureSandboxResponse>> {
+    const [{ instance }, { mark } = {}] = [sandbox, this.#histories.get(sandbox)];
     const used = instance && (await askGuest(instance, signal));
-    return instance && used ? { ...used, cpuUsed: this.#usage.cpuUsedBy(instance.slot) } : {};
+    if (!instance || !used) return {};
+    return { ...used, ...(mark?.slot === instance.slot && mark.rates), cpuUsed: this.#usage.cpuUsedBy(instance.slot) };
   }
 
   /** Oldest first. */
@@ -71,7 +74,9 @@ export class SandboxMetrics {
     if (!instance) return;
     const [{ slot }, { mark: before, samples = [] } = {}] = [instance, this.#histories.get(sandbox)];
     const link = links.get(linkOf(slot.number)) ?? { sentBytes: 0, receivedBytes: 0 };
-    const mark = { slot, atMs: Date.now(), cpuUs: slot.cgroup.usedCpuUs(), ...link };
+    const mark: Mark = { slot, atMs: Date.now(), cpuUs: slot.cgroup.usedCpuUs(), ...link };
+    // Kept until the guest has answered, so that there is no moment without them.
+    if (before?.slot === slot) mark.rates = before.rates;
     this.#histories.set(sandbox, { mark, samples });
     if (before?.slot !== slot) return;
     const cpuUsed = Math.max(0, Math.round((mark.cpuUs - before.cpuUs) / (mark.atMs - before.atMs)) / 1000);
@@ -79,6 +84,8 @@ export class SandboxMetrics {
     const used = unchanged ?? (await askGuest(instance, AbortSignal.timeout(ANSWER_TIMEOUT_MS)));
     if (!used) return;
     const [sentBytes, receivedBytes] = [mark.sentBytes - before.sentBytes, mark.receivedBytes - before.receivedBytes];
+    const seconds = (mark.atMs - before.atMs) / 1000;
+    mark.rates = { sentBytesPerSecond: sentBytes / seconds, receivedBytesPerSecond: receivedBytes / seconds };
     if (samples.push({ ...used, atMs: mark.atMs, cpuUsed, sentBytes, receivedBytes }) > MAX_SAMPLES) samples.shift();
   }
 }

@@ -154,6 +154,46 @@ export interface PollWatchResponse {
   events: WatchFilesResponse[];
 }
 
+/** With a pattern it finds lines, and without one the entries that the glob matches. */
+export interface SearchFilesRequest {
+  file: FileRef | undefined;
+  pattern: string;
+  glob: string;
+  ignoreCase: boolean;
+  literal: boolean;
+  limit: number;
+  timeoutMs: number;
+}
+
+export interface SearchFilesResponse {
+  matches: LineMatch[];
+  entries: FileEntry[];
+  truncated: boolean;
+}
+
+export interface LineMatch {
+  path: string;
+  line: number;
+  text: string;
+}
+
+export interface ReplaceInFileRequest {
+  file:
+    | FileRef
+    | undefined;
+  /** A repeat with this id and fingerprint replaces nothing more. */
+  id: string;
+  fingerprint: string;
+  oldText: string;
+  newText: string;
+  all: boolean;
+  maxBytes: number;
+}
+
+export interface ReplaceInFileResponse {
+  count: number;
+}
+
 function createBaseFileRef(): FileRef {
   return {
     sandbox: undefined,
@@ -1743,6 +1783,473 @@ export const PollWatchResponse: MessageFns<PollWatchResponse> = {
     const message = createBasePollWatchResponse();
     message.root = object.root ?? "";
     message.events = object.events?.map((e) => WatchFilesResponse.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseSearchFilesRequest(): SearchFilesRequest {
+  return { file: undefined, pattern: "", glob: "", ignoreCase: false, literal: false, limit: 0, timeoutMs: 0 };
+}
+
+export const SearchFilesRequest: MessageFns<SearchFilesRequest> = {
+  encode(message: SearchFilesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.file !== undefined) {
+      FileRef.encode(message.file, writer.uint32(10).fork()).join();
+    }
+    if (message.pattern !== "") {
+      writer.uint32(18).string(message.pattern);
+    }
+    if (message.glob !== "") {
+      writer.uint32(26).string(message.glob);
+    }
+    if (message.ignoreCase !== false) {
+      writer.uint32(32).bool(message.ignoreCase);
+    }
+    if (message.literal !== false) {
+      writer.uint32(40).bool(message.literal);
+    }
+    if (message.limit !== 0) {
+      writer.uint32(48).uint32(message.limit);
+    }
+    if (message.timeoutMs !== 0) {
+      writer.uint32(56).uint32(message.timeoutMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SearchFilesRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSearchFilesRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.file = FileRef.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.pattern = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.glob = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.ignoreCase = reader.bool();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.literal = reader.bool();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.limit = reader.uint32();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.timeoutMs = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<SearchFilesRequest>): SearchFilesRequest {
+    return SearchFilesRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<SearchFilesRequest>): SearchFilesRequest {
+    const message = createBaseSearchFilesRequest();
+    message.file = (object.file !== undefined && object.file !== null) ? FileRef.fromPartial(object.file) : undefined;
+    message.pattern = object.pattern ?? "";
+    message.glob = object.glob ?? "";
+    message.ignoreCase = object.ignoreCase ?? false;
+    message.literal = object.literal ?? false;
+    message.limit = object.limit ?? 0;
+    message.timeoutMs = object.timeoutMs ?? 0;
+    return message;
+  },
+};
+
+function createBaseSearchFilesResponse(): SearchFilesResponse {
+  return { matches: [], entries: [], truncated: false };
+}
+
+export const SearchFilesResponse: MessageFns<SearchFilesResponse> = {
+  encode(message: SearchFilesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.matches) {
+      LineMatch.encode(v!, writer.uint32(10).fork()).join();
+    }
+    for (const v of message.entries) {
+      FileEntry.encode(v!, writer.uint32(18).fork()).join();
+    }
+    if (message.truncated !== false) {
+      writer.uint32(24).bool(message.truncated);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): SearchFilesResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseSearchFilesResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.matches.push(LineMatch.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.entries.push(FileEntry.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.truncated = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<SearchFilesResponse>): SearchFilesResponse {
+    return SearchFilesResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<SearchFilesResponse>): SearchFilesResponse {
+    const message = createBaseSearchFilesResponse();
+    message.matches = object.matches?.map((e) => LineMatch.fromPartial(e)) || [];
+    message.entries = object.entries?.map((e) => FileEntry.fromPartial(e)) || [];
+    message.truncated = object.truncated ?? false;
+    return message;
+  },
+};
+
+function createBaseLineMatch(): LineMatch {
+  return { path: "", line: 0, text: "" };
+}
+
+export const LineMatch: MessageFns<LineMatch> = {
+  encode(message: LineMatch, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.path !== "") {
+      writer.uint32(10).string(message.path);
+    }
+    if (message.line !== 0) {
+      writer.uint32(16).uint64(message.line);
+    }
+    if (message.text !== "") {
+      writer.uint32(26).string(message.text);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): LineMatch {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseLineMatch();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.path = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.line = longToNumber(reader.uint64());
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<LineMatch>): LineMatch {
+    return LineMatch.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<LineMatch>): LineMatch {
+    const message = createBaseLineMatch();
+    message.path = object.path ?? "";
+    message.line = object.line ?? 0;
+    message.text = object.text ?? "";
+    return message;
+  },
+};
+
+function createBaseReplaceInFileRequest(): ReplaceInFileRequest {
+  return { file: undefined, id: "", fingerprint: "", oldText: "", newText: "", all: false, maxBytes: 0 };
+}
+
+export const ReplaceInFileRequest: MessageFns<ReplaceInFileRequest> = {
+  encode(message: ReplaceInFileRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.file !== undefined) {
+      FileRef.encode(message.file, writer.uint32(10).fork()).join();
+    }
+    if (message.id !== "") {
+      writer.uint32(18).string(message.id);
+    }
+    if (message.fingerprint !== "") {
+      writer.uint32(26).string(message.fingerprint);
+    }
+    if (message.oldText !== "") {
+      writer.uint32(34).string(message.oldText);
+    }
+    if (message.newText !== "") {
+      writer.uint32(42).string(message.newText);
+    }
+    if (message.all !== false) {
+      writer.uint32(48).bool(message.all);
+    }
+    if (message.maxBytes !== 0) {
+      writer.uint32(56).uint64(message.maxBytes);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ReplaceInFileRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReplaceInFileRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.file = FileRef.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.fingerprint = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.oldText = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.newText = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.all = reader.bool();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.maxBytes = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ReplaceInFileRequest>): ReplaceInFileRequest {
+    return ReplaceInFileRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ReplaceInFileRequest>): ReplaceInFileRequest {
+    const message = createBaseReplaceInFileRequest();
+    message.file = (object.file !== undefined && object.file !== null) ? FileRef.fromPartial(object.file) : undefined;
+    message.id = object.id ?? "";
+    message.fingerprint = object.fingerprint ?? "";
+    message.oldText = object.oldText ?? "";
+    message.newText = object.newText ?? "";
+    message.all = object.all ?? false;
+    message.maxBytes = object.maxBytes ?? 0;
+    return message;
+  },
+};
+
+function createBaseReplaceInFileResponse(): ReplaceInFileResponse {
+  return { count: 0 };
+}
+
+export const ReplaceInFileResponse: MessageFns<ReplaceInFileResponse> = {
+  encode(message: ReplaceInFileResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.count !== 0) {
+      writer.uint32(8).uint64(message.count);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ReplaceInFileResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReplaceInFileResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.count = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ReplaceInFileResponse>): ReplaceInFileResponse {
+    return ReplaceInFileResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ReplaceInFileResponse>): ReplaceInFileResponse {
+    const message = createBaseReplaceInFileResponse();
+    message.count = object.count ?? 0;
     return message;
   },
 };

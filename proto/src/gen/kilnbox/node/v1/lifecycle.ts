@@ -122,6 +122,9 @@ export interface MeasureSandboxResponse {
     | undefined;
   /** Oldest first. */
   history: ResourceSample[];
+  /** Over the time that the last sample stands for. */
+  sentBytesPerSecond?: number | undefined;
+  receivedBytesPerSecond?: number | undefined;
 }
 
 /** The CPU and the network's bytes are since the sample before. */
@@ -1390,6 +1393,8 @@ function createBaseMeasureSandboxResponse(): MeasureSandboxResponse {
     diskUsedBytes: undefined,
     memoryCacheBytes: undefined,
     history: [],
+    sentBytesPerSecond: undefined,
+    receivedBytesPerSecond: undefined,
   };
 }
 
@@ -1409,6 +1414,12 @@ export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
     }
     for (const v of message.history) {
       ResourceSample.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.sentBytesPerSecond !== undefined) {
+      writer.uint32(49).double(message.sentBytesPerSecond);
+    }
+    if (message.receivedBytesPerSecond !== undefined) {
+      writer.uint32(57).double(message.receivedBytesPerSecond);
     }
     return writer;
   },
@@ -1466,6 +1477,22 @@ export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
             message.history.push(ResourceSample.decode(reader, reader.uint32()));
             continue;
           }
+          case 6: {
+            if (tag !== 49) {
+              break;
+            }
+
+            message.sentBytesPerSecond = reader.double();
+            continue;
+          }
+          case 7: {
+            if (tag !== 57) {
+              break;
+            }
+
+            message.receivedBytesPerSecond = reader.double();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1488,6 +1515,8 @@ export const MeasureSandboxResponse: MessageFns<MeasureSandboxResponse> = {
     message.diskUsedBytes = object.diskUsedBytes ?? undefined;
     message.memoryCacheBytes = object.memoryCacheBytes ?? undefined;
     message.history = object.history?.map((e) => ResourceSample.fromPartial(e)) || [];
+    message.sentBytesPerSecond = object.sentBytesPerSecond ?? undefined;
+    message.receivedBytesPerSecond = object.receivedBytesPerSecond ?? undefined;
     return message;
   },
 };

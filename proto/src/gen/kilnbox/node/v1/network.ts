@@ -14,7 +14,11 @@ export interface DialRequest {
   data: Buffer;
   end: boolean;
   /** In place of a port, one of the desktop's Unix sockets: control, view or view-only. */
-  socket?: string | undefined;
+  socket?:
+    | string
+    | undefined;
+  /** In place of a port, HOST:PORT as the sandbox itself would reach it. */
+  address?: string | undefined;
 }
 
 /** The first has no data, and says that the connection stands. One with `end` says that no more data follows. */
@@ -94,7 +98,15 @@ export interface Secret {
 }
 
 function createBaseDialRequest(): DialRequest {
-  return { sandbox: undefined, port: 0, passive: false, data: Buffer.alloc(0), end: false, socket: undefined };
+  return {
+    sandbox: undefined,
+    port: 0,
+    passive: false,
+    data: Buffer.alloc(0),
+    end: false,
+    socket: undefined,
+    address: undefined,
+  };
 }
 
 export const DialRequest: MessageFns<DialRequest> = {
@@ -116,6 +128,9 @@ export const DialRequest: MessageFns<DialRequest> = {
     }
     if (message.socket !== undefined) {
       writer.uint32(50).string(message.socket);
+    }
+    if (message.address !== undefined) {
+      writer.uint32(58).string(message.address);
     }
     return writer;
   },
@@ -181,6 +196,14 @@ export const DialRequest: MessageFns<DialRequest> = {
             message.socket = reader.string();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.address = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -206,6 +229,7 @@ export const DialRequest: MessageFns<DialRequest> = {
     message.data = object.data ?? Buffer.alloc(0);
     message.end = object.end ?? false;
     message.socket = object.socket ?? undefined;
+    message.address = object.address ?? undefined;
     return message;
   },
 };

@@ -40,6 +40,10 @@ import {
   PollWatchResponse,
   ReadFileRequest,
   ReadFileResponse,
+  ReplaceInFileRequest,
+  ReplaceInFileResponse,
+  SearchFilesRequest,
+  SearchFilesResponse,
   StatFileRequest,
   StatFileResponse,
   WatchFilesRequest,
@@ -1097,6 +1101,22 @@ export const NodeServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    searchFiles: {
+      name: "SearchFiles",
+      requestType: SearchFilesRequest as typeof SearchFilesRequest,
+      requestStream: false,
+      responseType: SearchFilesResponse as typeof SearchFilesResponse,
+      responseStream: false,
+      options: {},
+    },
+    replaceInFile: {
+      name: "ReplaceInFile",
+      requestType: ReplaceInFileRequest as typeof ReplaceInFileRequest,
+      requestStream: false,
+      responseType: ReplaceInFileResponse as typeof ReplaceInFileResponse,
+      responseStream: false,
+      options: {},
+    },
     watchFiles: {
       name: "WatchFiles",
       requestType: WatchFilesRequest as typeof WatchFilesRequest,
@@ -1534,6 +1554,25 @@ export const NodeServiceService = {
     responseSerialize: (value: ChangeFileResponse): Buffer => Buffer.from(ChangeFileResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ChangeFileResponse => ChangeFileResponse.decode(value),
   },
+  searchFiles: {
+    path: "/kilnbox.node.v1.NodeService/SearchFiles" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: SearchFilesRequest): Buffer => Buffer.from(SearchFilesRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): SearchFilesRequest => SearchFilesRequest.decode(value),
+    responseSerialize: (value: SearchFilesResponse): Buffer => Buffer.from(SearchFilesResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): SearchFilesResponse => SearchFilesResponse.decode(value),
+  },
+  replaceInFile: {
+    path: "/kilnbox.node.v1.NodeService/ReplaceInFile" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ReplaceInFileRequest): Buffer => Buffer.from(ReplaceInFileRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ReplaceInFileRequest => ReplaceInFileRequest.decode(value),
+    responseSerialize: (value: ReplaceInFileResponse): Buffer =>
+      Buffer.from(ReplaceInFileResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ReplaceInFileResponse => ReplaceInFileResponse.decode(value),
+  },
   watchFiles: {
     path: "/kilnbox.node.v1.NodeService/WatchFiles" as const,
     requestStream: false as const,
@@ -1685,6 +1724,8 @@ export interface NodeServiceServer extends UntypedServiceImplementation {
   statFile: handleUnaryCall<StatFileRequest, StatFileResponse>;
   listFiles: handleUnaryCall<ListFilesRequest, ListFilesResponse>;
   changeFile: handleUnaryCall<ChangeFileRequest, ChangeFileResponse>;
+  searchFiles: handleUnaryCall<SearchFilesRequest, SearchFilesResponse>;
+  replaceInFile: handleUnaryCall<ReplaceInFileRequest, ReplaceInFileResponse>;
   watchFiles: handleServerStreamingCall<WatchFilesRequest, WatchFilesResponse>;
   pollWatch: handleUnaryCall<PollWatchRequest, PollWatchResponse>;
   dial: handleBidiStreamingCall<DialRequest, DialResponse>;
@@ -2180,6 +2221,36 @@ export interface NodeServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: ChangeFileResponse) => void,
+  ): ClientUnaryCall;
+  searchFiles(
+    request: SearchFilesRequest,
+    callback: (error: ServiceError | null, response: SearchFilesResponse) => void,
+  ): ClientUnaryCall;
+  searchFiles(
+    request: SearchFilesRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: SearchFilesResponse) => void,
+  ): ClientUnaryCall;
+  searchFiles(
+    request: SearchFilesRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: SearchFilesResponse) => void,
+  ): ClientUnaryCall;
+  replaceInFile(
+    request: ReplaceInFileRequest,
+    callback: (error: ServiceError | null, response: ReplaceInFileResponse) => void,
+  ): ClientUnaryCall;
+  replaceInFile(
+    request: ReplaceInFileRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ReplaceInFileResponse) => void,
+  ): ClientUnaryCall;
+  replaceInFile(
+    request: ReplaceInFileRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ReplaceInFileResponse) => void,
   ): ClientUnaryCall;
   watchFiles(request: WatchFilesRequest, options?: Partial<CallOptions>): ClientReadableStream<WatchFilesResponse>;
   watchFiles(
