@@ -35,6 +35,26 @@ export interface Tables extends BillingTables {
   revoked_urls: { sandbox_id: string; url_id: string; revoked_at: string };
   /** The sandboxes whose E2B tokens have been revoked, and how many times. Each was last seen to exist at `checked_ms`. */
   e2b_tokens: { sandbox_id: string; org_id: string; version: number; checked_ms: number };
+  ssh_keys: {
+    id: string;
+    org_id: string;
+    name: string;
+    fingerprint: string;
+    public_key: string;
+    allow_from: string | null;
+    expires_at: string | null;
+    created_at: string;
+  };
+  /** A row stays when it has expired, to say how long its port has been free. */
+  tcp_addresses: {
+    port: number;
+    id: string;
+    org_id: string;
+    sandbox_id: string;
+    target_port: number;
+    allow_from: string | null;
+    expires_ms: number;
+  };
   secrets: { org_id: string; name: string; hosts: string; header: string; sealed: string; updated_at: string };
 
   authorities: { name: string; sealed: string };

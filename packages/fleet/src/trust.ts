@@ -1,5 +1,5 @@
 import { type Credentials, issue, newAuthority } from "@kilnbox/certificates";
-import type { Database, Sealer } from "@kilnbox/database";
+import { type Database, type Sealer, sharedKey } from "@kilnbox/database";
 import { Membership } from "@kilnbox/model";
 import { nodeHostName, type TlsIdentity } from "@kilnbox/transport";
 
@@ -17,18 +17,9 @@ export class Trust {
 
   static async open(db: Database, sealer: Sealer): Promise<Trust> {
     const load = async (name: string, title: string): Promise<Credentials> => {
-      const row = await db.selectFrom("authorities").selectAll().where("name", "=", name).executeTakeFirst();
-      if (row)
-        return Membership.shape.proxyAuthority.parse(
-          JSON.parse(sealer.open(row.sealed, [name], "The fleet's certificate authority")),
-        );
-      const sealed = sealer.seal(JSON.stringify(await newAuthority(title)), [name]);
-      await db
-        .insertInto("authorities")
-        .values({ name, sealed })
-        .onConflict((known) => known.doNothing())
-        .execute();
-      return load(name, title);
+      const make = async (): Promise<string> => JSON.stringify(await newAuthority(title));
+      const stored = await sharedKey(db, sealer, { name, what: "The fleet's certificate authority" }, make);
+      return Membership.shape.proxyAuthority.parse(JSON.parse(stored));
     };
     return new Trust(await load("fleet", "Kilnbox fleet"), await load("proxy", "Kilnbox secrets proxy"));
   }

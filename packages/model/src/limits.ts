@@ -31,7 +31,7 @@ export const LIMITS = {
   maxJsonValues: 70_000,
   maxJsonDepth: 64,
   maxQueryParameters: 256,
-  /** Of JSON bodies and builds' uploads that one gateway is receiving for one organization. */
+  /** Of JSON bodies, builds' uploads and SSH input that one gateway holds for one organization. */
   maxBufferedBytes: 512 * MIB,
   maxKeylessRequestsPerMinute: 1200,
   maxExecTimeoutMs: 24 * HOUR_MS,
@@ -39,6 +39,10 @@ export const LIMITS = {
   maxCodeBytes: MIB,
   maxPatchBytes: 32 * MIB,
   maxListDepth: 128,
+  maxPatternBytes: 4 * KIB,
+  searchTimeoutMs: 20_000,
+  maxReplacementBytes: 64 * KIB,
+  maxEditedBytes: 8 * MIB,
   maxUrlTtlMs: 30 * 24 * HOUR_MS,
   maxPageSize: 1000,
   maxForkChildren: 100,
@@ -49,6 +53,16 @@ export const LIMITS = {
   maxWaitingCalls: 1024,
   maxInboundConnections: 256,
   maxPublicPorts: 64,
+  maxAllowFrom: 16,
+  maxTcpAddresses: 64,
+  maxSshKeys: 1000,
+  /** Of one organization, on one gateway. */
+  maxSshConnections: 1024,
+  maxSshChannels: 128,
+  /** Connections that haven't signed in yet, on one gateway. */
+  maxSshSignIns: 512,
+  maxSshSignInsPerAddress: 32,
+  sshSignInTimeoutMs: 30_000,
   maxEgressRules: 256,
   maxRefusals: 256,
   maxSecrets: 1000,

@@ -6,6 +6,7 @@ import { IMAGES } from "./0004-images.ts";
 import { TENANCY } from "./0005-tenancy.ts";
 import { BUILDS } from "./0006-builds.ts";
 import { LAYERS } from "./0007-layers.ts";
+import { ACCESS } from "./0008-access.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -22,4 +23,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0005_tenancy": running(TENANCY),
   "0006_builds": running(BUILDS),
   "0007_layers": running(LAYERS),
+  "0008_access": running(ACCESS),
 };
