@@ -35,7 +35,8 @@ await build({
   platform: "node",
   target: "node20.19",
   conditions: ["kilnbox-source"],
-  external: ["libsql"],
+  // The last two are native parts of ssh2, which it does without.
+  external: ["libsql", "cpu-features", "*.node"],
   banner: {
     js: 'import { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
   },

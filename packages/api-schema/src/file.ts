@@ -1,8 +1,32 @@
+import { LIMITS } from "@kilnbox/model";
 import type { FileEntry } from "@kilnbox/proto";
 import { z } from "zod";
-import { Path, Time, User } from "./common.ts";
+import { Flag, Path, Time, text, User } from "./common.ts";
 
 export const FileName = z.strictObject({ path: Path, user: User.optional() });
+
+const Glob = text(LIMITS.maxPatternBytes)
+  .min(1)
+  .meta({ description: "Such as `*.ts`, which matches a name at any depth, or `src/**/*.{ts,tsx}`." });
+
+export const GlobQuery = FileName.extend({
+  path: Path.default("."),
+  glob: Glob,
+  limit: z.coerce.number().int().min(1).max(LIMITS.maxPageSize).default(100),
+});
+
+export const SearchQuery = GlobQuery.extend({
+  pattern: text(LIMITS.maxPatternBytes).min(1).meta({ description: "A regular expression, in RE2's syntax." }),
+  glob: Glob.optional(),
+  ignoreCase: z.union([z.boolean(), Flag]).default(false),
+  literal: z.union([z.boolean(), Flag]).default(false).meta({ description: "The pattern is plain text." }),
+});
+
+export const ReplaceRequest = FileName.extend({
+  oldText: text(LIMITS.maxReplacementBytes).min(1),
+  newText: text(LIMITS.maxReplacementBytes),
+  replaceAll: z.boolean().default(false).meta({ description: "Without it, oldText must be in the file only once." }),
+});
 
 /** A string, since JSON has no octal and 644 in decimal is a very different mode. */
 export const Mode = z

@@ -5,6 +5,7 @@ import { hasEnded, isLive, SandboxReport } from "@kilnbox/model";
 import type { GetSandboxResponse, MeasureSandboxResponse } from "@kilnbox/proto";
 import { callOptions } from "@kilnbox/transport";
 import type { Caller } from "./caller.ts";
+import { listSandboxes } from "./list-sandboxes.ts";
 import { entryOf, type FindServices, findLive, findSandbox, nodeOf } from "./locate.ts";
 import type { Services } from "./services.ts";
 
@@ -12,6 +13,7 @@ import type { Services } from "./services.ts";
 
 const DESCRIBE_TIMEOUT_MS = 2000;
 const END_POLL_MS = 25;
+const MEASURED_AT_ONCE = 50;
 
 export type InspectServices = FindServices & Pick<Services, "nodes">;
 
@@ -75,4 +77,27 @@ export async function measureSandbox(
   const entry = await findLive(services, caller, id);
   const options = callOptions(caller.trace, caller.signal);
   return { entry, used: await nodeOf(services, entry).measureSandbox({ sandbox: entry.spec, withHistory }, options) };
+}
+
+type Measured = { entry: Entry; used: Partial<MeasureSandboxResponse> };
+
+/** One page of the running sandboxes. One that doesn't answer soon is listed with no figures. */
+export async function measureRunning(
+  services: InspectServices,
+  caller: Caller,
+  query: { metadata?: Record<string, string>; limit: number; cursor?: string },
+): Promise<{ measured: Measured[]; nextCursor?: string | undefined }> {
+  const { entries, nextCursor } = await listSandboxes(services, caller, { ...query, state: "running" });
+  const measure = async (entry: Entry): Promise<Measured> => {
+    const options = callOptions(caller.trace, AbortSignal.timeout(DESCRIBE_TIMEOUT_MS));
+    try {
+      return { entry, used: await nodeOf(services, entry).measureSandbox({ sandbox: entry.spec }, options) };
+    } catch {
+      return { entry, used: {} };
+    }
+  };
+  const measured: Measured[] = [];
+  for (let at = 0; at < entries.length && !caller.signal.aborted; at += MEASURED_AT_ONCE)
+    measured.push(...(await Promise.all(entries.slice(at, at + MEASURED_AT_ONCE).map(measure))));
+  return { measured, nextCursor };
 }

@@ -22,6 +22,19 @@ function requireScopes(own: ApiKey | undefined, scopes: string[] | null): void {
     throw new ServiceError("forbidden", `That key has the scope ${lacking}, and yours doesn't. Use one that does.`);
 }
 
+/** When a new key expires, which is no later than the key that makes it. */
+export function expiryWithin(own: ApiKey | undefined, expiresAtMs: number | undefined): string | null {
+  if (expiresAtMs === undefined) return own?.expiresAt ?? null;
+  if (expiresAtMs <= Date.now())
+    throw new ServiceError("invalid_request", "That expiresAt has passed. Give a time to come.");
+  if (own?.expiresAt && expiresAtMs > Date.parse(own.expiresAt))
+    throw new ServiceError(
+      "forbidden",
+      `A key can't outlast the one that makes it. Give an expiresAt of ${own.expiresAt} or earlier.`,
+    );
+  return new Date(expiresAtMs).toISOString();
+}
+
 /** The scopes and the expiry that aren't given are those of the caller's key. */
 export async function createKey(
   { keys, authenticator }: KeyServices,
@@ -31,16 +44,9 @@ export async function createKey(
   const wanted = {
     name,
     scopes: scopes ? [...new Set(scopes)] : (own?.scopes ?? null),
-    expiresAt: expiresAtMs === undefined ? (own?.expiresAt ?? null) : new Date(expiresAtMs).toISOString(),
+    expiresAt: expiryWithin(own, expiresAtMs),
   };
   requireScopes(own, wanted.scopes);
-  if (expiresAtMs !== undefined && expiresAtMs <= Date.now())
-    throw new ServiceError("invalid_request", "That expiresAt has passed. Give a time to come.");
-  if (own?.expiresAt && (expiresAtMs ?? 0) > Date.parse(own.expiresAt))
-    throw new ServiceError(
-      "forbidden",
-      `A key can't outlast the one that makes it. Give an expiresAt of ${own.expiresAt} or earlier.`,
-    );
   const secret = authenticator.newSecret(idempotencyKey && `${org.id}/${own?.id ?? ""}/${idempotencyKey}`);
   const key = await keys.add({ id: derivedId("k", secret), orgId: org.id, ...wanted }, secret);
   if (fingerprint({ ...key, ...wanted }) !== fingerprint(key)) throw idempotencyMismatch();

@@ -1,7 +1,8 @@
 import { type CallOptions, type ConnectionOptions, Sandbox, type SandboxSettings } from "@kilnbox/sdk";
-import type { DesktopToolSandbox, ToolSandbox } from "@kilnbox/sdk/tools";
+import type { DesktopToolSandbox, SearchToolSandbox, ToolSandbox } from "@kilnbox/sdk/tools";
 
 export interface McpSandbox extends ToolSandbox, DesktopToolSandbox {
+  files: ToolSandbox["files"] & SearchToolSandbox["files"];
   fork(options: CallOptions & { count: number }): Promise<{ id: string }[]>;
   kill(options: CallOptions): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { DAY_MS, VERSION } from "@kilnbox/model/limits";
-import { DESKTOP_TOOLS, TOOLS, type Tool, type ToolOutput } from "@kilnbox/sdk/tools";
+import { DESKTOP_TOOLS, SEARCH_TOOLS, TOOLS, type Tool, type ToolOutput } from "@kilnbox/sdk/tools";
 import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import type { McpSandbox, McpSandboxes } from "./sandboxes.ts";
@@ -64,6 +64,7 @@ export function newServer(sandboxes: McpSandboxes): McpServer {
 
   for (const [name, { description, input, readOnly, run }] of Object.entries<Tool<never, McpSandbox>>({
     ...TOOLS,
+    ...SEARCH_TOOLS,
     ...DESKTOP_TOOLS,
     fork_sandbox: fork,
     delete_sandbox: remove,

@@ -27,6 +27,7 @@ import {
 } from "./http.ts";
 import { Retry } from "./retry.ts";
 import { serverEvents } from "./server-events.ts";
+import type { SandboxMetrics } from "./types.ts";
 
 type Which = { label: string; value?: string };
 
@@ -65,6 +66,15 @@ export class Account {
       { method: "GET", path: "/usage/export", query: queryOf(filter), signal },
       async ({ body }) => body ?? new Blob([]).stream(),
     );
+  }
+
+  /**
+   * What each running sandbox uses now.
+   *
+   * @example const busy = (await account.metrics()).filter(({ cpuUsed }) => cpuUsed > 0.5);
+   */
+  metrics({ signal, ...filter }: CallOptions & { metadata?: Record<string, string> } = {}): Promise<SandboxMetrics[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/metrics", query: queryOf(filter), signal }));
   }
 
   /** @example const { rates } = (await account.plans()).at(-1); */

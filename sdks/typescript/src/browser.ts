@@ -1,5 +1,6 @@
 import type { Files } from "./files.ts";
 import { type CallOptions, type Http, newIdempotencyKey } from "./http.ts";
+import type { UrlTerms } from "./types.ts";
 import type { Schema } from "./wire.ts";
 
 export type BrowserUrl = Schema<"BrowserUrl">;
@@ -19,7 +20,7 @@ export class Browser {
    *
    * @example const browser = await chromium.connectOverCDP((await box.browser.url()).cdpUrl);
    */
-  url({ signal, ...json }: CallOptions & { ttlMs?: number } = {}): Promise<BrowserUrl> {
+  url({ signal, ...json }: CallOptions & UrlTerms = {}): Promise<BrowserUrl> {
     return this.#http.json({ method: "POST", path: "", json, idempotencyKey: newIdempotencyKey(), signal });
   }
 

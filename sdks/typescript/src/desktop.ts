@@ -1,6 +1,6 @@
 import { type CallOptions, collect, type Http, newIdempotencyKey } from "./http.ts";
 import { Recordings } from "./recordings.ts";
-import type { SignedUrl } from "./types.ts";
+import type { SignedUrl, UrlTerms } from "./types.ts";
 import type { Schema } from "./wire.ts";
 
 /** In the shape of the computer-use tool that Anthropic's models call. */
@@ -106,7 +106,7 @@ export class Desktop {
    *
    * @example const { url } = await box.desktop.url({ viewOnly: true });
    */
-  url({ signal, ...json }: CallOptions & { ttlMs?: number; viewOnly?: boolean } = {}): Promise<SignedUrl> {
+  url({ signal, ...json }: CallOptions & UrlTerms & { viewOnly?: boolean } = {}): Promise<SignedUrl> {
     return this.#http.json({ method: "POST", path: "/url", json, idempotencyKey: newIdempotencyKey(), signal });
   }
 }

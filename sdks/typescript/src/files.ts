@@ -1,6 +1,6 @@
 import { newDecoder } from "./base64.ts";
 import { connectionFailed } from "./error.ts";
-import { type Call, type CallOptions, collect, type Http } from "./http.ts";
+import { type Call, type CallOptions, collect, type Http, newIdempotencyKey } from "./http.ts";
 import { serverEvents } from "./server-events.ts";
 import type { Upload } from "./upload.ts";
 import type { Schema } from "./wire.ts";
@@ -28,6 +28,29 @@ export interface FileEntry extends Schema<"FileEntry"> {
 export interface FileEvent {
   type: "create" | "write" | "remove" | "rename" | "chmod" | "overflow";
   path: string;
+}
+
+export type FileMatch = Schema<"FileMatch">;
+
+export interface GlobOptions extends FileOptions {
+  /** Where to look, if not where commands start. */
+  path?: string;
+  /** 100 unless given. */
+  limit?: number;
+}
+
+export interface SearchOptions extends GlobOptions {
+  /** Only the files that match this. */
+  glob?: string;
+  ignoreCase?: boolean;
+  /** The pattern is plain text. */
+  literal?: boolean;
+}
+
+/** With `truncated`, the search stopped at its limit or ran out of time, so there may be more. */
+export interface Found<Item> {
+  items: Item[];
+  truncated: boolean;
 }
 
 export const bodyOf = async (response: Response): Promise<ReadableStream<Uint8Array>> =>
@@ -93,6 +116,44 @@ export class Files {
   list(path: string, options?: FileOptions & { depth?: number }): Promise<FileEntry[]> {
     const call = this.#call("GET", "/list", path, options);
     return collect(this.#http.pages({ ...call, query: { ...call.query, limit: 1000 } }));
+  }
+
+  /**
+   * The lines that match a regular expression, in RE2's syntax.
+   *
+   * @example const { items } = await box.files.search("TODO|FIXME", { path: "src", glob: "*.ts" });
+   */
+  search(pattern: string, { signal, ...query }: SearchOptions = {}): Promise<Found<FileMatch>> {
+    return this.#http.json({ method: "GET", path: `${this.#path}/search`, query: { ...query, pattern }, signal });
+  }
+
+  /**
+   * A glob with no slash matches a name at any depth.
+   *
+   * @example const { items } = await box.files.glob("*.{png,jpg}", { path: "out" });
+   */
+  glob(glob: string, { signal, ...query }: GlobOptions = {}): Promise<Found<FileEntry>> {
+    return this.#http.json({ method: "GET", path: `${this.#path}/glob`, query: { ...query, glob }, signal });
+  }
+
+  /**
+   * The old text must be in the file exactly once, unless `replaceAll` is set. Gives how many times it was replaced.
+   *
+   * @example await box.files.replace("app.py", "DEBUG = True", "DEBUG = False");
+   */
+  async replace(
+    path: string,
+    oldText: string,
+    newText: string,
+    { signal, ...rest }: FileOptions & { replaceAll?: boolean } = {},
+  ): Promise<number> {
+    const call = {
+      method: "POST",
+      path: `${this.#path}/replace`,
+      idempotencyKey: newIdempotencyKey(),
+      signal,
+    } as const;
+    return (await this.#http.json<{ count: number }>({ ...call, json: { ...rest, path, oldText, newText } })).count;
   }
 
   /** @example await box.files.mkdir("out/plots"); */

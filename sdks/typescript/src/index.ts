@@ -27,6 +27,7 @@ export type * from "./recordings.ts";
 export { Sandbox } from "./sandbox.ts";
 export { type SecretInfo, Secrets } from "./secrets.ts";
 export { Snapshots } from "./snapshots.ts";
+export { type SshKeyInfo, type SshKeySettings, SshKeys, type SshServerInfo } from "./ssh-keys.ts";
 export type { Terminals } from "./terminals.ts";
 export type { OutputCallbacks } from "./transcript.ts";
 export type * from "./types.ts";

@@ -25,6 +25,9 @@ import type {
   SandboxSettings,
   SignedUrl,
   SnapshotInfo,
+  SshAccess,
+  TcpAddress,
+  UrlTerms,
 } from "./types.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -143,7 +146,7 @@ export class Sandbox extends Workspace implements AsyncDisposable {
    *
    * @example const { id, url } = await box.createControlUrl({ ttlMs: 600_000 });
    */
-  createControlUrl({ signal, ...json }: CallOptions & { ttlMs?: number } = {}): Promise<SignedUrl> {
+  createControlUrl({ signal, ...json }: CallOptions & UrlTerms = {}): Promise<SignedUrl> {
     return this.#http.json({
       method: "POST",
       path: `${pathOf(this.id)}/control-url`,
@@ -160,7 +163,7 @@ export class Sandbox extends Workspace implements AsyncDisposable {
    */
   previewUrl(
     port: number,
-    { signal, ...json }: CallOptions & { ttlMs?: number; wake?: boolean; hostHeader?: string } = {},
+    { signal, ...json }: CallOptions & UrlTerms & { wake?: boolean; hostHeader?: string } = {},
   ): Promise<SignedUrl & { token: string }> {
     return this.#http.json({
       method: "POST",
@@ -169,6 +172,26 @@ export class Sandbox extends Workspace implements AsyncDisposable {
       idempotencyKey: newIdempotencyKey(),
       signal,
     });
+  }
+
+  /**
+   * A public address for one port, for any protocol over TCP. It asks for no token, so give `allowFrom`.
+   *
+   * @example const { host, port } = await box.tcpAddress(5432, { allowFrom: ["203.0.113.7"] });
+   */
+  tcpAddress(port: number, { signal, ...json }: CallOptions & UrlTerms = {}): Promise<TcpAddress> {
+    const path = `${pathOf(this.id)}/ports/${port}/tcp`;
+    return this.#http.json({ method: "POST", path, json, idempotencyKey: newIdempotencyKey(), signal });
+  }
+
+  /**
+   * A user name with which any SSH client gets into this sandbox, with no key or password.
+   *
+   * @example const { command } = await box.ssh({ ttlMs: 600_000 });
+   */
+  ssh({ signal, ...json }: CallOptions & UrlTerms = {}): Promise<SshAccess> {
+    const path = `${pathOf(this.id)}/ssh`;
+    return this.#http.json({ method: "POST", path, json, idempotencyKey: newIdempotencyKey(), signal });
   }
 
   /**

@@ -1,6 +1,7 @@
 import type { CodeResult, Language, RichResult } from "./code.ts";
 import type { CommandResult } from "./commands.ts";
 import type { Desktop } from "./desktop.ts";
+import type { Files, Found, GlobOptions } from "./files.ts";
 import type { CallOptions } from "./http.ts";
 
 /** The part of a `Sandbox` that the tools use. The gateway has its own, so that its MCP server runs the same tools. */
@@ -26,4 +27,11 @@ export interface ToolSandbox {
 
 export interface DesktopToolSandbox {
   desktop: Pick<Desktop, "act" | "url">;
+}
+
+export interface SearchToolSandbox {
+  files: {
+    search: Files["search"];
+    glob(glob: string, options: GlobOptions): Promise<Found<{ path: string }>>;
+  };
 }

@@ -2,10 +2,11 @@ import { z } from "zod";
 import { newDecoder, toBase64 } from "./base64.ts";
 import { KilnboxError } from "./error.ts";
 import type { Tool, ToolOutput } from "./tool.ts";
-import type { DesktopToolSandbox, ToolSandbox } from "./tool-sandbox.ts";
+import type { DesktopToolSandbox, SearchToolSandbox, ToolSandbox } from "./tool-sandbox.ts";
 
 export { DESKTOP_TOOLS } from "./desktop-tools.ts";
-export type { DesktopToolSandbox, Tool, ToolOutput, ToolSandbox };
+export { SEARCH_TOOLS } from "./search-tools.ts";
+export type { DesktopToolSandbox, SearchToolSandbox, Tool, ToolOutput, ToolSandbox };
 
 /** About 4,000 tokens. */
 export const MAX_TOOL_TEXT = 16_000;

@@ -106,3 +106,17 @@ export interface PoolInfo extends Schema<"Pool"> {
   /** Over all nodes. */
   target: number;
 }
+
+export type SandboxMetrics = Schema<"SandboxMetrics">;
+
+export type SshAccess = Schema<"SshAccess">;
+
+export type TcpAddress = Schema<"TcpAddress">;
+
+/** Of anything that is signed, and can be revoked by its id. */
+export interface UrlTerms {
+  /** An hour unless given. */
+  ttlMs?: number;
+  /** The client addresses and ranges that may use it, such as "203.0.113.0/24". */
+  allowFrom?: string[];
+}

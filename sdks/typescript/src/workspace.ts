@@ -42,4 +42,13 @@ export class Workspace {
   runCode(code: string, options: CodeOptions = {}): Promise<CodeResult> {
     return runCode(this.#http, this.#path, code, options);
   }
+
+  /**
+   * Where to open a WebSocket that carries one SSH connection, which needs no further sign-in.
+   *
+   * @example const { url, headers } = box.sshSocket();
+   */
+  sshSocket(): { url: string; headers: Record<string, string> } {
+    return this.#http.socket(`${this.#path}/ssh/socket`);
+  }
 }

@@ -12,6 +12,7 @@ import { desktopRoutes } from "./api/rest/desktop.ts";
 import { desktopViewRoutes } from "./api/rest/desktop-view.ts";
 import { egressRoutes } from "./api/rest/egress.ts";
 import { eventRoutes } from "./api/rest/events.ts";
+import { fileSearchRoutes } from "./api/rest/file-search.ts";
 import { fileTreeRoutes } from "./api/rest/file-tree.ts";
 import { fileRoutes } from "./api/rest/files.ts";
 import { gitRoutes } from "./api/rest/git.ts";
@@ -20,6 +21,7 @@ import { infoRoutes } from "./api/rest/info.ts";
 import { keyRoutes } from "./api/rest/keys.ts";
 import { lifecycleRoutes } from "./api/rest/lifecycle.ts";
 import { limitRoutes } from "./api/rest/limits.ts";
+import { metricsRoutes } from "./api/rest/metrics.ts";
 import { nodeRoutes } from "./api/rest/nodes.ts";
 import { organizationRoutes } from "./api/rest/organizations.ts";
 import { planRoutes } from "./api/rest/plans.ts";
@@ -30,6 +32,7 @@ import { recordingRoutes } from "./api/rest/recordings.ts";
 import { sandboxRoutes } from "./api/rest/sandboxes.ts";
 import { secretRoutes } from "./api/rest/secrets.ts";
 import { snapshotRoutes } from "./api/rest/snapshots.ts";
+import { sshRoutes } from "./api/rest/ssh.ts";
 import { stripeRoutes } from "./api/rest/stripe.ts";
 import { terminalRoutes } from "./api/rest/terminal.ts";
 import { urlRoutes } from "./api/rest/urls.ts";
@@ -93,9 +96,11 @@ export function createApp(services: Services): App {
     terminalRoutes,
     fileRoutes,
     fileTreeRoutes,
+    fileSearchRoutes,
     codeRoutes,
     gitRoutes,
     portRoutes,
+    sshRoutes,
     desktopRoutes,
     recordingRoutes,
     desktopViewRoutes,
@@ -103,6 +108,7 @@ export function createApp(services: Services): App {
     egressRoutes,
     secretRoutes,
     usageRoutes,
+    metricsRoutes,
     planRoutes,
     stripeRoutes,
     keyRoutes,

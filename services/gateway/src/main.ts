@@ -4,14 +4,27 @@ import { Accounts } from "@kilnbox/core/accounts";
 import { BufferLimits } from "@kilnbox/core/buffer-limits";
 import { RecentEntries } from "@kilnbox/core/recent";
 import { secretsForNode } from "@kilnbox/core/secrets";
-import { BOOTSTRAP_KEY, E2bTokenVersions, Keys, SecretStore, UrlRecords } from "@kilnbox/database";
+import {
+  BOOTSTRAP_KEY,
+  E2bTokenVersions,
+  Keys,
+  SecretStore,
+  SshKeys,
+  TcpAddresses,
+  UrlRecords,
+} from "@kilnbox/database";
 import { answerCatalogue, BuildQueue, type Fleet, type FleetConfig, openFleet } from "@kilnbox/fleet";
 import { type AuditBatch, derivedId, HOUR_MS } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
 import { type Logger, repeat } from "@kilnbox/telemetry";
 import type { Bus } from "@kilnbox/transport";
+import pMemoize from "p-memoize";
 import { Previews } from "./api/preview/previews.ts";
 import type { Services, Settings } from "./api/services.ts";
+import { loadHostKey } from "./api/ssh/host-key.ts";
+import { SshServer } from "./api/ssh/server.ts";
+import { TcpForwarder } from "./api/tcp/forwarder.ts";
+import { Listeners } from "./api/tcp/listeners.ts";
 import { createApp } from "./app.ts";
 import { AuditTrail } from "./auth/audit-trail.ts";
 import { Authenticator } from "./auth/authenticator.ts";
@@ -20,6 +33,7 @@ import { E2bTokens } from "./auth/e2b-tokens.ts";
 import { expireRevocations } from "./auth/expiry.ts";
 import { KeylessLimits } from "./auth/keyless-limits.ts";
 import { SignedUrls } from "./auth/signed-urls.ts";
+import { SshKeyring } from "./auth/ssh-keys.ts";
 import { type OriginSettings, Origins } from "./http/origins.ts";
 import { serveHttp, serveHttps, type TlsFiles } from "./http/servers.ts";
 
@@ -29,6 +43,8 @@ export interface GatewayConfig extends FleetConfig, OriginSettings, Settings {
   tls: TlsFiles | undefined;
   /** Also serve plain HTTP, on loopback. */
   plainPort: number | undefined;
+  /** The trusted proxies start each connection to an SSH or raw TCP port with a PROXY header. */
+  proxyProtocol?: boolean | undefined;
   adminKey: string;
   /** If given, there is an organization `default`, and this is a key of it. */
   bootstrapKey: string | undefined;
@@ -66,8 +82,25 @@ export async function openServices(
     recent: new RecentEntries(),
     signedUrls: await SignedUrls.open(new UrlRecords(db), log),
     e2bTokens: new E2bTokens(new E2bTokenVersions(db), config.secretKey),
+    sshKeys: new SshKeyring(new SshKeys(db)),
+    tcpAddresses: new TcpAddresses(db),
   };
-  return { ...services, authorizer: new Authorizer(services) };
+  const ssh = pMemoize(async () => new SshServer(services, await loadHostKey(db, config.secretKey)));
+  return { ...services, ssh, authorizer: new Authorizer(services) };
+}
+
+async function serveTcp(services: Services, config: GatewayConfig): Promise<Listeners> {
+  const [{ sshPort, sshListen, tcpPorts }, { host }] = [config, config.listen];
+  const listeners = new Listeners(config.proxyProtocol ? config.trustedProxies : []);
+  if (sshPort)
+    await listeners.add({ host: sshListen ?? host, port: sshPort, flag: "--ssh-port" }, async (socket, client) => {
+      const server = await services.ssh();
+      if (!socket.destroyed) server.accept(socket, client);
+    });
+  const forwarder = new TcpForwarder(services);
+  for (let port = tcpPorts?.first ?? 0; tcpPorts && port <= tcpPorts.last; port++)
+    await listeners.add({ host, port, flag: "--tcp-ports" }, (socket, client) => forwarder.carry(socket, port, client));
+  return listeners;
 }
 
 /** Serves the API and previews, until it is closed along with the services. */
@@ -77,7 +110,10 @@ export async function serveGateway(services: Services, config: GatewayConfig): P
   const listener: RequestListener = (request, response) =>
     void (previews.take(request, response) || api(request, response));
   const [{ listen, tls, plainPort }, { log }] = [config, services];
-  const servers = [await (tls ? serveHttps(listen, tls, listener, log) : serveHttp(listen, listener))];
+  const servers: { close(): void }[] = [
+    await serveTcp(services, config),
+    await (tls ? serveHttps(listen, tls, listener, log) : serveHttp(listen, listener)),
+  ];
   if (plainPort !== undefined) servers.push(await serveHttp({ host: "127.0.0.1", port: plainPort }, listener));
   const stop = new AbortController();
   const expiry = repeat("expiry", HOUR_MS, { signal: stop.signal, log }, () => expireRevocations(services, Date.now()));

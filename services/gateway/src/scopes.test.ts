@@ -8,7 +8,7 @@ import { createApp } from "./app.ts";
 const BY_SCOPE = {
   "sandboxes:read": `
     GET /v1/sandboxes /v1/sandboxes/:id /v1/sandboxes/:id/metrics /v1/sandboxes/:id/metrics/history /v1/sandboxes/:id/egress /v1/sandboxes/:id/egress/refusals
-    GET /v1/snapshots /v1/snapshots/:snapshot /v1/volumes /v1/volumes/:volume /v1/secrets /v1/secrets/:name /v1/events
+    GET /v1/snapshots /v1/snapshots/:snapshot /v1/volumes /v1/volumes/:volume /v1/secrets /v1/secrets/:name /v1/events /v1/metrics
     GET /v1/images /v1/images/:name /v1/builds /v1/builds/:buildId /v1/builds/:buildId/log
     GET /sandboxes /v2/sandboxes /sandboxes/:id /sandboxes/:id/metrics /snapshots /volumes /volumes/:volume
     GET /templates/aliases/:alias /templates/:template/tags /templates/:template/builds/:buildId/status`,
@@ -36,7 +36,8 @@ const BY_SCOPE = {
     POST /v1/sandboxes/:id/git/branch /v1/sandboxes/:id/git/checkout /v1/sandboxes/:id/git/log /v1/sandboxes/:id/git/diff
     POST /v1/sandboxes/:id/git/pull /v1/sandboxes/:id/git/push
     GET /v1/sandboxes/:id/ports /v1/sandboxes/:id/ports/:port/socket
-    POST /v1/sandboxes/:id/ports/:port/url
+    POST /v1/sandboxes/:id/ports/:port/url /v1/sandboxes/:id/ports/:port/tcp /v1/sandboxes/:id/ssh /v1/sandboxes/:id/files/replace
+    GET /v1/sandboxes/:id/ssh/socket /v1/sandboxes/:id/files/search /v1/sandboxes/:id/files/glob
     GET,PUT /v1/sandboxes/:id/desktop /v1/sandboxes/:id/desktop/clipboard
     GET /v1/sandboxes/:id/desktop/screenshot /v1/sandboxes/:id/desktop/windows
     POST /v1/sandboxes/:id/desktop/actions /v1/sandboxes/:id/desktop/windows/:windowId/focus
@@ -59,15 +60,15 @@ const BY_SCOPE = {
   "usage:read": "GET /v1/usage /v1/usage/export /v1/plans /v1/limits /v1/quota",
   "audit:read": "GET /v1/audit",
   "keys:write": `
-    GET,POST /v1/keys
-    DELETE /v1/keys/:keyId`,
+    GET,POST /v1/keys /v1/ssh-keys
+    DELETE /v1/keys/:keyId /v1/ssh-keys/:keyId`,
   "limits:write": "PUT,DELETE /v1/limits",
   "webhooks:write": `
     GET,POST /v1/webhooks
     DELETE /v1/webhooks/:webhookId`,
 };
 
-const FOR_ANY_KEY = "GET /v1/info";
+const FOR_ANY_KEY = "GET /v1/info /v1/ssh";
 
 /** These are public, or take a token of their own. So does every route under /v1/control/. */
 const WITHOUT_KEY = `
@@ -130,7 +131,7 @@ test("a route opens to a key with its scope alone, and not to a key with all the
   for (const scope of SCOPES) {
     const routes = routesIn(BY_SCOPE[scope]);
     for (const held of grantorsOf(scope))
-      await expectAll([...routes, FOR_ANY_KEY], await keyWith([held]), "invalid_request");
+      await expectAll([...routes, ...routesIn(FOR_ANY_KEY)], await keyWith([held]), "invalid_request");
     await expectAll(routes, await keyWith(SCOPES.filter((other) => !grantorsOf(scope).includes(other))), "forbidden");
   }
 });

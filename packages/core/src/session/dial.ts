@@ -6,9 +6,9 @@ import { reach, type Session } from "./session.ts";
 
 const MAX_CHUNK_BYTES = 256 * 1024;
 
-type Destination = { port: number } | { socket: DesktopSocket };
+type Destination = { port: number } | { socket: DesktopSocket } | { address: string };
 
-/** A connection to a port in a sandbox, or to one of its desktop's sockets, once it is open. It lasts until it is destroyed, whatever its caller does. */
+/** A connection from inside a sandbox, once it is open. It lasts until it is destroyed, whatever its caller does. */
 export async function dial(session: Session, where: Destination & { passive: boolean }): Promise<Duplex> {
   const { node, sandbox } = await reach(session);
   const gone = new AbortController();

@@ -398,7 +398,7 @@ export interface paths {
         get?: never;
         put?: never;
         post?: never;
-        /** Revoke a signed URL, or with the id `e2b` the sandbox's E2B tokens */
+        /** Revoke a signed URL, an SSH token or a TCP address, or with the id `e2b` the sandbox's E2B tokens */
         delete: operations["revokeUrl"];
         options?: never;
         head?: never;
@@ -1019,6 +1019,108 @@ export interface paths {
         get: operations["watchFilesByControlUrl"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/files/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the lines that match a pattern */
+        get: operations["searchFiles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/files/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the lines that match a pattern */
+        get: operations["searchFilesByControlUrl"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/files/glob": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the files and folders that match a glob */
+        get: operations["globFiles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/files/glob": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the files and folders that match a glob */
+        get: operations["globFilesByControlUrl"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/files/replace": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Replace exact text in a file */
+        post: operations["replaceInFile"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/files/replace": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Replace exact text in a file */
+        post: operations["replaceInFileByControlUrl"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1657,6 +1759,126 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{id}/ports/{port}/tcp": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give a port a public address for raw TCP */
+        post: operations["createTcpAddress"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/ssh": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read where SSH is served, and its host key */
+        get: operations["getSshServer"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/ssh": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Sign a user name that opens SSH to this sandbox */
+        post: operations["createSshToken"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/ssh/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** SSH by WebSocket, already signed in */
+        get: operations["sshSocket"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/ssh/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** SSH by WebSocket, already signed in */
+        get: operations["sshSocketByControlUrl"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/ssh-keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List SSH keys */
+        get: operations["listSshKeys"];
+        put?: never;
+        /** Let a public key's holder into all the organization's sandboxes */
+        post: operations["addSshKey"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/ssh-keys/{keyId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete an SSH key, and cut its connections */
+        delete: operations["deleteSshKey"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{id}/desktop": {
         parameters: {
             query?: never;
@@ -2188,6 +2410,40 @@ export interface paths {
         };
         /** Stream usage, a line for each interval of an hour or less */
         get: operations["exportUsageAsAdmin"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See what each running sandbox uses now */
+        get: operations["listMetrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** See what each running sandbox uses now */
+        get: operations["listMetricsAsAdmin"];
         put?: never;
         post?: never;
         delete?: never;
@@ -3481,6 +3737,11 @@ export interface components {
             /** @description What a symlink holds. */
             target?: string;
         };
+        FileMatch: {
+            path: string;
+            line: number;
+            text: string;
+        };
         CodeResult: {
             contextId: string;
             results: {
@@ -3568,6 +3829,44 @@ export interface components {
         Port: {
             port: number;
             address: string;
+        };
+        TcpAddress: {
+            id: string;
+            host: string;
+            port: number;
+            /** Format: date-time */
+            expiresAt: string;
+        };
+        /** @description The host and the port are null if SSH is served by WebSocket alone. */
+        SshServer: {
+            host: string | null;
+            port: number | null;
+            /** @description As in a known_hosts file, after the host's name. */
+            hostKey: string;
+        };
+        SshAccess: {
+            id: string;
+            host: string;
+            port: number;
+            /** @description A signed token. It needs no key or password, so keep it secret. */
+            user: string;
+            /** @description As in a known_hosts file, after the host's name. */
+            hostKey: string;
+            command: string;
+            /** Format: date-time */
+            expiresAt: string;
+        };
+        SshKey: {
+            id: string;
+            orgId: string;
+            name: string;
+            fingerprint: string;
+            publicKey: string;
+            allowFrom: string[] | null;
+            /** Format: date-time */
+            expiresAt: string | null;
+            /** Format: date-time */
+            createdAt: string;
         };
         ScreenSize: {
             width: number;
@@ -3718,6 +4017,24 @@ export interface components {
              * @description With these filters, totals before this never change.
              */
             completeThrough: string;
+        };
+        SandboxMetrics: {
+            /** Format: date-time */
+            at: string;
+            cpu: number;
+            /** @description vCPUs, over the last second. This and the other two are null unless it is running. */
+            cpuUsed: number | null;
+            memoryMb: number;
+            memoryUsedBytes: number | null;
+            diskGb: number;
+            diskUsedBytes: number | null;
+            id: string;
+            name: string | null;
+            node: string;
+            /** @description Between its last two samples. Null until it has had two. */
+            sentBytesPerSecond: number | null;
+            /** @description Between its last two samples. Null until it has had two. */
+            receivedBytesPerSecond: number | null;
         };
         Metrics: {
             /** Format: date-time */
@@ -5186,6 +5503,8 @@ export interface operations {
                 "application/json": {
                     /** @default 3600000 */
                     ttlMs?: number;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
                 };
             };
         };
@@ -6848,6 +7167,286 @@ export interface operations {
                 };
                 content: {
                     "text/event-stream": string;
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    searchFiles: {
+        parameters: {
+            query: {
+                path?: string;
+                /** @description A name or a number, with an optional `:group`. */
+                user?: string;
+                /** @description Such as `*.ts`, which matches a name at any depth, or `src/**\/*.{ts,tsx}`. */
+                glob?: string;
+                limit?: number;
+                /** @description A regular expression, in RE2's syntax. */
+                pattern: string;
+                ignoreCase?: boolean | string;
+                /** @description The pattern is plain text. */
+                literal?: boolean | string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["FileMatch"][];
+                        /** @description It stopped at the limit, or ran out of time, so there may be more. */
+                        truncated: boolean;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    searchFilesByControlUrl: {
+        parameters: {
+            query: {
+                path?: string;
+                /** @description A name or a number, with an optional `:group`. */
+                user?: string;
+                /** @description Such as `*.ts`, which matches a name at any depth, or `src/**\/*.{ts,tsx}`. */
+                glob?: string;
+                limit?: number;
+                /** @description A regular expression, in RE2's syntax. */
+                pattern: string;
+                ignoreCase?: boolean | string;
+                /** @description The pattern is plain text. */
+                literal?: boolean | string;
+            };
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["FileMatch"][];
+                        /** @description It stopped at the limit, or ran out of time, so there may be more. */
+                        truncated: boolean;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    globFiles: {
+        parameters: {
+            query: {
+                path?: string;
+                /** @description A name or a number, with an optional `:group`. */
+                user?: string;
+                /** @description Such as `*.ts`, which matches a name at any depth, or `src/**\/*.{ts,tsx}`. */
+                glob: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["FileEntry"][];
+                        /** @description It stopped at the limit, or ran out of time, so there may be more. */
+                        truncated: boolean;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    globFilesByControlUrl: {
+        parameters: {
+            query: {
+                path?: string;
+                /** @description A name or a number, with an optional `:group`. */
+                user?: string;
+                /** @description Such as `*.ts`, which matches a name at any depth, or `src/**\/*.{ts,tsx}`. */
+                glob: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["FileEntry"][];
+                        /** @description It stopped at the limit, or ran out of time, so there may be more. */
+                        truncated: boolean;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    replaceInFile: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    path: string;
+                    /** @description A name or a number, with an optional `:group`. */
+                    user?: string;
+                    oldText: string;
+                    newText: string;
+                    /**
+                     * @description Without it, oldText must be in the file only once.
+                     * @default false
+                     */
+                    replaceAll?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        count: number;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    replaceInFileByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    path: string;
+                    /** @description A name or a number, with an optional `:group`. */
+                    user?: string;
+                    oldText: string;
+                    newText: string;
+                    /**
+                     * @description Without it, oldText must be in the file only once.
+                     * @default false
+                     */
+                    replaceAll?: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        count: number;
+                    };
                 };
             };
             /** @description Failure */
@@ -8553,6 +9152,8 @@ export interface operations {
                 "application/json": {
                     /** @default 3600000 */
                     ttlMs?: number;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
                     /**
                      * @description If false, its traffic neither wakes the sandbox nor counts as activity.
                      * @default true
@@ -8578,6 +9179,292 @@ export interface operations {
                         token: string;
                     };
                 };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createTcpAddress: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+                port: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** @default 3600000 */
+                    ttlMs?: number;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TcpAddress"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getSshServer: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SshServer"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createSshToken: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** @default 3600000 */
+                    ttlMs?: number;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SshAccess"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sshSocket: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    sshSocketByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            101: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listSshKeys: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["SshKey"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    addSshKey: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** @default key */
+                    name?: string;
+                    /** @description What a `.pub` file has in it. */
+                    publicKey: string;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
+                    /**
+                     * Format: date-time
+                     * @description Unless given, when the API key that adds it does.
+                     */
+                    expiresAt?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SshKey"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteSshKey: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                keyId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Failure */
             default: {
@@ -9505,6 +10392,8 @@ export interface operations {
                 "application/json": {
                     /** @default 3600000 */
                     ttlMs?: number;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
                     /**
                      * @description No mouse, keyboard or clipboard, and it wakes nothing.
                      * @default false
@@ -9619,6 +10508,8 @@ export interface operations {
                 "application/json": {
                     /** @default 3600000 */
                     ttlMs?: number;
+                    /** @description Only clients at these IP addresses, or in these ranges, may use it. */
+                    allowFrom?: (string)[];
                 };
             };
         };
@@ -10115,6 +11006,84 @@ export interface operations {
                 };
                 content: {
                     "*/*": string;
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listMetrics: {
+        parameters: {
+            query?: {
+                metadata?: {
+                    [key: string]: string;
+                };
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["SandboxMetrics"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listMetricsAsAdmin: {
+        parameters: {
+            query?: {
+                metadata?: {
+                    [key: string]: string;
+                };
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                orgId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["SandboxMetrics"][];
+                        nextCursor: string | null;
+                    };
                 };
             };
             /** @description Failure */

@@ -1,16 +1,19 @@
+import type { Duplex } from "node:stream";
 import type { Accounts } from "@kilnbox/core/accounts";
 import type { BufferLimits } from "@kilnbox/core/buffer-limits";
 import type { RecentEntries } from "@kilnbox/core/recent";
-import type { Keys, SecretStore } from "@kilnbox/database";
+import type { Keys, PortRange, SecretStore, TcpAddresses } from "@kilnbox/database";
 import type { Fleet, FleetConfig } from "@kilnbox/fleet";
 import type { Isolation } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
 import type { AuditTrail } from "../auth/audit-trail.ts";
 import type { Authenticator } from "../auth/authenticator.ts";
 import type { Authorizer } from "../auth/authorizer.ts";
+import type { Actor } from "../auth/call.ts";
 import type { E2bTokens } from "../auth/e2b-tokens.ts";
 import type { KeylessLimits } from "../auth/keyless-limits.ts";
 import type { SignedUrls } from "../auth/signed-urls.ts";
+import type { SshKeyring } from "../auth/ssh-keys.ts";
 import type { Origins } from "../http/origins.ts";
 
 export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
@@ -22,6 +25,27 @@ export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
   e2bIsolation: Isolation;
   /** Whether its ports are public if its caller doesn't say. */
   e2bPorts: "public" | "private";
+  /** Without one, SSH is served by WebSocket alone. */
+  sshPort?: number | undefined;
+  /** The address that SSH's port is on, if not the API's. */
+  sshListen?: string | undefined;
+  tcpPorts?: PortRange | undefined;
+  /** Where clients reach those ports, if not at the API's host. */
+  tcpHost?: string | undefined;
+}
+
+/** What an SSH connection may reach, and on whose authority. */
+export interface SshAccess {
+  actor: Actor & { orgId: string; sandboxId: string };
+  /** Who commands run as, if not the sandbox's usual user. */
+  user?: string | undefined;
+  watch?(ended: (error: unknown) => void): Disposable;
+}
+
+export interface SshEndpoint {
+  readonly publicKey: string;
+  /** With `known`, the client has been admitted already, by the request that its socket came with. */
+  accept(socket: Duplex, address: string, known?: (username: string) => SshAccess): void;
 }
 
 /** The names and types of what a front end can depend on. Each module picks the few that it needs. */
@@ -40,5 +64,9 @@ export interface Services extends Fleet {
   keyless: KeylessLimits;
   buffers: BufferLimits;
   e2bTokens: E2bTokens;
+  sshKeys: SshKeyring;
+  tcpAddresses: TcpAddresses;
+  /** It is set up when first needed, so that a gateway starts on a disk too full for its host key. */
+  ssh(): Promise<SshEndpoint>;
   announceBuild(buildId: string): void;
 }

@@ -64,7 +64,7 @@ export class Authorizer {
   }
 
   async admitSignedUrl<Kind extends UrlKind>(call: Call, kind: Kind, token: string): Promise<Claims[Kind]> {
-    const grant = await this.#services.signedUrls.verify(kind, token);
+    const grant = await this.#services.signedUrls.verify(kind, token, call.address);
     await this.#admitToSandbox(call, grant);
     return grant;
   }

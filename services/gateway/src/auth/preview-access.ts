@@ -14,6 +14,7 @@ export interface Visitor {
   /** Any one of them will do. */
   previewTokens: string[];
   trafficToken: string | undefined;
+  address: string;
 }
 
 export interface PreviewAccess extends PreviewTerms {
@@ -25,12 +26,12 @@ export interface PreviewAccess extends PreviewTerms {
 /** Nothing here touches the sandbox, so a visitor who is refused can't wake it. */
 export async function admitVisitor(
   { signedUrls, directory, e2bTokens }: { signedUrls: SignedUrls; directory: Directory; e2bTokens: E2bTokens },
-  { sandboxId, port, previewTokens, trafficToken }: Visitor,
+  { sandboxId, port, previewTokens, trafficToken, address }: Visitor,
 ): Promise<PreviewAccess> {
   let refusal: unknown;
   for (const token of previewTokens) {
     try {
-      const { orgId, expiresAtMs, wake, hostHeader, ...grant } = await signedUrls.verify("preview", token);
+      const { orgId, expiresAtMs, wake, hostHeader, ...grant } = await signedUrls.verify("preview", token, address);
       if (grant.sandboxId === sandboxId && grant.port === port)
         return { port, wake, hostHeader, orgId, signed: { token, expiresAtMs } };
       refusal = new ServiceError(

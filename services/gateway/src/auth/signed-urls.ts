@@ -1,11 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SigningKey, UrlRecords } from "@kilnbox/database";
-import { hasCode, ServiceError } from "@kilnbox/errors";
+import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 import type { Logger } from "@kilnbox/telemetry";
 import { LRUCache } from "lru-cache";
 import pMemoize from "p-memoize";
+import { requireAllowed } from "./address-ranges.ts";
+import { recheck } from "./recheck.ts";
 import { type Claims, keyIdIn, readToken, type UrlGrant, type UrlKind, writeToken } from "./tokens.ts";
 
 const MAX_CACHED = 10_000;
@@ -29,6 +31,7 @@ export class SignedUrls {
     preview: new LRUCache({ max: MAX_CACHED }),
     desktop: new LRUCache({ max: MAX_CACHED }),
     browser: new LRUCache({ max: MAX_CACHED }),
+    ssh: new LRUCache({ max: MAX_CACHED }),
   };
   /** Any caller can name a key that doesn't exist, so all who do so within a moment are one batch, which shares one query. */
   readonly #joinBatch = pMemoize(() => sleep(SHARE_LOAD_MS, Symbol()), { cache: false });
@@ -78,9 +81,11 @@ export class SignedUrls {
     return writeToken(kind, { ...grant, keyId: key.id }, key.secret);
   }
 
-  async verify<Each extends UrlKind>(kind: Each, token: string): Promise<Claims[Each]> {
+  /** `address` is that of the client who shows the token. */
+  async verify<Each extends UrlKind>(kind: Each, token: string, address: string): Promise<Claims[Each]> {
     const grant = this.#genuine[kind].get(token) ?? (await this.#read(kind, token));
     await this.#check(grant);
+    requireAllowed(grant.allowFrom, address);
     return grant;
   }
 
@@ -109,11 +114,7 @@ export class SignedUrls {
 
   /** Says when the grant has ended, for a call that may outlast it. */
   watch(grant: UrlGrant, ended: (error: unknown) => void): Disposable {
-    const timer = setInterval(
-      () => this.#check(grant).catch((error: unknown) => hasCode(error, "unauthenticated") && ended(error)),
-      CHECK_EVERY_MS,
-    );
-    return { [Symbol.dispose]: () => clearInterval(timer) };
+    return recheck(() => this.#check(grant), ended);
   }
 
   async revoke(orgId: string, sandboxId: string, urlId: string): Promise<void> {

@@ -36,7 +36,10 @@ test.each(RELEASED)("a released %s token is read, and is what this version write
 });
 
 const id = fc.stringMatching(/^[a-z0-9]{1,20}$/);
-const url = { keyId: id, orgId: id, sandboxId: id, urlId: id, expiresAtMs: fc.maxSafeNat() };
+const allowFrom = fc.option(fc.array(fc.oneof(fc.ipV4(), fc.ipV6()), { minLength: 1, maxLength: 3 }), {
+  nil: undefined,
+});
+const url = { keyId: id, orgId: id, sandboxId: id, urlId: id, expiresAtMs: fc.maxSafeNat(), allowFrom };
 const e2b = fc.record({ sandboxId: id, version: fc.nat(3) });
 const CLAIMS = {
   control: fc.record(url),
@@ -48,6 +51,7 @@ const CLAIMS = {
   }),
   desktop: fc.record({ ...url, viewOnly: fc.boolean() }),
   browser: fc.record(url),
+  ssh: fc.record(url),
   access: e2b,
   traffic: e2b,
   upload: fc.record({ subject: id }),

@@ -10,6 +10,8 @@ export interface UrlGrant {
   sandboxId: string;
   urlId: string;
   expiresAtMs: number;
+  /** The client addresses and ranges that may use it. Without them, any may. */
+  allowFrom?: string[] | undefined;
 }
 
 export interface PreviewTerms {
@@ -29,6 +31,7 @@ export interface Claims {
   preview: UrlGrant & PreviewTerms & { keyId: string };
   desktop: UrlGrant & { viewOnly: boolean; keyId: string };
   browser: UrlGrant & { keyId: string };
+  ssh: UrlGrant & { keyId: string };
   /** E2B's token for all work in a sandbox. */
   access: E2bGrant;
   /** E2B's token for a sandbox's ports. */
@@ -37,7 +40,7 @@ export interface Claims {
   upload: { subject: string };
 }
 export type TokenKind = keyof Claims;
-export type UrlKind = "control" | "preview" | "desktop" | "browser";
+export type UrlKind = "control" | "preview" | "desktop" | "browser" | "ssh";
 
 type Sign = (text: string, encoding: "hex" | "base64url") => string;
 
@@ -47,21 +50,36 @@ interface Format<Stated> {
   parse(token: string, subject: string): Stated | undefined;
 }
 
-/** PREFIX.KEY.ORG.SANDBOX.URL.EXPIRY[.TERM...].SIGNATURE */
+/**
+ * Version 1 is LETTER1.KEY.ORG.SANDBOX.URL.EXPIRY[.TERM...].SIGNATURE. Version 2 is for a grant with `allowFrom`, and has that
+ * after the expiry. So a gateway that can't enforce it refuses the token.
+ */
 function urlFormat<Terms>(
-  prefix: string,
+  letter: string,
   terms: { write(terms: Terms): (string | number)[]; parse(fields: string[]): Terms },
 ): Format<Claims["control"] & Terms> {
   return {
     write(claims, sign) {
-      const { keyId, orgId, sandboxId, urlId, expiresAtMs } = claims;
-      const text = [prefix, keyId, orgId, sandboxId, urlId, expiresAtMs, ...terms.write(claims)].join(".");
+      const { keyId, orgId, sandboxId, urlId, expiresAtMs, allowFrom } = claims;
+      const grant = [keyId, orgId, sandboxId, urlId, expiresAtMs];
+      if (allowFrom) grant.push(Buffer.from(allowFrom.join(" ")).toString("base64url"));
+      const text = [`${letter}${allowFrom ? 2 : 1}`, ...grant, ...terms.write(claims)].join(".");
       return `${text}.${sign(text, "base64url")}`;
     },
     parse(token) {
       const [given, keyId = "", orgId = "", sandboxId = "", urlId = "", expiry, ...rest] = token.split(".");
-      if (given !== prefix || rest.length === 0) return undefined;
-      return { keyId, orgId, sandboxId, urlId, expiresAtMs: Number(expiry), ...terms.parse(rest.slice(0, -1)) };
+      const ranges = given === `${letter}2` ? rest.shift() : undefined;
+      if ((given !== `${letter}1` && ranges === undefined) || rest.length === 0) return undefined;
+      const bound = ranges === undefined ? {} : { allowFrom: Buffer.from(ranges, "base64url").toString().split(" ") };
+      return {
+        keyId,
+        orgId,
+        sandboxId,
+        urlId,
+        expiresAtMs: Number(expiry),
+        ...bound,
+        ...terms.parse(rest.slice(0, -1)),
+      };
     },
   };
 }
@@ -77,9 +95,11 @@ const e2bFormat = (kind: TokenKind): Format<E2bGrant> => ({
   parse: (token, sandboxId) => ({ sandboxId, version: Number(/-(\d{1,15})$/.exec(token)?.[1] ?? 0) }),
 });
 
+const NO_TERMS = { write: (): [] => [], parse: (): object => ({}) };
+
 const FORMATS: { [Kind in TokenKind]: Format<Claims[Kind]> } = {
-  control: urlFormat<object>("c1", { write: () => [], parse: () => ({}) }),
-  preview: urlFormat<PreviewTerms>("p1", {
+  control: urlFormat<object>("c", NO_TERMS),
+  preview: urlFormat<PreviewTerms>("p", {
     write: ({ port, wake, hostHeader = "" }) => [port, wake ? "w" : "q", Buffer.from(hostHeader).toString("base64url")],
     parse: ([port, wake, host = ""]) => ({
       port: Number(port),
@@ -87,11 +107,12 @@ const FORMATS: { [Kind in TokenKind]: Format<Claims[Kind]> } = {
       hostHeader: Buffer.from(host, "base64url").toString() || undefined,
     }),
   }),
-  desktop: urlFormat<{ viewOnly: boolean }>("d1", {
+  desktop: urlFormat<{ viewOnly: boolean }>("d", {
     write: ({ viewOnly }) => [viewOnly ? "v" : "i"],
     parse: ([mode]) => ({ viewOnly: mode === "v" }),
   }),
-  browser: urlFormat<object>("b1", { write: () => [], parse: () => ({}) }),
+  browser: urlFormat<object>("b", NO_TERMS),
+  ssh: urlFormat<object>("h", NO_TERMS),
   access: e2bFormat("access"),
   traffic: e2bFormat("traffic"),
   upload: { write: ({ subject }, sign) => signForE2b(sign, "upload", subject), parse: (_, subject) => ({ subject }) },

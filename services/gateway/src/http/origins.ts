@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
-import { BlockList, isIP, isIPv6 } from "node:net";
+import { isIP } from "node:net";
 import { TLSSocket } from "node:tls";
+import { inRanges } from "../auth/address-ranges.ts";
 
 export interface Origin {
   scheme: "http" | "https";
@@ -18,20 +19,16 @@ export interface OriginSettings {
 
 const MAX_PROXIES = 16;
 
-const familyOf = (address: string): "ipv4" | "ipv6" => (isIPv6(address) ? "ipv6" : "ipv4");
-
 /** Which address a request was for, and which addresses to hand out. */
 export class Origins {
   readonly previewDomain: string;
   readonly #publicUrl: string | undefined;
-  readonly #proxies: BlockList | undefined;
+  readonly #isProxy: (address: string) => boolean;
 
   constructor({ publicUrl, previewDomain, trustedProxies }: OriginSettings) {
     this.previewDomain = previewDomain;
     this.#publicUrl = publicUrl;
-    this.#proxies = trustedProxies.length > 0 ? new BlockList() : undefined;
-    for (const [address = "", bits] of trustedProxies.map((range) => range.split("/")))
-      this.#proxies?.addSubnet(address, Number(bits ?? (isIPv6(address) ? 128 : 32)), familyOf(address));
+    this.#isProxy = inRanges(trustedProxies);
   }
 
   of(request: IncomingMessage): Origin & { client: string } {
@@ -42,7 +39,7 @@ export class Origins {
       host: String(headers[":authority"] ?? headers.host ?? ""),
       client: peer,
     } as const;
-    if (!this.#proxies?.check(peer, familyOf(peer))) return own;
+    if (!this.#isProxy(peer)) return own;
     // The last is our own proxy's word. Those before it are whatever the client sent.
     const said = (name: string): string | undefined =>
       headers[`x-forwarded-${name}`]?.toString().split(",").at(-1)?.trim();
@@ -61,7 +58,7 @@ export class Origins {
       const address = item.trim().replace(/^\[(.*)\](?::\d+)?$|^([\d.]+):\d+$/, "$1$2");
       if (!isIP(address)) break;
       client = address;
-      if (!this.#proxies?.check(address, familyOf(address))) break;
+      if (!this.#isProxy(address)) break;
     }
     return client;
   }

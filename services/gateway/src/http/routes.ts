@@ -65,7 +65,7 @@ export class Routes {
   }
 
   /** A route for a signed URL, at /v1/KIND/TOKEN. Its sandbox is the token's, and calls under way end when the token does. */
-  signed<Kind extends Exclude<UrlKind, "preview">, Query, Body, Answer = void>(
+  signed<Kind extends Exclude<UrlKind, "preview" | "ssh">, Query, Body, Answer = void>(
     kind: Kind,
     route: Route<Query, Body, Answer>,
     handle: (caller: Caller, input: Input<Query, Body>, grant: Claims[Kind]) => Result<Answer>,

@@ -13,7 +13,7 @@ const KEEP_ALIVE_MS = 125_000;
 const RELOAD_EVERY_MS = 2000;
 const MAX_STREAMS = 256;
 /** It finds peers that have vanished. */
-const TCP = { keepAlive: true, keepAliveInitialDelay: 30_000, noDelay: true };
+export const TCP = { keepAlive: true, keepAliveInitialDelay: 30_000, noDelay: true };
 
 export interface TlsFiles {
   certFile: string;

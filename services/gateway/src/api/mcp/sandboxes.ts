@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { CodeRequest, codeResultView } from "@kilnbox/api-schema/code";
 import { ActionsRequest } from "@kilnbox/api-schema/desktop";
-import { FileName } from "@kilnbox/api-schema/file";
+import { FileName, GlobQuery, SearchQuery } from "@kilnbox/api-schema/file";
 import { ExecRequest, execResultView, StartRequest } from "@kilnbox/api-schema/process";
 import { CreateRequest, ForkRequest } from "@kilnbox/api-schema/settings";
 import type { Tenant } from "@kilnbox/core/caller";
@@ -12,6 +12,7 @@ import { findSandbox, sandboxIdFor } from "@kilnbox/core/locate";
 import { runCode } from "@kilnbox/core/session/code";
 import { exec, getProcess, startProcess } from "@kilnbox/core/session/commands";
 import { act } from "@kilnbox/core/session/desktop";
+import { searchFiles } from "@kilnbox/core/session/file-search";
 import { readBytes, writeFile } from "@kilnbox/core/session/files";
 import { waitForPort } from "@kilnbox/core/session/ports";
 import type { Session } from "@kilnbox/core/session/session";
@@ -76,6 +77,16 @@ export function sandboxesFor(
           inside("writeFile", signal, (session) =>
             writeFile(session, parse(FileName, { path }, "parameter"), [Buffer.from(content)]),
           ),
+        search: (pattern, { signal, ...options } = {}) =>
+          inside("searchFiles", signal, async (session) => {
+            const found = await searchFiles(session, parse(SearchQuery, { pattern, ...options }, "field"));
+            return { items: found.matches, truncated: found.truncated };
+          }),
+        glob: (glob, { signal, ...options }) =>
+          inside("globFiles", signal, async (session) => {
+            const found = await searchFiles(session, parse(GlobQuery, { glob, ...options }, "field"));
+            return { items: found.entries, truncated: found.truncated };
+          }),
       },
       ports: {
         waitFor: (port, { timeoutMs, signal }) =>

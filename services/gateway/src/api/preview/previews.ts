@@ -85,7 +85,7 @@ export class Previews {
           ? cookieTokens(request.headers, origin)
           : [];
     const admit = (): Promise<PreviewAccess> =>
-      admitVisitor(this.#services, { ...preview, previewTokens, trafficToken });
+      admitVisitor(this.#services, { ...preview, previewTokens, trafficToken, address: origin.client });
     const access = await admit();
     if (inQuery !== undefined && access.signed && isBrowsing(request))
       return sendWelcome(response, cookiesFor(access.signed.token, access.signed.expiresAtMs, origin), path);

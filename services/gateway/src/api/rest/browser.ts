@@ -25,7 +25,7 @@ export function browserRoutes(routes: Routes, services: SessionServices & UrlSer
       answer: BrowserUrl,
     },
     (caller, { param, body, http }) =>
-      createBrowserUrl(services, http.env.incoming, { services, caller, sandboxId: param("id") }, body.ttlMs),
+      createBrowserUrl(services, http.env.incoming, { services, caller, sandboxId: param("id") }, body),
   );
 
   routes.signed(

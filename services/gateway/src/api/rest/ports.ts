@@ -1,6 +1,6 @@
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { z } from "@hono/zod-openapi";
-import { page } from "@kilnbox/api-schema/common";
+import { page, Time } from "@kilnbox/api-schema/common";
 import { setPublic } from "@kilnbox/core/lifecycle";
 import { dial } from "@kilnbox/core/session/dial";
 import { listPorts, waitForPort } from "@kilnbox/core/session/ports";
@@ -10,10 +10,14 @@ import { joinWebSocket } from "@kilnbox/http";
 import { LIMITS } from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
 import { acceptWebSocket, requireUpgrade } from "../../http/upgrade.ts";
-import { createPreviewUrl, type UrlServices } from "../signed-urls.ts";
+import type { Services } from "../services.ts";
+import { createPreviewUrl, createTcpAddress, type UrlServices } from "../signed-urls.ts";
 import { SignedUrl, UrlRequest } from "./urls.ts";
 
 const Port = z.object({ port: z.int(), address: z.string() }).meta({ id: "Port" });
+const TcpAddress = z
+  .object({ id: z.string(), host: z.string(), port: z.int(), expiresAt: Time })
+  .meta({ id: "TcpAddress" });
 const PreviewRequest = UrlRequest.extend({
   wake: z
     .boolean()
@@ -31,7 +35,10 @@ function portIn(text: string): number {
   throw new ServiceError("invalid_request", "A port is a number from 1 to 65535.");
 }
 
-export function portRoutes(routes: Routes, services: SessionServices & UrlServices): void {
+export function portRoutes(
+  routes: Routes,
+  services: SessionServices & UrlServices & Pick<Services, "tcpAddresses" | "settings">,
+): void {
   const one = "/v1/sandboxes/{id}/ports/{port}";
 
   routes.inside(
@@ -93,6 +100,23 @@ export function portRoutes(routes: Routes, services: SessionServices & UrlServic
     (caller, { param, body, http }) => {
       const session = { services, caller, sandboxId: param("id") };
       return createPreviewUrl(services, http.env.incoming, session, { ...body, port: portIn(param("port")) });
+    },
+  );
+
+  routes.tenant(
+    {
+      id: "createTcpAddress",
+      method: "post",
+      path: `${one}/tcp`,
+      summary: "Give a port a public address for raw TCP",
+      body: UrlRequest,
+      idempotent: true,
+      status: 201,
+      answer: TcpAddress,
+    },
+    (caller, { param, body, http }) => {
+      const session = { services, caller, sandboxId: param("id") };
+      return createTcpAddress(services, http.env.incoming, session, { ...body, targetPort: portIn(param("port")) });
     },
   );
 

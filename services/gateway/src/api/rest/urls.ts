@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { AllowFrom } from "@kilnbox/api-schema/access";
 import { Time } from "@kilnbox/api-schema/common";
 import { findSandbox } from "@kilnbox/core/locate";
 import type { SessionServices } from "@kilnbox/core/session/session";
@@ -11,11 +12,15 @@ import { createControlUrl, type UrlServices } from "../signed-urls.ts";
 
 export const UrlRequest = z.strictObject({
   ttlMs: z.int().min(1000).max(LIMITS.maxUrlTtlMs).default(DEFAULTS.urlTtlMs),
+  allowFrom: AllowFrom.optional(),
 });
 export const SignedUrl = z.object({ id: z.string(), url: z.string(), expiresAt: Time }).meta({ id: "SignedUrl" });
 const GrantView = z.object({ sandboxId: z.string(), expiresAt: Time });
 
-export function urlRoutes(routes: Routes, services: SessionServices & UrlServices & Pick<Services, "e2bTokens">): void {
+export function urlRoutes(
+  routes: Routes,
+  services: SessionServices & UrlServices & Pick<Services, "e2bTokens" | "tcpAddresses">,
+): void {
   const { signedUrls } = services;
   const sandbox = "/v1/sandboxes/{id}";
 
@@ -31,7 +36,7 @@ export function urlRoutes(routes: Routes, services: SessionServices & UrlService
       answer: SignedUrl,
     },
     (caller, { param, body, http }) =>
-      createControlUrl(services, http.env.incoming, { services, caller, sandboxId: param("id") }, body.ttlMs),
+      createControlUrl(services, http.env.incoming, { services, caller, sandboxId: param("id") }, body),
   );
 
   routes.tenant(
@@ -39,7 +44,7 @@ export function urlRoutes(routes: Routes, services: SessionServices & UrlService
       id: "revokeUrl",
       method: "delete",
       path: `${sandbox}/urls/{urlId}`,
-      summary: "Revoke a signed URL, or with the id `e2b` the sandbox's E2B tokens",
+      summary: "Revoke a signed URL, an SSH token or a TCP address, or with the id `e2b` the sandbox's E2B tokens",
       status: 204,
     },
     async (caller, { param }) => {
@@ -47,6 +52,7 @@ export function urlRoutes(routes: Routes, services: SessionServices & UrlService
       if (param("urlId") === E2B_URL_ID) return services.e2bTokens.revoke(spec.orgId, spec.id);
       if (!/^(first|u[0-9a-f]{19})$/.test(param("urlId")))
         throw new ServiceError("not_found", "That isn't a signed URL's id. Use the id that came with the URL.");
+      await services.tcpAddresses.revoke(spec.id, param("urlId"));
       await signedUrls.revoke(spec.orgId, spec.id, param("urlId"));
     },
   );

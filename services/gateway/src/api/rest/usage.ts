@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { page, Time } from "@kilnbox/api-schema/common";
 import { GroupBy, Usage, UsageQuery } from "@kilnbox/api-schema/usage";
-import { type InspectServices, measureSandbox } from "@kilnbox/core/inspect-sandbox";
+import type { FindServices } from "@kilnbox/core/locate";
 import { readUsage } from "@kilnbox/core/usage";
 import { EXPORT_FORMATS, exportUsage, totalUsage } from "@kilnbox/ledger";
 import type { Routes } from "../../http/routes.ts";
@@ -10,31 +9,7 @@ import type { Services } from "../services.ts";
 
 const Format = z.enum(["csv", "jsonl", "focus", "cloudevents"]);
 
-const Metrics = z
-  .object({
-    at: Time,
-    cpu: z.number(),
-    cpuUsed: z
-      .number()
-      .nullable()
-      .meta({ description: "vCPUs, over the last second. This and the other two are null unless it is running." }),
-    memoryMb: z.int(),
-    memoryUsedBytes: z.int().nullable(),
-    diskGb: z.int(),
-    diskUsedBytes: z.int().nullable(),
-  })
-  .meta({ id: "Metrics" });
-
-const Sample = z
-  .object({
-    at: Time,
-    cpuUsed: z.number().meta({ description: "vCPUs. This and the network's bytes are since the sample before." }),
-    ...{ memoryUsedBytes: z.int(), memoryCacheBytes: z.int(), diskUsedBytes: z.int() },
-    ...{ sentBytes: z.int(), receivedBytes: z.int() },
-  })
-  .meta({ id: "MetricsSample" });
-
-export function usageRoutes(routes: Routes, services: InspectServices & Pick<Services, "ledger" | "settings">): void {
+export function usageRoutes(routes: Routes, services: FindServices & Pick<Services, "ledger" | "settings">): void {
   routes.account(
     {
       id: "getUsage",
@@ -76,41 +51,6 @@ export function usageRoutes(routes: Routes, services: InspectServices & Pick<Ser
         operatorName: services.settings.operatorName,
       });
       return stream(http, EXPORT_FORMATS[query.format].mediaType, lines);
-    },
-  );
-
-  routes.tenant(
-    {
-      id: "getMetrics",
-      scope: "sandboxes:read",
-      method: "get",
-      path: "/v1/sandboxes/{id}/metrics",
-      summary: "See the CPU, memory and disk that a sandbox uses now",
-      status: 200,
-      answer: Metrics,
-    },
-    async (caller, { param }) => {
-      const { entry, used } = await measureSandbox(services, caller, param("id"));
-      const { cpu, memoryMb, diskGb } = entry.spec.shape;
-      const { cpuUsed = null, memoryUsedBytes = null, diskUsedBytes = null } = used;
-      return { at: new Date().toISOString(), cpu, cpuUsed, memoryMb, memoryUsedBytes, diskGb, diskUsedBytes };
-    },
-  );
-
-  routes.tenant(
-    {
-      id: "getMetricsHistory",
-      scope: "sandboxes:read",
-      method: "get",
-      path: "/v1/sandboxes/{id}/metrics/history",
-      summary: "List what a sandbox used over the last hour that it ran, oldest first",
-      status: 200,
-      answer: page(Sample),
-    },
-    async (caller, { param }) => {
-      const { used } = await measureSandbox(services, caller, param("id"), { withHistory: true });
-      const items = used.history.map(({ atMs, ...sample }) => ({ at: new Date(atMs).toISOString(), ...sample }));
-      return { items, nextCursor: null };
     },
   );
 }
