@@ -12,6 +12,7 @@ import { benchAgainstRelease } from "./release-bench.ts";
 import type { Row } from "./report.ts";
 import { benchRuntimes } from "./runtimes-bench.ts";
 import { benchScale } from "./scale-bench.ts";
+import { benchSsh } from "./ssh-bench.ts";
 import { benchBurst, benchStarts } from "./start-bench.ts";
 import { benchThroughput } from "./throughput-bench.ts";
 import { benchTracing } from "./tracing-bench.ts";
@@ -27,6 +28,7 @@ const PARTS = {
   burst: benchBurst,
   work: benchWork,
   throughput: benchThroughput,
+  ssh: benchSsh,
   pause: benchPauses,
   gvisor: benchGvisor,
   network: benchNetwork,

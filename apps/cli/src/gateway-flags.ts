@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Isolation } from "@kilnbox/sdk";
-import type { Option } from "commander";
-import { commaSeparated, domain, httpOrigin, ipRange, setting, TIERS } from "./flags.ts";
+import { InvalidArgumentError, type Option } from "commander";
+import { commaSeparated, domain, httpOrigin, ipRange, portNumber, setting, TIERS } from "./flags.ts";
 
 /** The flags that `up` hands on to its gateway. */
 export interface GatewayFlags {
@@ -10,9 +10,32 @@ export interface GatewayFlags {
   tlsCert?: string;
   tlsKey?: string;
   trustedProxy?: string[];
+  proxyProtocol?: boolean;
+  sshPort?: number;
+  tcpPorts?: { first: number; last: number };
+  tcpHost?: string;
   operatorName?: string;
   e2bIsolation?: Isolation;
   e2bPorts?: "public" | "private";
+}
+
+const MAX_TCP_PORTS = 4096;
+
+function portRange(text: string): { first: number; last: number } {
+  const [, from = "", to = from] = /^(\d+)(?:-(\d+))?$/.exec(text) ?? [];
+  const [first, last] = [Number(from), Number(to)];
+  if (first >= 1 && last >= first && last <= 65_535 && last - first < MAX_TCP_PORTS) return { first, last };
+  throw new InvalidArgumentError(`Give a range of up to ${MAX_TCP_PORTS} ports, such as 20000-20999.`);
+}
+
+function hostName(text: string): string {
+  if (/^[\w.:][\w.:-]{0,252}$/.test(text)) return text;
+  throw new InvalidArgumentError("Give a host's name or address, such as tcp.example.com.");
+}
+
+export function requireProxies({ proxyProtocol, trustedProxy }: GatewayFlags): void {
+  if (proxyProtocol && !trustedProxy?.length)
+    throw new Error("--proxy-protocol needs to know who the proxies are. Name them with --trusted-proxy.");
 }
 
 export function gatewayOptions(): Option[] {
@@ -28,6 +51,12 @@ export function gatewayOptions(): Option[] {
     setting("--tls-key <file>", "its key").argParser((file) => resolve(file)),
     setting("--trusted-proxy <cidr>", "a reverse proxy whose X-Forwarded headers are believed").argParser(
       commaSeparated(ipRange),
+    ),
+    setting("--proxy-protocol", "those proxies start each SSH or raw TCP connection with a PROXY header"),
+    setting("--ssh-port <n>", "serve SSH on this port, at the API's address").argParser(portNumber),
+    setting("--tcp-ports <first-last>", "the ports that sandboxes can be given for raw TCP").argParser(portRange),
+    setting("--tcp-host <host>", "where clients reach the SSH and raw TCP ports (default: the API's host)").argParser(
+      hostName,
     ),
     setting("--operator-name <name>", "who issues the invoices, in a FOCUS export (default: Kilnbox)"),
     setting(
@@ -56,6 +85,10 @@ export function gatewayArguments({
   tlsCert,
   tlsKey,
   trustedProxy,
+  proxyProtocol,
+  sshPort,
+  tcpPorts,
+  tcpHost,
   operatorName,
   e2bIsolation,
   e2bPorts,
@@ -69,6 +102,10 @@ export function gatewayArguments({
     "e2b-isolation": e2bIsolation,
     "e2b-ports": e2bPorts,
     "trusted-proxy": trustedProxy?.join(","),
+    "ssh-port": sshPort,
+    "tcp-ports": tcpPorts && `${tcpPorts.first}-${tcpPorts.last}`,
+    "tcp-host": tcpHost,
   };
-  return Object.entries(values).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
+  const valued = Object.entries(values).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
+  return proxyProtocol ? [...valued, "--proxy-protocol"] : valued;
 }

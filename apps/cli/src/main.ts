@@ -3,6 +3,7 @@ import { VERSION } from "@kilnbox/model/limits";
 import { Command, CommanderError } from "commander";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
+import { addCompletionCommands } from "./commands/completion.ts";
 import { addCopyCommand } from "./commands/cp.ts";
 import { addDesktopCommands } from "./commands/desktop.ts";
 import { addEventCommands } from "./commands/events.ts";
@@ -27,6 +28,8 @@ import { addSecretCommands } from "./commands/secret.ts";
 import { addServeCommands } from "./commands/serve.ts";
 import { addShellCommand } from "./commands/shell.ts";
 import { addSnapshotCommands } from "./commands/snapshot.ts";
+import { addSshCommands } from "./commands/ssh.ts";
+import { addTopCommand } from "./commands/top.ts";
 import { addUrlCommands } from "./commands/url.ts";
 import { addUsageCommands } from "./commands/usage.ts";
 import { addVolumeCommands } from "./commands/volume.ts";
@@ -47,6 +50,7 @@ for (const add of [
   addVolumeCommands,
   addProcessCommands,
   addShellCommand,
+  addSshCommands,
   addCopyCommand,
   addFileCommands,
   addCodeCommands,
@@ -58,6 +62,7 @@ for (const add of [
   addSecretCommands,
   addMcpCommand,
   addUsageCommands,
+  addTopCommand,
   addEventCommands,
   addKeyCommands,
   addLimitCommands,
@@ -68,6 +73,7 @@ for (const add of [
   addPoolCommands,
   addLoadtestCommands,
   addServeCommands,
+  addCompletionCommands,
 ])
   add(program);
 

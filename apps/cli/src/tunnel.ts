@@ -4,29 +4,41 @@ import { json } from "node:stream/consumers";
 import { messageOf } from "@kilnbox/errors";
 import { joinWebSocket } from "@kilnbox/http";
 import type { Sandbox } from "@kilnbox/sdk";
-import { WebSocket } from "ws";
+import { createWebSocketStream, WebSocket } from "ws";
 import { z } from "zod";
 import { print, say } from "./terminal.ts";
 
 const Problem = z.object({ detail: z.string() });
 
-function carry(box: Sandbox, port: number, connection: Socket): void {
-  const { url, headers } = box.ports.socket(port);
+type SocketAddress = ReturnType<Sandbox["sshSocket"]>;
+
+function connect({ url, headers }: SocketAddress, fail: (why: string) => void): WebSocket {
   const socket = new WebSocket(url, { headers });
-  const fail = (why: string): void => {
-    if (!connection.destroyed) say(why);
-    connection.destroy();
-  };
-  connection.on("error", () => {});
-  socket.on("open", () => void joinWebSocket(socket, connection));
   socket.on("error", (error) => fail(`A connection failed: ${error.message}`));
-  socket.on("unexpected-response", async (request, response) => {
+  return socket.on("unexpected-response", async (request, response) => {
     const problem = Problem.safeParse(await json(response).catch(() => undefined)).data;
     fail(
       problem?.detail ??
         `The gateway answered ${response.statusCode}. Check that any proxy in between passes WebSockets on.`,
     );
     request.destroy();
+  });
+}
+
+function carry(box: Sandbox, port: number, connection: Socket): void {
+  connection.on("error", () => {});
+  const socket = connect(box.ports.socket(port), (why) => {
+    if (!connection.destroyed) say(why);
+    connection.destroy();
+  });
+  socket.on("open", () => void joinWebSocket(socket, connection));
+}
+
+/** Until the WebSocket closes. */
+export function carryStdio(address: SocketAddress): Promise<void> {
+  return new Promise((closed, fail) => {
+    const stream = createWebSocketStream(connect(address, (why) => fail(new Error(why))));
+    process.stdin.pipe(stream.on("error", fail).on("end", closed).on("close", closed)).pipe(process.stdout);
   });
 }
 

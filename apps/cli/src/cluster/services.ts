@@ -16,6 +16,7 @@ import type { ChildSpec } from "./child.ts";
 import type { Config, LocalCluster } from "./local-cluster.ts";
 
 const DEFAULT_PORT = 7410;
+const DEFAULT_SSH_PORT = 7422;
 const LOOPBACK = "127.0.0.1";
 const LAUNCHERS: Record<string, string[]> = {
   gateway: SELF_IN_HUGE_PAGES,
@@ -61,6 +62,7 @@ export async function planServices(
   const port = await freePort(flags.listen, flags.port === undefined ? [config.port ?? DEFAULT_PORT, 0] : [flags.port]);
   const anyPort = (): Promise<number> => freePort(LOOPBACK, [0]);
   const [redisPort, natsPort, plainPort] = await Promise.all([anyPort(), anyPort(), anyPort()]);
+  const sshPort = await freePort(LOOPBACK, port === DEFAULT_PORT ? [DEFAULT_SSH_PORT, 0] : [0]);
 
   const [redisConf, natsConf] = [cluster.path("run/redis.conf"), cluster.path("run/nats.conf")];
   // Redis saves nothing, since the controller rebuilds it from the nodes.
@@ -122,6 +124,7 @@ export async function planServices(
     `--port=${port}`,
     "--worker=separate",
     ...gatewayArguments({ ...flags, ...local, ...(secure && { publicUrl }) }),
+    ...(flags.sshPort ? [] : [`--ssh-listen=${LOOPBACK}`, `--ssh-port=${sshPort}`]),
     ...(secure ? [`--plain-port=${plainPort}`] : []),
   ];
   const url = secure ? `http://${LOOPBACK}:${plainPort}` : own;

@@ -14,6 +14,7 @@ function valueText(name: Setting, value: NonNullable<UpFlags[Setting]>): string 
   if (name === "stripeKey") return HIDDEN;
   if (name === "databaseUrl" || name === "store") return withoutSecrets(String(value));
   if (DURATIONS.includes(name)) return `${Number(value) / 1000}s`;
+  if (name === "tcpPorts") return Object.values(value).join("-");
   if (typeof value === "boolean") return value ? "on" : "off";
   if (typeof value !== "object") return shellQuote(String(value));
   return shellQuote((Array.isArray(value) ? value : Object.entries(value).map((pair) => pair.join("="))).join(","));

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Pools, TIERS } from "../flags.ts";
-import { tlsFiles } from "../gateway-flags.ts";
+import { requireProxies, tlsFiles } from "../gateway-flags.ts";
 import { stripeConfig } from "../meter-flags.ts";
 import { sharesHostKernel } from "../pool-tiers.ts";
 import { NODE_RUNTIMES, requireFittingPrograms } from "../runtime-flags.ts";
@@ -18,6 +18,10 @@ export const UpFlags = z.object({
   tlsCert: z.string().optional(),
   tlsKey: z.string().optional(),
   trustedProxy: z.array(z.string()).optional(),
+  proxyProtocol: z.boolean().optional(),
+  sshPort: z.int().optional(),
+  tcpPorts: z.object({ first: z.int(), last: z.int() }).optional(),
+  tcpHost: z.string().optional(),
   operatorName: z.string().optional(),
   e2bIsolation: z.enum(TIERS).optional(),
   e2bPorts: z.enum(["public", "private"]).optional(),
@@ -69,6 +73,7 @@ function settle(flags: UpFlags): UpFlags {
       "--tls makes a certificate, and --tls-cert gives one. Give only one, and drop an earlier one with --reset tls or --reset tls-cert,tls-key.",
     );
   stripeConfig(flags);
+  requireProxies(flags);
   requireFittingPrograms(flags);
   return UpFlags.parse({
     ...(flags.tls && { previewDomain: TLS_PREVIEW_DOMAIN }),

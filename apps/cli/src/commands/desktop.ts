@@ -5,13 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Sandbox } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { durationMs, jsonOption, positive, wholeNumber } from "../flags.ts";
-import { printJson, say } from "../terminal.ts";
+import { say } from "../terminal.ts";
 import { onSandbox, sandboxFrom, type Where } from "./find.ts";
-import { showUrl, ttlOption } from "./url.ts";
+import { allowFromOption, showUrl, termsFrom, ttlOption, type UrlFlags } from "./url.ts";
 
 const LOOK_EVERY_MS = 1000;
 
-type UrlFlags = Where & { ttl?: number; json?: boolean };
 type RecordFlags = Where & { duration?: number; fps?: number; maxSizeMb?: number };
 
 /** The URL has been printed too, so a machine with no browser loses nothing. */
@@ -46,11 +45,12 @@ export function addDesktopCommands(program: Command): void {
   onSandbox(group, "open", "print a signed URL for a live view, and from a terminal open it too", { isDefault: true })
     .option("--view-only", "no mouse, keyboard or clipboard")
     .addOption(ttlOption())
+    .addOption(allowFromOption())
     .addOption(jsonOption())
     .action(async (sandbox: string, flags: UrlFlags & { viewOnly?: boolean }) => {
       const box = await sandboxFrom(sandbox, flags);
-      const signed = await box.desktop.url({ ttlMs: flags.ttl, viewOnly: flags.viewOnly });
-      showUrl(signed, flags);
+      const signed = await box.desktop.url({ ...termsFrom(flags), viewOnly: flags.viewOnly });
+      showUrl(signed, flags, signed.url);
       if (process.stdout.isTTY && !flags.json) openInBrowser(signed.url);
     });
 
@@ -76,10 +76,10 @@ export function addDesktopCommands(program: Command): void {
 
   onSandbox(program, "browser", "print a signed URL at which Playwright or Puppeteer can drive a sandbox's Chromium")
     .addOption(ttlOption())
+    .addOption(allowFromOption())
     .addOption(jsonOption())
     .action(async (sandbox: string, flags: UrlFlags) => {
-      const signed = await (await sandboxFrom(sandbox, flags)).browser.url({ ttlMs: flags.ttl });
-      if (flags.json) printJson(signed);
-      else showUrl({ ...signed, url: signed.cdpUrl }, flags);
+      const signed = await (await sandboxFrom(sandbox, flags)).browser.url(termsFrom(flags));
+      showUrl(signed, flags, signed.cdpUrl);
     });
 }

@@ -1,10 +1,10 @@
-import type { FileEntry, FileOptions, Files } from "@kilnbox/sdk";
+import type { FileEntry, Files, Found, SearchOptions } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { jsonOption, wholeNumber } from "../flags.ts";
-import { print, printable, printJson, printTable } from "../terminal.ts";
+import { print, printable, printJson, printTable, say } from "../terminal.ts";
 import { onSandbox, sandboxFrom, type Where } from "./find.ts";
 
-type Options = FileOptions & { depth?: number; recursive?: boolean; mode?: string };
+type Options = SearchOptions & { replaceAll?: boolean; depth?: number; recursive?: boolean; mode?: string };
 type Work = (files: Files, path: string, other: string, options: Options, json: boolean) => Promise<void>;
 
 function show(entries: FileEntry[]): void {
@@ -16,6 +16,12 @@ function show(entries: FileEntry[]): void {
     MODIFIED: (entry) => entry.modifiedAt.replace(/\.\d+/, ""),
     PATH: ({ path, target }) => (target ? `${path} -> ${target}` : path),
   });
+}
+
+function showFound<Item>(found: Found<Item>, json: boolean, lineOf: (item: Item) => string): void {
+  if (json) printJson(found);
+  else for (const item of found.items) print(printable(lineOf(item).replaceAll("\t", " ")));
+  if (found.truncated) say("There may be more. Raise --limit, or narrow the search.");
 }
 
 export function addFileCommands(program: Command): void {
@@ -41,6 +47,27 @@ export function addFileCommands(program: Command): void {
     if (json) printJson(entry);
     else show([entry]);
   }).addOption(jsonOption());
+  const search = add(
+    "search",
+    "print the lines that match a regular expression",
+    async (files, path, pattern, options, json) =>
+      showFound(await files.search(pattern, { ...options, path }), json, (at) => `${at.path}:${at.line}:${at.text}`),
+  )
+    .argument("<pattern>", "in RE2's syntax")
+    .option("--glob <glob>", "only in the files that match this")
+    .option("-i, --ignore-case", "take capitals and small letters for the same")
+    .option("-F, --literal", "the pattern is plain text");
+  const glob = add("glob", "print the paths that match a glob", async (files, path, pattern, options, json) =>
+    showFound(await files.glob(pattern, { ...options, path }), json, (entry) => entry.path),
+  ).argument("<glob>", "such as '*.py' or 'src/**/*.ts'");
+  for (const command of [search, glob])
+    command.option("--limit <n>", "the most to print (default: 100)", wholeNumber(1, 1000)).addOption(jsonOption());
+  const replace: Command = add("replace", "replace exact text in a file", async (files, path, oldText, options) =>
+    say(`Replaced ${await files.replace(path, oldText, replace.args[3] ?? "", options)}.`),
+  )
+    .argument("<old>")
+    .argument("<new>")
+    .option("--replace-all", "wherever it is; otherwise it must be there only once");
   add("mkdir", "make a folder, and those above it", (files, path, _, options) => files.mkdir(path, options)).option(
     "--mode <mode>",
     "in octal",

@@ -4,8 +4,8 @@ import type { Command, CommandOptions } from "commander";
 import { connection } from "../connection.ts";
 import { dataDirOption } from "../flags.ts";
 import { type RuntimeFlags, runtimeFlagsIn } from "../runtime-flags.ts";
-import { EMULATION_NOTICE, say } from "../terminal.ts";
-import { type SandboxFlags, settingsFrom } from "./sandbox-flags.ts";
+import { EMULATION_NOTICE, KILNBOX_FAILED, printJson, say } from "../terminal.ts";
+import { metadataOption, type SandboxFlags, settingsFrom } from "./sandbox-flags.ts";
 
 /** Reading output counts as activity, so this runs out only once the CLI has died. It is longer than the SDK keeps retrying. */
 const ABANDONED_AFTER_MS = 15_000;
@@ -69,4 +69,46 @@ export async function withThrowaway(
       .kill()
       .catch((error: unknown) => say(`sandbox ${box.id} will be killed once it is idle. ${messageOf(error)}`));
   }
+}
+
+export interface Several extends Where {
+  metadata?: Record<string, string>;
+}
+
+/** A command that takes several sandboxes, or a label. */
+export function onSandboxes(parent: Command, name: string, description: string): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .argument("[sandboxes...]", "ids or names")
+    .addOption(metadataOption("instead, all with this label"))
+    .addOption(dataDirOption());
+}
+
+/** Gives what `work` gave for each sandbox, in order. One that fails is told of, sets the exit code, and stops no other. */
+export async function eachSandbox<Result>(
+  named: string[],
+  { dataDir, metadata }: Several,
+  work: (box: Sandbox) => Promise<Result>,
+): Promise<Result[]> {
+  if (named.length > 0 === Boolean(metadata)) throw new Error("Name the sandboxes, or give --metadata, but not both.");
+  const options = await connection(dataDir);
+  const chosen = metadata ? (await Sandbox.list({ ...options, metadata })).map(({ id }) => id) : named;
+  if (chosen.length === 0) say("No sandbox has that label.");
+  const results: Result[] = [];
+  for (const sandbox of chosen) {
+    try {
+      results.push(await work(await findSandbox(sandbox, options)));
+    } catch (error) {
+      say(chosen.length > 1 ? `${sandbox}: ${messageOf(error)}` : messageOf(error));
+      process.exitCode = KILNBOX_FAILED;
+    }
+  }
+  return results;
+}
+
+/** Prints an object if one sandbox was named, and otherwise an array. */
+export function printEach(named: string[], results: unknown[]): void {
+  if (named.length !== 1) printJson(results);
+  else if (results.length > 0) printJson(results[0]);
 }

@@ -1,38 +1,38 @@
 import { LIMITS } from "@kilnbox/model/limits";
-import type { SandboxInfo } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { jsonOption, TIERS, wholeNumber } from "../flags.ts";
 import { print, printJson, say } from "../terminal.ts";
-import { onSandbox, sandboxFrom, type Where } from "./find.ts";
+import { eachSandbox, onSandbox, onSandboxes, printEach, type Several, sandboxFrom } from "./find.ts";
 import { type LifecycleFlags, lifecycleFrom, withLifecycleFlags } from "./lifecycle-flags.ts";
 import { envFileOption, envOption, metadataOption, type SandboxFlags } from "./sandbox-flags.ts";
 
-interface Flags extends Where {
+interface Flags extends Several {
   json?: boolean;
   memory: boolean;
 }
 
-function report(info: SandboxInfo, { json, memory }: Flags): void {
-  if (json) printJson(info);
-  else if (info.frozen)
-    say("It is a container, so it is frozen: its memory stays on the host, and only its disk outlasts that.");
-  else if (memory && info.memory === false) say("Its disk was kept, and not its memory or its processes.");
+async function change(how: "pause" | "resume", named: string[], flags: Flags): Promise<void> {
+  const { json, memory } = flags;
+  const infos = await eachSandbox(named, flags, (box) => box[how]({ memory }));
+  if (json) return printEach(named, infos);
+  for (const info of infos) {
+    const tell = (text: string): void => say(infos.length > 1 ? `${info.name ?? info.id}: ${text}` : text);
+    if (info.frozen)
+      tell("It is a container, so it is frozen: its memory stays on the host, and only its disk outlasts that.");
+    else if (memory && info.memory === false) tell("Its disk was kept, and not its memory or its processes.");
+  }
 }
 
 export function addLifecycleCommands(program: Command): void {
-  onSandbox(program, "pause", "save a sandbox, and free its CPU and memory")
-    .option("--no-memory", "keep its disk alone")
+  onSandboxes(program, "pause", "save sandboxes, and free their CPU and memory")
+    .option("--no-memory", "keep the disk alone")
     .addOption(jsonOption())
-    .action(async (sandbox: string, flags: Flags) =>
-      report(await (await sandboxFrom(sandbox, flags)).pause({ memory: flags.memory }), flags),
-    );
+    .action((named: string[], flags: Flags) => change("pause", named, flags));
 
-  onSandbox(program, "resume", "wake a paused sandbox")
-    .option("--no-memory", "boot it from its disk alone")
+  onSandboxes(program, "resume", "wake paused sandboxes")
+    .option("--no-memory", "boot from the disk alone")
     .addOption(jsonOption())
-    .action(async (sandbox: string, flags: Flags) =>
-      report(await (await sandboxFrom(sandbox, flags)).resume({ memory: flags.memory }), flags),
-    );
+    .action((named: string[], flags: Flags) => change("resume", named, flags));
 
   withLifecycleFlags(onSandbox(program, "fork", "copy a sandbox as it is now, and print the children's ids"))
     .option("-n, --count <n>", "how many children", wholeNumber(1, LIMITS.maxForkChildren), 1)

@@ -12,6 +12,7 @@ const BENCH_PARTS = [
   "burst",
   "work",
   "throughput",
+  "ssh",
   "pause",
   "gvisor",
   "network",

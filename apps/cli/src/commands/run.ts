@@ -1,9 +1,9 @@
 import type { Sandbox, StartOptions } from "@kilnbox/sdk";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { attach, SignalRelay } from "../attach.ts";
 import { dataDirOption, durationMs } from "../flags.ts";
 import { runtimeOptions } from "../runtime-flags.ts";
-import { print } from "../terminal.ts";
+import { print, say } from "../terminal.ts";
 import { sandboxFrom, withThrowaway } from "./find.ts";
 import { envFileOption, envOption, type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";
 
@@ -36,6 +36,13 @@ async function runIn(box: Sandbox, argv: string[], flags: CommandFlags, signals:
   process.exitCode = await attach(started);
 }
 
+async function runInTerminal(box: Sandbox, command: string[], flags: CommandFlags): Promise<void> {
+  const { interact, windowSize } = await import("../interact.ts");
+  const terminal = await box.pty.create({ ...startOptions(flags), ...windowSize(), command });
+  process.exitCode = await interact(terminal);
+  if (process.exitCode === undefined) say(`Detached. Return with: kilnbox shell --attach ${terminal.id} ${box.id}`);
+}
+
 export function addRunCommands(program: Command): void {
   const run = program
     .command("run")
@@ -55,10 +62,16 @@ export function addRunCommands(program: Command): void {
     .description("run a command in a sandbox")
     .argument("<sandbox>", "its id or name");
   withCommandFlags(exec.addOption(envOption()).addOption(envFileOption()))
+    .addOption(new Option("-i, --interactive", "pass stdin on, as it does anyway").conflicts("detach"))
+    .addOption(new Option("-t, --tty", "give it a terminal").conflicts("detach"))
     .option("-d, --detach", "leave it running, and print its process id")
     .option("--keep-awake", "with --detach, keep the sandbox from going idle while it runs")
     .action(
-      async (sandbox: string, words: string[], flags: CommandFlags & { detach?: boolean; keepAwake?: boolean }) => {
+      async (
+        sandbox: string,
+        words: string[],
+        flags: CommandFlags & { detach?: boolean; keepAwake?: boolean; tty?: boolean },
+      ) => {
         const argv = words[0] === "--" ? words.slice(1) : words;
         if (words[0] !== "--" && words[0]?.startsWith("-"))
           throw new Error(`Put ${words[0]} before the sandbox: kilnbox exec [options] SANDBOX COMMAND`);
@@ -66,9 +79,11 @@ export function addRunCommands(program: Command): void {
           throw new Error(
             "A command that you wait for keeps its sandbox awake already. Add --detach, or leave --keep-awake out.",
           );
+        if (flags.tty && !process.stdin.isTTY) throw new Error("-t needs a terminal. To pipe input in, leave it out.");
         const box = await sandboxFrom(sandbox, flags);
         if (flags.detach)
           print((await box.commands.start(argv, { ...startOptions(flags), keepAwake: flags.keepAwake })).id);
+        else if (flags.tty) await runInTerminal(box, argv, flags);
         else await runIn(box, argv, flags, new SignalRelay().listen());
       },
     );

@@ -1,17 +1,19 @@
-import { messageOf } from "@kilnbox/errors";
-import { Sandbox, type SandboxFilter, type SandboxSettings } from "@kilnbox/sdk";
+import { Sandbox, type SandboxSettings } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { connection } from "../connection.ts";
-import { dataDirOption, jsonOption } from "../flags.ts";
-import { EMULATION_NOTICE, KILNBOX_FAILED, print, printJson, printTable, say } from "../terminal.ts";
-import { findSandbox, onSandbox, sandboxFrom } from "./find.ts";
+import { dataDirOption, jsonOption, keyValue } from "../flags.ts";
+import { EMULATION_NOTICE, print, printJson, say } from "../terminal.ts";
+import { eachSandbox, onSandboxes, printEach, type Several } from "./find.ts";
 import { type LifecycleFlags, lifecycleFrom, withLifecycleFlags } from "./lifecycle-flags.ts";
+import { addListCommand } from "./ls.ts";
 import { metadataOption, type SandboxFlags, settingsFrom, withSandboxFlags } from "./sandbox-flags.ts";
 
 interface Flags {
   dataDir: string;
   json?: boolean;
 }
+
+type UpdateFlags = Several & LifecycleFlags & { where?: Record<string, string>; removeMetadata?: object };
 
 export function addSandboxCommands(program: Command): void {
   withLifecycleFlags(withSandboxFlags(program.command("create").description("create a sandbox, and print its id")))
@@ -37,63 +39,29 @@ export function addSandboxCommands(program: Command): void {
       },
     );
 
-  onSandbox(program, "inspect", "print all about a sandbox as JSON, with what keeps it awake").action(
-    async (sandbox: string, flags: Flags) => printJson((await sandboxFrom(sandbox, flags)).info),
+  onSandboxes(program, "inspect", "print all about sandboxes as JSON, with what keeps them awake").action(
+    async (named: string[], flags: Several) =>
+      printEach(named, await eachSandbox(named, flags, async ({ info }) => info)),
   );
 
-  withLifecycleFlags(onSandbox(program, "update", "change a sandbox's labels or lifecycle"))
+  withLifecycleFlags(program.command("update").description("change sandboxes' labels or lifecycle"))
+    .argument("[sandboxes...]", "ids or names")
+    .option("--where <key=value>", "instead, all with this label", keyValue)
     .addOption(metadataOption("set a label"))
     .option("--remove-metadata <key>", "remove a label", (key, earlier: object = {}) => ({ ...earlier, [key]: null }))
-    .action(
-      async (
-        sandbox: string,
-        flags: Flags & LifecycleFlags & Pick<SandboxFlags, "metadata"> & { removeMetadata?: object },
-      ) => {
-        const metadata = { ...flags.removeMetadata, ...flags.metadata };
-        await (await sandboxFrom(sandbox, flags)).update({ metadata, lifecycle: lifecycleFrom(flags) });
-      },
-    );
-
-  program
-    .command("ls")
-    .description("list sandboxes")
-    .option("--state <state>", "only those in this state; killed and failed ones are listed no other way")
-    .option("--name <name>", "only the one with this name")
-    .addOption(metadataOption("only those with this label"))
     .addOption(dataDirOption())
-    .addOption(jsonOption())
-    .action(async ({ dataDir, json, ...filter }: Flags & SandboxFilter) => {
-      const boxes = await Sandbox.list({ ...(await connection(dataDir)), ...filter });
-      if (json) return printJson(boxes);
-      printTable(boxes, {
-        ID: (box) => box.id,
-        NAME: (box) => box.name,
-        STATE: (box) => box.state,
-        IMAGE: (box) => box.image,
-        ISOLATION: (box) => `${box.isolation} (${box.authority.acceleration})`,
-        SIZE: (box) => `${box.cpu} vCPU, ${box.memoryMb} MB, ${box.diskGb} GB`,
-        CREATED: (box) => box.createdAt.replace(/\.\d+/, ""),
-      });
+    .action(async (named: string[], flags: UpdateFlags) => {
+      if (named.length > 0 === Boolean(flags.where))
+        throw new Error("Name the sandboxes, or give --where, but not both.");
+      const changes = { metadata: { ...flags.removeMetadata, ...flags.metadata }, lifecycle: lifecycleFrom(flags) };
+      await eachSandbox(named, { ...flags, metadata: flags.where }, (box) => box.update(changes));
     });
 
-  program
-    .command("rm")
-    .description("delete sandboxes")
-    .argument("[sandboxes...]", "ids or names")
-    .addOption(metadataOption("instead, all with this label"))
-    .addOption(dataDirOption())
-    .action(async (sandboxes: string[], { dataDir, metadata }: Flags & SandboxFilter) => {
-      if (sandboxes.length > 0 === Boolean(metadata))
-        throw new Error("Name the sandboxes to delete, or give --metadata, but not both.");
-      const options = await connection(dataDir);
-      if (metadata) await Sandbox.killAll({ ...options, metadata });
-      for (const sandbox of sandboxes) {
-        try {
-          await (await findSandbox(sandbox, options)).kill();
-        } catch (error) {
-          say(messageOf(error));
-          process.exitCode = KILNBOX_FAILED;
-        }
-      }
-    });
+  addListCommand(program);
+
+  onSandboxes(program, "rm", "delete sandboxes").action(async (named: string[], flags: Several) => {
+    const { dataDir, metadata } = flags;
+    if (metadata && named.length === 0) await Sandbox.killAll({ ...(await connection(dataDir)), metadata });
+    else await eachSandbox(named, flags, (box) => box.kill());
+  });
 }

@@ -4,7 +4,7 @@ import type { WorkerConfig } from "@kilnbox/worker";
 import type { Command, Option } from "commander";
 import { type ControllerFlags, controllerConfig, controllerOptions } from "../controller-flags.ts";
 import { commaSeparated, listed, portNumber, setting, wholeNumber } from "../flags.ts";
-import { type GatewayFlags, gatewayOptions, tlsFiles } from "../gateway-flags.ts";
+import { type GatewayFlags, gatewayOptions, requireProxies, tlsFiles } from "../gateway-flags.ts";
 import { type MeterFlags, meterOptions, stripeConfig } from "../meter-flags.ts";
 import { type NodeFlags, outboundOptions } from "../node-flags.ts";
 import { print } from "../terminal.ts";
@@ -67,6 +67,7 @@ export function addServeCommands(program: Command): void {
     portOption(7410),
     setting("--plain-port <n>", "also serve plain HTTP here, on loopback").argParser(portNumber),
     ...gatewayOptions(),
+    setting("--ssh-listen <address>", "the address for --ssh-port, if not the API's"),
     ...fleetOptions(),
     store(),
     required("--admin-key <key>", "the key for /v1/admin"),
@@ -76,7 +77,7 @@ export function addServeCommands(program: Command): void {
       .default("embedded"),
     maxBuilds(),
   ];
-  type Own = Pick<GatewayConfig, "adminKey" | "bootstrapKey" | "plainPort"> & {
+  type Own = Pick<GatewayConfig, "adminKey" | "bootstrapKey" | "plainPort" | "sshListen"> & {
     listen: string;
     port: number;
     store: string;
@@ -85,6 +86,7 @@ export function addServeCommands(program: Command): void {
   };
   runsService<GatewayFlags & FleetFlags & Own>(command("gateway"), "gateway", forGateway, async (flags, log) => {
     checkKeys([flags.adminKey, flags.bootstrapKey]);
+    requireProxies(flags);
     const { startGateway } = await import("@kilnbox/gateway");
     const {
       publicUrl,
