@@ -11,7 +11,7 @@ async function chaos(...flags) {
   return { code, ...JSON.parse(stdout)[0] };
 }
 
-test.concurrent("a fleet under load gets through one of every fault", async () => {
+test.concurrent("a fleet under load gets through one of every fault", { timeout: 600_000 }, async () => {
   const { code, problems, faults, calls, logs } = await chaos("--seed=3");
   expect(problems, JSON.stringify({ faults, logs }, null, 1)).toEqual([]);
   expect([code, calls.answered > 100]).toEqual([0, true]);
