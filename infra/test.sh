@@ -79,12 +79,12 @@ offline() {
 }
 
 install_tools() {
-  apt_install iproute2 git curl procps tmux openssl shellcheck lua-check
+  apt_install iproute2 git curl procps tmux openssl shellcheck lua-check openssh-client rsync
   type -P chromium || apt_install chromium
 }
 
 provide_tools() {
-  type -P ip git curl pgrep tmux openssl shellcheck luacheck chromium >/dev/null || step "Installing the tests' tools" install_tools
+  type -P ip git curl pgrep tmux openssl shellcheck luacheck chromium ssh rsync >/dev/null || step "Installing the tests' tools" install_tools
 }
 
 provide_kvm_host() {

@@ -39,7 +39,9 @@ describe("keys", () => {
       resizeScreen: { width: 800, height: 600 },
       actOnDesktop: { actions: [{ action: "screenshot" }] },
       writeClipboard: { text: "t" },
+      replaceInFile: { path: "p", oldText: "a", newText: "b" },
     };
+    const queries = { searchFiles: "&pattern=root", globFiles: "&glob=*" };
     const { paths } = (await cluster.api("GET", "/openapi.json")).json;
     const routes = Object.entries(paths)
       .filter(([path]) => path.startsWith("/v1/sandboxes/{id}"))
@@ -52,8 +54,9 @@ describe("keys", () => {
         path
           .replace("{id}", box.id)
           .replace("{processId}", process.id)
-          .replace(/{port}|{windowId}/, "80") +
-        (path.includes("files") && method !== "post" ? "?path=/etc/passwd" : "");
+          .replace(/{port}|{windowId}/, "80")
+          .replace("{recordingId}", `v${"0".repeat(19)}`) +
+        (path.includes("files") && method !== "post" ? `?path=/etc/passwd${queries[operationId] ?? ""}` : "");
       const { status, json } = await cluster.api(method.toUpperCase(), url, {
         key: stranger.apiKey,
         body: inputs[operationId] ?? (path.includes("/git/") ? { path: "p" } : undefined),

@@ -309,3 +309,60 @@ test("cp leaves out what git ignores, if asked; and lists show use beside limits
     /^\.: \.git \.gitignore new sub sub: kept\n.*default +default +[1-9]\d*\/-.*hardened.*--pool/s,
   );
 });
+
+test("commands take several sandboxes or a label, and ls shows labels, cost and reasons", async () => {
+  const metadata = { team: randomUUID() };
+  await using one = await cluster.create({ isolation: "shared", name: "first", metadata });
+  await using two = await cluster.create({ isolation: "shared", name: "second", metadata });
+  const label = `team=${metadata.team}`;
+  const json = async (...args) => JSON.parse((await kilnbox(args)).stdout);
+  expect(await json("pause", "--json", "--metadata", label)).toMatchObject([{ state: "paused" }, { state: "paused" }]);
+  expect(await kilnbox(["resume", "absent", "first"])).toMatchObject({
+    code: 125,
+    stderr: expect.stringContaining("absent: "),
+  });
+  await kilnbox(["update", "--where", label, "--metadata", "size=big"]);
+  expect(await json("inspect", "first", "second")).toMatchObject([
+    { state: "running", metadata: { size: "big" } },
+    { state: "paused", metadata: { size: "big" } },
+  ]);
+  await two.kill();
+  expect((await kilnbox(["ls", "-q", "--metadata", label])).stdout).toBe(`${one.id}\n`);
+  expect((await kilnbox(["ls", "-a", "--labels", "--cost", "--metadata", label])).stdout).toMatch(
+    /USD +LABELS +REASON\n\w+ +second +killed .*size=big\S* +\w.*\n\w+ +first +running .*team=.* -\n$/,
+  );
+});
+
+test("top shows the busiest first, by node and by sandbox", async () => {
+  const metadata = { top: randomUUID() };
+  await using busy = await cluster.create({ isolation: "shared", name: "busy", metadata });
+  await using _idle = await cluster.create({ isolation: "shared", name: "idle", metadata });
+  await busy.commands.start(["python3", "-c", "held = b'x' * 200_000_000\nwhile True: pass"]);
+  const top = async (...args) => (await kilnbox(["top", "--metadata", `top=${metadata.top}`, ...args])).stdout;
+  await expect
+    .poll(() => top())
+    .toMatch(/^NODE .*\n\w+ +2 +[\d.]+\/2 .*\n\nSANDBOX .*\nbusy +\w+ +(0\.[1-9]|1\.)\S+ +(19|2\d)\d\/2048 .*\nidle /);
+  expect(await top("--all-orgs", "--sort", "memory")).toMatch(/\nbusy +default /);
+});
+
+test("exec -it gives a command a terminal, and bash completes commands, flags and names", async () => {
+  await using _box = await cluster.create({ isolation: "shared", name: "completed" });
+  expect(await shell(`script -qec "kilnbox exec -it completed sh -c 'tty; exit 4'" /dev/null`)).toMatchObject({
+    code: 4,
+    stdout: expect.stringContaining("/dev/pts/"),
+  });
+  const lines = [
+    "snaps",
+    "files sea",
+    "exec -u root compl",
+    "pause x compl",
+    "ls --la",
+    "create --isolation h",
+    "exec completed c",
+  ];
+  const { stdout } = await shell(`source <(kilnbox completion bash)
+    for line in '${lines.join("' '")}'; do
+      COMP_WORDS=(kilnbox $line); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _kilnbox kilnbox; echo "\${COMPREPLY[*]}"
+    done`);
+  expect(stdout).toBe("snapshot\nsearch\ncompleted\ncompleted\n--labels\nhardened\n\n");
+});

@@ -33,7 +33,17 @@ test("its holder can work in that sandbox, by every route that is inside one, an
     ...["fork", "pause", "resume", "revert", "snapshots"],
     "control-url",
     "urls/{urlId}",
-    ...["ports/{port}/url", "desktop/url", "browser", "egress", "egress/refusals", "metrics", "metrics/history"],
+    ...[
+      "ports/{port}/url",
+      "ports/{port}/tcp",
+      "ssh",
+      "desktop/url",
+      "browser",
+      "egress",
+      "egress/refusals",
+      "metrics",
+      "metrics/history",
+    ],
   ]);
   expect([
     await outcome(box.controlUrl, { method: "DELETE" }),

@@ -2,13 +2,14 @@ import { existsSync } from "node:fs";
 import { Images, Sandbox } from "@kilnbox/sdk";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { Cluster } from "./support/cluster.ts";
-import { onHost } from "./support/host.ts";
+import { onHost, quote } from "./support/host.ts";
 import { bash, busybox, folder, ociArchive, program, skopeo, startRegistry } from "./support/oci.ts";
 import { visit } from "./support/preview.ts";
 import { refusal } from "./support/refusal.ts";
 import { scaled } from "./support/scale.ts";
 import { open } from "./support/screen.ts";
 import { cluster, sh } from "./support/shared-cluster.ts";
+import { sshClient } from "./support/ssh.ts";
 import { tarOf } from "./support/tar.ts";
 import { CONTRACT_TIERS, capabilitiesOf, NATIVE_SPEED_TIERS, QUICK_TIER } from "./support/tiers.ts";
 
@@ -27,6 +28,7 @@ afterAll(async () => {
 });
 
 describe("an image from a registry", () => {
+  const { use, shell } = sshClient();
   const CONFIG = { User: "app", WorkingDir: "/srv/app", Env: ["PATH=/opt/bin:/bin", "COLOUR=red=ish", "SIZE=small"] };
   // CAP_NET_BIND_SERVICE, permitted and effective.
   const capability = Buffer.from("0100000200040000000000000000000000000000", "hex");
@@ -76,6 +78,11 @@ describe("an image from a registry", () => {
       expect(await sh(box, ask, { user: "root", cwd: "/t", env: { SIZE: "huge" } })).toBe(
         "root /t /root /opt/bin:/bin red=ish huge",
       );
+      use(await box.ssh());
+      expect((await shell(`ssh -F config box ${quote(ask)}; touch sent; scp -F config sent box:`)).stdout.trim()).toBe(
+        answer,
+      );
+      expect(await box.files.stat("/srv/app/sent")).toMatchObject({ uid: 1234 });
       await box.files.write("note", "");
       expect(await box.files.stat("/srv/app/note")).toMatchObject({ uid: 1234 });
 

@@ -26,7 +26,7 @@ test.each([
 ])("the official client does a task by %s", async (_, transport) => {
   const client = await connect(transport());
   expect((await client.listTools()).tools.map(({ name }) => name).join(" ")).toBe(
-    "create_sandbox run_command run_code read_file write_file edit_file preview_port take_screenshot use_computer view_desktop fork_sandbox delete_sandbox",
+    "create_sandbox run_command run_code read_file write_file edit_file preview_port search_files find_files take_screenshot use_computer view_desktop fork_sandbox delete_sandbox",
   );
   const call = (name, input) => client.callTool({ name, arguments: input });
   const sandboxId = (await call("create_sandbox", { image: "code-interpreter", isolation: "shared" })).content[0].text;
@@ -41,6 +41,8 @@ test.each([
   );
   await say("edit_file", { path: "sum.py", oldText: "1\nprint(a -", newText: "41 # $&\nprint(a +" });
   expect(await say("read_file", { path: "sum.py" })).toBe("a = 41 # $&\r\nprint(a + 1)\r\n");
+  expect(await say("search_files", { pattern: "PRINT", ignoreCase: true })).toBe("/root/sum.py:2:print(a + 1)");
+  expect(await say("find_files", { glob: "s*.py" })).toBe("/root/sum.py");
   const child = await say("fork_sandbox");
   expect(await say("run_command", { sandboxId: child, command: "python3 sum.py; exit 2" })).toBe(
     "Exit code 2\nstdout:\n42",

@@ -22,7 +22,7 @@ export async function setup({ provide }) {
     provide("worldCaFile", world.caFile);
     const pools = "--pool shared=1,dedicated=1,hardened=1";
     const cluster = await Cluster.start(
-      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a --e2b-isolation ${QUICK_TIER}`,
+      `${pools} --nameserver ${NAMESERVER} --allow-private ${ALLOWED_PRIVATE} --region test --label rack=a --tcp-ports 21000-21015 --e2b-isolation ${QUICK_TIER}`,
       { port: PORTS[0], env: world.caFile && `NODE_EXTRA_CA_CERTS=${world.caFile}` },
     );
     undo.push(() => cluster.purge());
