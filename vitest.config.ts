@@ -57,6 +57,8 @@ const CONTRACT = [
   "fork",
   "state-machine",
   "durability",
+  "resize",
+  "crashes",
 ];
 
 /** With the contract, the suites that depend on the runtime. The other cluster suites are about the API and the services. */

@@ -223,7 +223,7 @@ servers() {
 }
 
 # The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
-saving_suites=(pause fork lifecycle state-machine durability recovery egress billing tenants images volumes e2b)
+saving_suites=(pause fork lifecycle state-machine durability recovery crashes egress billing tenants images volumes e2b)
 
 # Of the gvisor suites, those that guard data and isolation.
 gvisor_suites=(gvisor/{sandbox,cluster} durability network)

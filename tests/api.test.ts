@@ -34,6 +34,7 @@ describe("keys", () => {
       gitCommit: { path: "p", message: "m" },
       gitCheckout: { path: "p", ref: "r" },
       revertSandbox: { snapshot: "s" },
+      resizeSandbox: { cpu: 1 },
       setEgress: { allow: [] },
       setPort: { public: true },
       resizeScreen: { width: 800, height: 600 },

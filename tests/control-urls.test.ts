@@ -30,7 +30,7 @@ test("its holder can work in that sandbox, by every route that is inside one, an
   const paths = Object.keys((await cluster.api("GET", "/openapi.json")).json.paths);
   const under = (prefix) => paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
   expect(under("/v1/sandboxes/{id}/").filter((path) => !under("/v1/control/{token}/").includes(path))).toEqual([
-    ...["fork", "pause", "resume", "revert", "snapshots"],
+    ...["fork", "pause", "resume", "revert", "resize", "recover", "snapshots"],
     "control-url",
     "urls/{urlId}",
     ...[

@@ -35,6 +35,7 @@ func newAgent(cgroups *cgroupTree, kernel kernel) *agent {
 	a.watches.all = map[string]*keptWatch{}
 	a.calls = map[string]func(*stream, []byte) error{
 		"setup":           call(a.setup),
+		"resize":          call(a.resize),
 		"handshake":       call(a.handshake),
 		"freeze":          call(a.freeze),
 		"mount":           call(a.mountVolume),

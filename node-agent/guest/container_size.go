@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -26,6 +27,17 @@ const (
 	userNamespaceMax = "/proc/sys/user/max_user_namespaces"
 )
 
+// shownLimits gives the text of each file in which a program may look for its container's size.
+func shownLimits(memoryBytes string, cpus int) map[string]string {
+	quota := strconv.Itoa(cpus * cpuPeriodMicros)
+	return map[string]string{
+		"/sys/fs/cgroup/memory.max":                   memoryBytes,
+		"/sys/fs/cgroup/cpu.max":                      fmt.Sprint(quota, " ", cpuPeriodMicros),
+		"/sys/fs/cgroup/memory/memory.limit_in_bytes": memoryBytes,
+		"/sys/fs/cgroup/cpu/cpu.cfs_quota_us":         quota,
+	}
+}
+
 // prepareContainer is runc's hook, which runs in the container's namespaces while it can still mount.
 func prepareContainer(root, memoryBytes, cpus string) error {
 	// A nested user namespace would give back every capability, and with them most of the kernel's attack surface. seccomp can't see
@@ -40,14 +52,9 @@ func prepareContainer(root, memoryBytes, cpus string) error {
 	if err := syscall.Chroot(root); err != nil {
 		return err
 	}
-	quota := strconv.Itoa(count * cpuPeriodMicros)
-	for path, text := range map[string]string{
-		meminfoPath:                                   "",
-		"/sys/fs/cgroup/memory.max":                   memoryBytes,
-		"/sys/fs/cgroup/cpu.max":                      fmt.Sprint(quota, " ", cpuPeriodMicros),
-		"/sys/fs/cgroup/memory/memory.limit_in_bytes": memoryBytes,
-		"/sys/fs/cgroup/cpu/cpu.cfs_quota_us":         quota,
-	} {
+	texts := shownLimits(memoryBytes, count)
+	texts[meminfoPath] = ""
+	for path, text := range texts {
 		// Each version of cgroups has two of these.
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -66,8 +73,8 @@ func prepareContainer(root, memoryBytes, cpus string) error {
 // containerSize is nil outside a container.
 type containerSize struct {
 	tree        *cgroupTree
-	memoryBytes int64
-	cpus        int
+	memoryBytes atomic.Int64
+	cpus        atomic.Int64
 	meminfo     *os.File
 
 	mutex sync.Mutex
@@ -76,7 +83,10 @@ type containerSize struct {
 
 func newContainerSize(tree *cgroupTree, memoryBytes int64, cpus int) (*containerSize, error) {
 	meminfo, err := os.OpenFile(meminfoPath, os.O_WRONLY, 0)
-	return &containerSize{tree: tree, memoryBytes: memoryBytes, cpus: cpus, meminfo: meminfo}, err
+	s := &containerSize{tree: tree, meminfo: meminfo}
+	s.memoryBytes.Store(memoryBytes)
+	s.cpus.Store(int64(cpus))
+	return s, err
 }
 
 // showIn is for the programs that read the limits of their own cgroup alone. Under version 1, a CPU quota can't be above that of
@@ -85,11 +95,11 @@ func (s *containerSize) showIn(group string) error {
 	if s == nil {
 		return nil
 	}
-	memory := strconv.FormatInt(s.memoryBytes, 10)
+	memory := strconv.FormatInt(s.memoryBytes.Load(), 10)
 	if !s.tree.unified {
 		return s.tree.write("memory", group+"/memory.limit_in_bytes", memory)
 	}
-	quota := fmt.Sprint(s.cpus*cpuPeriodMicros, " ", cpuPeriodMicros)
+	quota := fmt.Sprint(s.cpus.Load()*cpuPeriodMicros, " ", cpuPeriodMicros)
 	return errors.Join(s.tree.write("memory", group+"/memory.max", memory), s.tree.write("cpu", group+"/cpu.max", quota))
 }
 
@@ -101,7 +111,7 @@ func (s *containerSize) refresh() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	// Its length never changes, so no reader finds it cut short.
-	s.meminfo.WriteAt(meminfoFor(s.memoryBytes, s.tree.read("memory", "work/memory.stat")), 0)
+	s.meminfo.WriteAt(meminfoFor(s.memoryBytes.Load(), s.tree.read("memory", "work/memory.stat")), 0)
 	if s.timer != nil {
 		s.timer.Stop()
 	}
@@ -149,7 +159,7 @@ func (s *containerSize) pin() (unpin func()) {
 	var current uint32
 	affinity(syscall.SYS_SCHED_GETAFFINITY, &all)
 	syscall.RawSyscall(sysGetcpu, uintptr(unsafe.Pointer(&current)), 0, 0)
-	for step, count := 0, 0; step < 64*len(all) && count < s.cpus; step++ {
+	for step, count := 0, 0; step < 64*len(all) && count < int(s.cpus.Load()); step++ {
 		cpu := (int(current) + step) % (64 * len(all))
 		allowed := all[cpu/64] & (1 << (cpu % 64))
 		some[cpu/64] |= allowed

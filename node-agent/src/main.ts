@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { blobFolder, DEFAULTS, type PoolSetting } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
-import type { Logger } from "@kilnbox/telemetry";
+import { type Logger, repeat } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { openDataFolder } from "./cluster/data-folder.ts";
 import { watchNode } from "./cluster/gauges.ts";
@@ -34,6 +34,7 @@ import { Admission } from "./slots/admission.ts";
 import { Slots } from "./slots/slots.ts";
 import { RemoteStore } from "./storage/remote-store.ts";
 
+const TIDY_MS = 5000;
 const HEARTBEAT_MS = 1000;
 
 /** Runs a node agent. Closing it stops no sandbox: the next agent with the same data folder takes them over. */
@@ -97,7 +98,8 @@ export async function startNode(
   };
   const holdings = await takeOver(services, recovered, {
     announce(spec, status, trace) {
-      log.info({ sandboxId: spec.id, ...status, traceId: trace.traceId }, "sandbox changed state");
+      // A failure has its guest's console, which is no log's business.
+      log.info({ sandboxId: spec.id, ...status, failure: undefined, traceId: trace.traceId }, "sandbox changed state");
       if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
     },
     onPoolChange: () => beat(),
@@ -109,6 +111,10 @@ export async function startNode(
   const imageMaker = new ImageMaker(host, slots, remoteStore.assets, diskSpace);
   const metrics = new SandboxMetrics(usage);
   void metrics.keepHistory(() => sandboxes.all(), { signal: closing.signal, log });
+  void repeat("tidy up", TIDY_MS, { signal: closing.signal, log }, async () => {
+    await Promise.allSettled(sandboxes.all().map(({ instance }) => instance?.handle.trimConsole?.()));
+    await snapshots.expireKeptDisks();
+  });
   const handlers = nodeHandlers(sandboxes, snapshots, { imageMaker, images: services.images, metrics });
   const server = await serveNode(handlers, listen, membership.tls, log);
   const heartbeat = heartbeatOf(config, services, holdings, server.address);

@@ -164,3 +164,18 @@ test("after a reboot, sandboxes that were running have their files and processes
   expect(await onHost("iptables -S FORWARD")).toContain("-P FORWARD DROP");
   await expect.poll(reach).toEqual({ forwarded: true, proxied: true });
 });
+
+test("after a power cut, sandboxes say that their host was lost, and are recovered with what they had synced", async () => {
+  const boxes = [await create(), await create({ isolation: "dedicated" })];
+  for (const box of boxes) await output(box, "echo synced >/root/note; sync");
+  const bootId = () => onHost("cat /proc/sys/kernel/random/boot_id");
+  const before = await bootId();
+  await onHost("sync; systemd-run --on-active=1 sh -c 'echo b >/proc/sysrq-trigger'");
+  await eventually(async () => expect(await bootId()).not.toBe(before));
+  await nodeIsReady();
+  for (const box of boxes) {
+    await eventually(async () => expect((await box.refresh()).failure).toMatchObject({ kind: "host_lost" }));
+    await box.recover();
+    expect(await output(box, "cat /root/note")).toBe("synced");
+  }
+});

@@ -15,7 +15,7 @@ let db;
 let catalogue;
 
 beforeAll(async () => {
-  const flags = "--nodes 2 --pool shared=0,dedicated=0,hardened=0 --keep-deleted 5s";
+  const flags = "--nodes 2 --pool shared=0,dedicated=0,hardened=0 --keep-deleted 5s --tcp-ports 21100-21103";
   cluster = await Cluster.start(flags, { env: WITH_FAILURE_POINTS });
   db = await openDatabase(`sqlite:${cluster.dir}/database/kilnbox.db`);
   catalogue = new Catalogue(db, new Sealer(cluster.secretKey));
@@ -45,7 +45,7 @@ async function drain(box) {
 }
 
 test("after a revert or a wake that fails, a sandbox can still be moved", async () => {
-  await using other = await cluster.create({ isolation: "shared", ...SMALL, memoryMb: 300 });
+  await using other = await cluster.create({ isolation: "shared", ...SMALL, diskGb: 2 });
   const snapshot = await other.snapshot();
   await expect.poll(async () => (await cluster.snapshots.get(snapshot.id)).stored).toBe(true);
   await using box = await storedSandbox();
@@ -127,4 +127,39 @@ test("a template is fetched with what rests on it, and leaves the store and the 
   await cluster.traces();
   await cluster.kilnbox("down --purge");
   expect(await onHost(cached)).toBe("0");
+});
+
+test("a resize that its node has no room for moves the sandbox, whose TCP address follows it", async () => {
+  await using box = await cluster.create({ isolation: "shared", ...SMALL });
+  const from = box.info.node;
+  const { host, port } = await box.tcpAddress(8000);
+  await sh(box, "echo kept >note");
+  const { capacity } = (await cluster.admin.nodes())[0];
+  await cluster.admin.setDraining(otherThan(from), true);
+  await using filler = await cluster.create({ isolation: "shared", ...SMALL, cpu: capacity.cpu - 1 });
+  await expect(box.resize({ cpu: 2, restart: true })).rejects.toMatchObject({ code: "no_capacity" });
+  await cluster.admin.setDraining(otherThan(from), false);
+  await expect(box.resize({ cpu: 2 })).rejects.toMatchObject({ code: "restart_required" });
+  expect([filler.info.node, await box.refresh()]).toMatchObject([from, { node: from, state: "running", cpu: 1 }]);
+  expect(await box.resize({ cpu: 2, restart: true })).toMatchObject({
+    node: otherThan(from),
+    state: "running",
+    cpu: 2,
+  });
+  await box.commands.start("python3 -m http.server 8000");
+  await box.ports.waitFor(8000);
+  expect(await (await fetch(`http://${host}:${port}/note`)).text()).toBe("kept\n");
+});
+
+test("a failed sandbox's disk leaves a draining node, and is recovered on another", async () => {
+  await using box = await cluster.create({ isolation: "shared", ...SMALL });
+  await sh(box, "echo kept >note");
+  const from = box.info.node;
+  await onHost(`kill -KILL ${(await cluster.slotOf(box)).pids[0]}`);
+  await cluster.admin.setDraining(from, true);
+  await expect.poll(() => cluster.snapshots.list({ kind: "recovery" })).toMatchObject([{ node: otherThan(from) }]);
+  expect([(await box.recover()).node, await sh(box, "cat note")]).toEqual([otherThan(from), "kept"]);
+  await cluster.admin.setDraining(from, false);
+  await drain(box);
+  expect(await sh(box, "cat note")).toBe("kept");
 });

@@ -213,6 +213,7 @@ export class InProcessNode {
     const guest = () => this.guests.get(id);
     const cgroup = {
       create: async () => {},
+      limitMemory: async () => {},
       weigh: async () => {},
       throttle: async () => {},
       usedCpuUs: () => 0,
@@ -225,6 +226,6 @@ export class InProcessNode {
         this.guests.delete(id);
       },
     };
-    return steps.watch(cgroup, "cgroup", ["create", "throttle", "holds", "freeze", "thaw", "remove"]);
+    return steps.watch(cgroup, "cgroup", ["create", "limitMemory", "throttle", "holds", "freeze", "thaw", "remove"]);
   }
 }

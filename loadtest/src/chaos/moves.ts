@@ -1,6 +1,7 @@
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode, messageOf } from "@kilnbox/errors";
+import { DEFAULTS } from "@kilnbox/model";
 import type { Random } from "../random.ts";
 import type { TestbedNode } from "../testbed/testbed.ts";
 import { HOST_DISK } from "./full-disks.ts";
@@ -42,9 +43,9 @@ async function expectRefusal(
 
 /** Makes a wake and a revert fail, each after the node has claimed its stored sandbox. No other fault may be under way. */
 export async function failWakes(trial: Trial, user: User): Promise<DrainTargets> {
-  const small = await user.create({ isolation: "shared", diskGb: 1 });
-  const otherSize = await trial.callWithRetries("snapshot", (options) => small.box.snapshot(options));
-  await small.delete();
+  const large = await user.create({ isolation: "shared", diskGb: DEFAULTS.diskGb + 1 });
+  const otherSize = await trial.callWithRetries("snapshot", (options) => large.box.snapshot(options));
+  await large.delete();
   const first = await user.create({ isolation: "shared", placement: { labels: HOST_DISK } });
   await first.write();
   const node = [...trial.bed.nodes].find(({ id }) => id === first.box.info.node);
@@ -65,7 +66,7 @@ export async function failWakes(trial: Trial, user: User): Promise<DrainTargets>
     waking.finally(() => rename(`${manifest}.hidden`, manifest)),
   );
 
-  trial.note("failed revert", `${second.box.id} reverted to a snapshot of another size`);
+  trial.note("failed revert", `${second.box.id} reverted to a snapshot with a larger disk`);
   const reverting = trial.callWithRetries("revert", (options) => second.box.revert(otherSize.id, options));
   await expectRefusal(trial, second, "invalid_request", reverting);
   await user.deleteSnapshot(otherSize.id);

@@ -100,7 +100,8 @@ async function save(sandbox: Sandbox<SaveServices>): Promise<void> {
   await using undo = new Undo(log);
   if (state.phase === "suspended") undo.defer(() => freeze(sandbox, instance));
   await wake(sandbox, instance);
-  await saveAsPaused(sandbox, instance, { memory: instance.runtime.capabilities.savesMemory });
+  const memory = instance.runtime.capabilities.savesMemory;
+  await saveAsPaused(sandbox, instance, { memory, reason: "Its node was stopped." });
   undo.keep();
   await instance.slot.release();
 }

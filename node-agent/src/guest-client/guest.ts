@@ -76,6 +76,11 @@ export class Guest {
     return this.#calls.tell("setup", request, limits);
   }
 
+  /** For a guest that shares the host's kernel. */
+  resize({ memoryMb, cpus }: { memoryMb: number; cpus: number }): Promise<void> {
+    return this.#calls.tell("resize", { memoryBytes: memoryMb * 2 ** 20, cpus });
+  }
+
   /** Outer paths first, so that one can be inside another. */
   async mount(volumes: (Mount & { layers?: number[] })[]): Promise<void> {
     const requests = volumes.map(({ path, readOnly, layers }, slot) => ({ slot, path, readOnly, layers }));

@@ -40,14 +40,16 @@ export class Cgroup {
 
   async create({ memoryMb, tasks }: { memoryMb: number; tasks: number }): Promise<void> {
     await Promise.all(this.#dirs.map(({ dir }) => mkdir(dir, { recursive: true })));
-    const [limit, swap] = this.#unified
-      ? ["memory.max", "memory.swap.max"]
-      : ["memory.limit_in_bytes", "memory.swappiness"];
+    const swap = this.#unified ? "memory.swap.max" : "memory.swappiness";
     await Promise.all([
-      set(this.#file("memory", limit), memoryMb * 2 ** 20),
+      this.limitMemory(memoryMb),
       set(this.#file("memory", swap), 0).catch(unless("ENOENT")),
       set(this.#file("pids", "pids.max"), tasks),
     ]);
+  }
+
+  async limitMemory(memoryMb: number): Promise<void> {
+    await set(this.#file("memory", this.#unified ? "memory.max" : "memory.limit_in_bytes"), memoryMb * 2 ** 20);
   }
 
   /** Its share of a busy host, where 1 is what a sandbox of one vCPU gets. */

@@ -16,6 +16,11 @@ export interface Use {
   counters?: Counters;
 }
 
+export interface Told {
+  event: Omit<LifecycleEvent, "atMs">;
+  traceparent?: string;
+}
+
 export const NOTHING: Counters = { cpuUs: 0, egressBytes: 0 };
 
 const TOLERANCE_MS = 2000;
@@ -67,12 +72,7 @@ export class Intervals {
   }
 
   /** Ends the resource's usage interval if it has one, with its gauge at `last`, and begins the next if it is still in use. */
-  turn(
-    resourceId: string,
-    last: Counters | undefined,
-    next: Use | undefined,
-    told?: { event: Omit<LifecycleEvent, "atMs">; traceparent?: string },
-  ): void {
+  turn(resourceId: string, last: Counters | undefined, next: Use | undefined, told?: Told): void {
     let atMs = this.nowMs;
     const old = this.#cutAtHours(resourceId, atMs, last);
     // Never of no length, or what was measured in it would have no time to belong to.
@@ -87,6 +87,12 @@ export class Intervals {
         posted: told ? [{ ...told, event: { ...told.event, atMs } }] : [],
       },
     );
+  }
+
+  /** For an event that changes no usage interval. */
+  post(told: Told): void {
+    const atMs = this.nowMs;
+    this.#replace(undefined, undefined, { atMs, posted: [{ ...told, event: { ...told.event, atMs } }] });
   }
 
   /** Takes the gauges' totals, by their ids, and gives every open usage interval's up to now. */

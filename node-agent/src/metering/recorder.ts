@@ -1,13 +1,15 @@
 import { uptime } from "node:os";
 import { join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import { ServiceError } from "@kilnbox/errors";
 import {
+  describeSize,
   type EndedStatus,
   type EventType,
   eventId,
+  fingerprint,
   type Reading,
   type SandboxSpec,
+  type Size,
   type Snapshot,
   type Terms,
 } from "@kilnbox/model";
@@ -16,15 +18,21 @@ import { bootId } from "../host/cpu.ts";
 import type { Slot } from "../slots/slots.ts";
 import type { SandboxDetails } from "../storage/records.ts";
 import { readGauge, readGauges } from "./gauges.ts";
-import { Intervals, type Use } from "./intervals.ts";
+import { Intervals, type Told, type Use } from "./intervals.ts";
 import { type Counters, Outbox } from "./outbox.ts";
 
 const MAX_PENDING_ENTRIES = 200_000;
+
+const CREATED = { type: "sandbox.created" } as const;
+const RESUMED = { type: "sandbox.resumed" } as const;
+const REVERTED = { type: "sandbox.reverted" } as const;
+const RECOVERED = { type: "sandbox.recovered", reason: "It had failed, and was booted from its disk." } as const;
 
 interface News {
   type: EventType;
   terms: Terms;
   reason?: string;
+  recoveries?: number;
   trace?: Trace;
 }
 
@@ -36,6 +44,15 @@ function termsOf({ id, orgId, keyId, name, metadata, shape }: SandboxSpec): Term
     storedBytes: 0,
   };
   return { kind: "sandbox", resourceId: id, orgId, keyId, name, labels: metadata, ...size };
+}
+
+const sizeOf = ({ milliCpu, memoryMb, diskGb }: Terms): string => [milliCpu, memoryMb, diskGb].join();
+
+function toldOf(resourceId: string, { type, terms: { orgId, name, labels }, reason, recoveries, trace }: News): Told {
+  return {
+    event: { id: eventId(type, resourceId, recoveries), type, orgId, resourceId, name, labels, reason },
+    traceparent: trace && isExported(trace) ? traceparentOf(trace) : undefined,
+  };
 }
 
 /** Is told of every change to a sandbox or a snapshot as it takes effect, and makes usage and lifecycle events of them. */
@@ -70,7 +87,7 @@ export class UsageRecorder {
   }
 
   /** Safe to repeat. */
-  paused(spec: SandboxSpec, reason: string | undefined, trace?: Trace): void {
+  paused(spec: SandboxSpec, reason = "A call paused it.", trace?: Trace): void {
     if (this.outbox.open.has(spec.id))
       this.#turn(spec.id, undefined, { type: "sandbox.paused", terms: termsOf(spec), reason, trace });
   }
@@ -80,16 +97,31 @@ export class UsageRecorder {
     const [was, terms] = [this.outbox.open.get(spec.id), termsOf(spec)];
     const use = { terms, gaugeId: slot.id };
     if (was?.gaugeId !== slot.id) {
-      const type = was ? "sandbox.reverted" : pauses + version > 0 ? "sandbox.resumed" : "sandbox.created";
-      const counters = this.#read(slot, type === "sandbox.created" ? "unused" : undefined);
-      this.#turn(spec.id, { ...use, counters }, { type, terms, trace });
-    } else if (!isDeepStrictEqual(was.terms.labels, terms.labels)) this.#turn(spec.id, use);
+      const isNew = !was && pauses + version === 0;
+      const news = was ? REVERTED : !isNew ? RESUMED : spec.recoveries ? RECOVERED : CREATED;
+      const counters = this.#read(slot, isNew ? "unused" : undefined);
+      // `resized` tells of a boot at another size.
+      const resized = was && sizeOf(was.terms) !== sizeOf(terms);
+      this.#turn(spec.id, { ...use, counters }, resized ? undefined : { ...news, terms, trace });
+    } else if (fingerprint(was.terms) !== fingerprint(terms)) this.#turn(spec.id, use);
     this.#slots.set(spec.id, slot);
+  }
+
+  /** Only the event. Usage has followed the new size since `running` was told of it. */
+  resized(spec: SandboxSpec, old: Size, trace?: Trace): void {
+    const reason = `It went from ${describeSize(old)} to ${describeSize(spec.shape)}.`;
+    this.#intervals.post(toldOf(spec.id, { type: "sandbox.resized", terms: termsOf(spec), reason, trace }));
   }
 
   /** Also for one that never started, and so used nothing. */
   ended(spec: SandboxSpec, { state, reason }: EndedStatus, trace?: Trace): void {
-    this.#turn(spec.id, undefined, { type: `sandbox.${state}`, terms: termsOf(spec), reason, trace });
+    this.#turn(spec.id, undefined, {
+      type: `sandbox.${state}`,
+      terms: termsOf(spec),
+      reason,
+      recoveries: spec.recoveries,
+      trace,
+    });
   }
 
   /** It is another node's to account for from now on. */
@@ -99,7 +131,7 @@ export class UsageRecorder {
 
   /** Safe to repeat. */
   snapshot({ id, name, kind, source, sizeBytes, epoch }: Snapshot): void {
-    if (kind === "fork") return;
+    if (kind === "fork" || kind === "recovery") return;
     const size = { milliCpu: 0, memoryMb: 0, diskGb: 0, storedBytes: sizeBytes };
     const terms = { ...termsOf(source), kind: "snapshot", resourceId: id, name, ...size };
     if (!this.outbox.open.has(id))
@@ -154,19 +186,6 @@ export class UsageRecorder {
   #turn(resourceId: string, next: Use | undefined, news?: News): void {
     const slot = this.#slots.get(resourceId);
     this.#slots.delete(resourceId);
-    const { orgId = "", name, labels = {} } = news?.terms ?? {};
-    const told = news && {
-      event: {
-        id: eventId(news.type, resourceId),
-        type: news.type,
-        orgId,
-        resourceId,
-        name,
-        labels,
-        reason: news.reason,
-      },
-      traceparent: news.trace && isExported(news.trace) ? traceparentOf(news.trace) : undefined,
-    };
-    this.#intervals.turn(resourceId, slot && this.#read(slot), next, told);
+    this.#intervals.turn(resourceId, slot && this.#read(slot), next, news && toldOf(resourceId, news));
   }
 }

@@ -1,8 +1,9 @@
 import { Lifecycle, SandboxSpec, SavedFile, SavedState, type SettingsPatch } from "@kilnbox/model";
-import type { UpdateSandboxRequest } from "@kilnbox/proto";
+import type { UpdateSandboxRequest, VolumeContent } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
 import { endedError } from "../sandboxes/errors.ts";
 import { pause } from "../sandboxes/pause.ts";
+import { resize } from "../sandboxes/resize.ts";
 import type { SandboxMetrics } from "../sandboxes/resource-use.ts";
 import { resume } from "../sandboxes/resume.ts";
 import { revert } from "../sandboxes/revert.ts";
@@ -13,8 +14,13 @@ import { required } from "./session.ts";
 const MAX_SHOWN_HOLDS = 100;
 
 type Names =
-  | `${"create" | "delete" | "get" | "measure" | "update" | "pause" | "resume" | "revert" | "fork"}Sandbox`
+  | `${"create" | "delete" | "get" | "measure" | "update" | "patch" | "resize" | "recover" | "pause" | "resume" | "revert" | "fork"}Sandbox`
   | "listSandboxes";
+
+const nulls = (names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));
+
+const contentsOf = (volumes: VolumeContent[]): SavedFile[][] =>
+  volumes.map(({ files }) => SavedFile.array().parse(files));
 
 function patchFrom({
   metadata,
@@ -23,7 +29,6 @@ function patchFrom({
   removedTimers,
   deadline,
 }: UpdateSandboxRequest): SettingsPatch {
-  const nulls = (names: string[]): Record<string, null> => Object.fromEntries(names.map((name) => [name, null]));
   return {
     deadline,
     metadata: { ...metadata, ...nulls(removedMetadata) },
@@ -39,7 +44,7 @@ export function lifecycleHandlers(sandboxes: Sandboxes, metrics: SandboxMetrics)
         env,
         memory: !diskOnly,
         saved: saved && SavedState.parse(saved),
-        volumes: volumes.map(({ files }) => SavedFile.array().parse(files)),
+        volumes: contentsOf(volumes),
       };
       return { status: await sandboxes.create(request, trace) };
     },
@@ -69,6 +74,26 @@ export function lifecycleHandlers(sandboxes: Sandboxes, metrics: SandboxMetrics)
       return {
         report: await sandboxes.change(required(request.sandbox), trace, (box) => update(box, patchFrom(request))),
       };
+    },
+    async patchSandbox({ update: request, name, env, removedEnv }, { trace }) {
+      const patch = {
+        ...patchFrom(required(request)),
+        name: name === "" ? null : name,
+        env: { ...env, ...nulls(removedEnv) },
+      };
+      return { report: await sandboxes.change(required(request?.sandbox), trace, (box) => update(box, patch)) };
+    },
+    async resizeSandbox({ sandbox, ...request }, { trace }) {
+      return { report: await sandboxes.change(required(sandbox), trace, (box) => resize(box, request)) };
+    },
+    async recoverSandbox({ spec, snapshotId, saved, volumes }, { trace }) {
+      const request = {
+        spec: SandboxSpec.parse(spec),
+        snapshotId,
+        saved: saved && SavedState.parse(saved),
+        volumes: contentsOf(volumes),
+      };
+      return { status: await sandboxes.recover(request, trace) };
     },
     async pauseSandbox({ sandbox, ...request }, { trace }) {
       return { report: await sandboxes.change(required(sandbox), trace, (box) => pause(box, request)) };

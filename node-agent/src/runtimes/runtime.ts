@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import type { Acceleration, RuntimeName, SandboxSpec, Start } from "@kilnbox/model";
+import type { Acceleration, FailureKind, RuntimeName, SandboxSpec, Start } from "@kilnbox/model";
 import type { Guest, Setup } from "../guest-client/guest.ts";
 import type { Image } from "../host/image-files.ts";
 import type { InstanceRecord, Slot, SlotLimits } from "../slots/slots.ts";
@@ -72,6 +72,17 @@ export interface Created {
   setup?: { request: Setup; timeoutMs?: number };
 }
 
+/** What is left of a slot whose guest has ended. Its cgroup is gone if the host has restarted. */
+export type DeadSlot = Pick<Slot, "dir" | "cgroup">;
+
+export interface Death {
+  kind: FailureKind;
+  /** In words for its user. */
+  reason: string;
+  /** What its guest's kernel printed, of any length. */
+  console: string;
+}
+
 export interface Runtime {
   readonly name: RuntimeName;
   readonly capabilities: Capabilities;
@@ -88,6 +99,8 @@ export interface Runtime {
   create(slot: Slot, request: CreateRequest): Promise<Created>;
   /** Takes up a guest that another agent created. It throws `GuestGone` only if that is certain, and destroys nothing. */
   recover(slot: Slot, hardware: Hardware, record: InstanceRecord): Promise<InstanceHandle>;
+  /** Why a guest has ended, if the runtime can tell. Ask before its cgroup is removed. */
+  explainDeath?(slot: DeadSlot): Promise<Death>;
   /** Rearranges an unsealed saved state so that this many clones share its memory, if that is worth the work. */
   shareMemory?(unsealed: LocalState, clones: number): Promise<Manifest>;
   /** Lets go of what has been removed from the cache. */
@@ -121,8 +134,8 @@ export interface InstanceHandle {
   stats(): Promise<{ diskBytes: number; memoryBytes: number }>;
   /** Waits until the guest has ended, and gives the last that its program printed, if that is known. */
   exited(signal: AbortSignal): Promise<string>;
-  /** Why it has died, in words for its user, if the runtime knows. Ask before the slot is released. */
-  explainDeath?(): Promise<string | undefined>;
+  /** Bounds what a guest can write to the host outside its disks. Call it every few seconds. */
+  trimConsole?(): Promise<void>;
   /** With `flush`, what the host has cached for the guest is first written out. */
   checkDisk(options: { flush: boolean }): Promise<DiskState>;
   /** About how much more of the host's disk a save would take. */

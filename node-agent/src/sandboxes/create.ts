@@ -3,7 +3,7 @@ import type { NewInstance } from "../instances/instance.ts";
 import { planFresh } from "../instances/plan.ts";
 import { assignInstance, startInstance } from "../instances/start.ts";
 import { startFromSnapshot } from "../snapshots/restore.ts";
-import { freshContext, inheritedContext, ownVariables } from "./context.ts";
+import { freshContext, inheritedContext, ownVariables, resizedContext } from "./context.ts";
 import { type Started, toStarted } from "./record-starts.ts";
 import type { SandboxServices } from "./services.ts";
 
@@ -29,7 +29,8 @@ export async function create(services: SandboxServices, request: CreateRequest):
   using snapshot = await services.snapshots.open({ id: snapshotId, orgId: spec.orgId }, saved);
   const context = inheritedContext(snapshot.record.context, spec, env);
   const instance = await startFromSnapshot(services, snapshot, { spec, env: ownVariables(spec, env) }, request);
-  return toStarted(spec, instance, context, instance.memory);
+  const resized = resizedContext(context, instance.runtime, snapshot.record.snapshot.source, spec);
+  return toStarted(spec, instance, resized, instance.memory);
 }
 
 async function startFresh(services: SandboxServices, spec: SandboxSpec, contents: SavedFile[][]): Promise<NewInstance> {

@@ -2,7 +2,11 @@ import type { SandboxSpec } from "@kilnbox/model";
 import { isPaused, type Settled, staysStopped } from "./state.ts";
 
 export type Due =
-  { action: "kill"; reason: string } | { action: "pause"; memory: boolean } | { action: "resume" | "checkpoint" };
+  | { action: "kill"; reason: string }
+  | { action: "pause"; memory: boolean; reason: string }
+  | { action: "resume" | "checkpoint" };
+
+const WAS_SUSPENDED = "A timer or a spend limit paused it.";
 
 /** It was stopped for a move, or by its node, and is to run again with no one asking. */
 const wakesItself = (state: Settled): boolean =>
@@ -25,16 +29,12 @@ export function nextDeadline(
   else if (state.phase !== "running") {
     const { atMs } = isPaused(state) ? state.pause : state.suspension;
     add(pausedTtlMs, clock.nowMs - atMs, kill(`It was paused for its pausedTtlMs of ${pausedTtlMs}.`));
-    if (state.phase === "suspended") add(0, 0, { action: "pause", memory: true });
+    if (state.phase === "suspended") add(0, 0, { action: "pause", memory: true, reason: WAS_SUSPENDED });
   } else {
-    const idle = kill(`It was idle for its idleTimeoutMs of ${idleTimeoutMs}.`);
-    add(idleTimeoutMs, clock.idleForMs, onTimeout === "kill" ? idle : { action: "pause", memory: true });
-    if (deadline)
-      add(
-        deadline.atMs,
-        clock.nowMs,
-        onTimeout === "kill" ? kill("It reached its timeout.") : { action: "pause", memory: deadline.memory },
-      );
+    const timeOut = (reason: string, memory: boolean): Due =>
+      onTimeout === "kill" ? kill(reason) : { action: "pause", memory, reason };
+    add(idleTimeoutMs, clock.idleForMs, timeOut(`It was idle for its idleTimeoutMs of ${idleTimeoutMs}.`, true));
+    if (deadline) add(deadline.atMs, clock.nowMs, timeOut("It reached its timeout.", deadline.memory));
     add(checkpointIntervalMs, clock.sinceCheckpointMs, { action: "checkpoint" });
   }
   return all.sort((a, b) => a.inMs - b.inMs)[0];

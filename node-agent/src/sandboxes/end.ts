@@ -2,9 +2,10 @@ import { Undo } from "@kilnbox/errors/undo";
 import { type EndedStatus, writesToVolumes } from "@kilnbox/model";
 import { retryBriefly } from "../host/retry.ts";
 import { type DetachedInstance, reconnect, recoverInstance } from "../instances/instance.ts";
-import { ifGone } from "../slots/slots.ts";
+import { ifGone, type Slot } from "../slots/slots.ts";
 import { savedStateOf } from "../storage/records.ts";
 import { endedError } from "./errors.ts";
+import { recordFailure } from "./failure.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { type Settled, type Suspended, slotOf } from "./state.ts";
 import { freeze, suspend, UNREACHABLE, wake } from "./suspend.ts";
@@ -26,6 +27,18 @@ export async function end(sandbox: Sandbox, status: EndedStatus, departed?: true
   }
 }
 
+/** Ends a sandbox whose guest has died, and keeps its disk. */
+export async function fail(
+  sandbox: Sandbox,
+  slot: Slot,
+  why: Parameters<typeof recordFailure>[3],
+): Promise<EndedStatus> {
+  const { status, kept } = await recordFailure(sandbox.services, sandbox.details, slot.id, why);
+  if (kept) sandbox.services.snapshots.adopt(kept);
+  await end(sandbox, status);
+  return status;
+}
+
 /** This copy is void. */
 export const depart = (sandbox: Sandbox): Promise<void> =>
   end(sandbox, { state: "killed", reason: "It has moved." }, true);
@@ -39,8 +52,7 @@ export function discard({ services, details }: Sandbox, old?: Settled): Promise<
 export async function recoverOrEnd(sandbox: Sandbox, { slot }: Suspended): Promise<DetachedInstance> {
   const found = await recoverInstance(sandbox.services.runtimes, slot, sandbox.spec).catch(ifGone);
   if (found) return found;
-  const status = { state: "failed", reason: "Its machine stopped while it was suspended." } as const;
-  await end(sandbox, status);
+  const status = await fail(sandbox, slot, { reason: "Its machine stopped while it was suspended." });
   throw endedError(sandbox.spec.id, { phase: "ended", status });
 }
 

@@ -7,7 +7,7 @@ export const moved = (id: string): ServiceError =>
 export const endedError = (id: string, { status, departed }: Ended): ServiceError =>
   departed ? moved(id) : new ServiceError("not_running", `Sandbox ${id} is ${status.state}. ${status.reason}`);
 
-export const interrupted = (id: string, how: "paused" | "reverted"): ServiceError =>
+export const interrupted = (id: string, how: "paused" | "reverted" | "restarted"): ServiceError =>
   new ServiceError(
     "interrupted",
     `Sandbox ${id} was ${how} during this call, which may or may not have taken effect. Make it again.`,

@@ -16,6 +16,7 @@ import { recordOf } from "./views.ts";
 
 /** Long enough for the catalogue to be changed. From then on it is the catalogue that keeps this copy asleep. */
 const HAND_OVER_MS = 10_000;
+const MOVING = "It is moving to another node.";
 
 /**
  * Pauses a sandbox and stores it, and settles then. It keeps the lock while another node takes the sandbox over, so every call
@@ -26,7 +27,11 @@ export function handOver(sandbox: Sandbox, uploader: Uploader, trace: Trace): Pr
     const hold = async (): Promise<void> => {
       const [state, { signal }] = [sandbox.settled, sandbox.leaving];
       if (!isPaused(state))
-        await stopAndSave(sandbox, state, { memory: true, wakeLater: staysStopped(state) ? undefined : true });
+        await stopAndSave(sandbox, state, {
+          memory: true,
+          reason: MOVING,
+          wakeLater: staysStopped(state) ? undefined : true,
+        });
       await uploader.uploadNow();
       stored();
       await sleep(HAND_OVER_MS, undefined, { signal }).catch(() => {});
@@ -64,7 +69,12 @@ export async function importSandbox(
     recoveredFromMs: saved.recovered ? home.atMs : old.recoveredFromMs,
   };
   // It is offered again from here, which uploads nothing, and tells the catalogue that it has arrived.
-  const pause = { atMs: home.atMs, offered: true, wake: saved.wake || (home.wake && !saved.recovered) };
+  const pause = {
+    atMs: home.atMs,
+    reason: home.reason,
+    offered: true,
+    wake: saved.wake || (home.wake && !saved.recovered),
+  };
   const state = { phase: "saved", pause } as const;
 
   await using undo = new Undo(log);

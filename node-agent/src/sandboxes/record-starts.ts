@@ -1,6 +1,6 @@
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { Undo } from "@kilnbox/errors/undo";
-import { newId, type SandboxSpec, writesToVolumes } from "@kilnbox/model";
+import { firstEpochOf, newId, type SandboxSpec, writesToVolumes } from "@kilnbox/model";
 import { inSpan, type Trace } from "@kilnbox/telemetry";
 import { retryBriefly } from "../host/retry.ts";
 import type { NewInstance } from "../instances/instance.ts";
@@ -21,7 +21,7 @@ export function toStarted(asked: SandboxSpec, instance: NewInstance, context: Co
   // A slow start, such as a size's first, doesn't come out of its time.
   const deadline = asked.deadline && { ...asked.deadline, atMs: asked.deadline.atMs + Date.now() - asked.createdAtMs };
   const spec = { ...asked, deadline, runtime: runtime.name };
-  const counts = { pauses: 0, epoch: 0, version: 0 };
+  const counts = { pauses: 0, epoch: firstEpochOf(spec), version: 0 };
   return { instance, details: { format: FORMAT, spec, context, identity, start, acceleration, memory, ...counts } };
 }
 
@@ -78,7 +78,9 @@ async function writeRecords({ journal }: SandboxServices, all: Started[], undo: 
   if (fork) await journal.forks.write(fork, { format: FORMAT, children }, { durable: false });
   for (const { details, instance } of all) {
     const record = recordOf(details, { phase: "running", instance });
-    await journal.sandboxes.write(details.spec.id, record, { durable: writesToVolumes(details.spec) });
+    // A recovered sandbox's kept disk is about to be removed.
+    const durable = writesToVolumes(details.spec) || details.epoch > 0;
+    await journal.sandboxes.write(details.spec.id, record, { durable });
   }
   if (fork) await journal.forks.erase(fork, { durable: false });
 }

@@ -15,6 +15,7 @@ import {
 } from "../storage/records.ts";
 import type { Storage } from "../storage/storage.ts";
 import { stageReturn } from "../volumes/returns.ts";
+import { type Failed, recordFailure } from "./failure.ts";
 import { isPaused, type Settled, slotOf } from "./state.ts";
 import { UNREACHABLE } from "./suspend.ts";
 import { recordOf, recordUsage } from "./views.ts";
@@ -34,7 +35,7 @@ export interface Recovered {
   lost: { spec: SandboxSpec; status: EndedStatus }[];
 }
 
-const LOST = { state: "failed", reason: "Its machine stopped while its node agent was down." } as const;
+const LOST = "Its machine stopped while its node agent was down.";
 
 /** Finds what the records name, and clears away all else that the last agent left. Guests may still be suspended. */
 export async function recover(services: RecoveryServices): Promise<Recovered> {
@@ -71,10 +72,12 @@ export async function recover(services: RecoveryServices): Promise<Recovered> {
       unused.delete(slotOf(state)?.id ?? "");
       if (isPaused(state)) named.add(savedStateOf(record));
     } else if (record || !keepTorn(id)) {
+      const failed = record && (await failureOf(services, record, Boolean(ended)));
+      if (failed?.kept) snapshots.set(failed.kept.snapshot.id, failed.kept);
       const staged = record && !ended && (await stageReturn(services, record));
       if (staged) returns.set(returnOf(staged), staged);
       await journal.sandboxes.erase(id, { durable: Boolean(staged || ended) });
-      if (record) found.lost.push({ spec: record.spec, status: LOST });
+      if (failed) found.lost.push({ spec: record.spec, status: failed.status });
     }
   }
   for (const [id, record] of snapshots) {
@@ -89,6 +92,13 @@ export async function recover(services: RecoveryServices): Promise<Recovered> {
   await Promise.all([...unused.values()].map((slot) => slot.release()));
   for (const name of onDisk) if (!named.has(name)) await savedStates.remove(name);
   return found;
+}
+
+/** One that `hasEnded` had given its volumes back, so it was deleted, or its disk has been kept already. */
+async function failureOf(services: RecoveryServices, record: SandboxRecord, hasEnded: boolean): Promise<Failed> {
+  const { plotId } = record.home;
+  if (hasEnded || !plotId) return { status: { state: "failed", reason: LOST } };
+  return recordFailure(services, record, plotId, { reason: LOST });
 }
 
 /** What has changed since the last agent's last tick is taken to have changed at that tick. */

@@ -7,7 +7,7 @@ import { interrupted } from "./errors.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { slotOf } from "./state.ts";
 
-// The steps that a resume from a saved state and a revert share.
+// The steps that a resume from a saved state, a revert and a resize share.
 
 /** Makes room for a new instance. A sandbox that has a slot is charged already. */
 export function admit(sandbox: Sandbox, undo: Undo): void {
@@ -22,16 +22,20 @@ export async function replaceInstance(
   sandbox: Sandbox,
   instance: NewInstance,
   undo: Undo,
-  { sameProcesses, changes }: { sameProcesses: boolean; changes?: Partial<SandboxDetails> },
+  {
+    sameProcesses,
+    changes,
+    how = "reverted",
+  }: { sameProcesses: boolean; changes?: Partial<SandboxDetails>; how?: "reverted" | "restarted" },
 ): Promise<void> {
   const { acceleration, memory, guest, awake, slot } = instance;
   const old = sandbox.settled;
   undo.defer(() => slot.release(), "a slot is left for the next agent to remove");
-  const spec = specOnWaking(sandbox.spec, old);
+  const spec = specOnWaking(changes?.spec ?? sandbox.spec, old);
   await sandbox.commit({ phase: "running", instance }, { ...changes, spec, acceleration, memory });
   undo.keep();
   if (!sameProcesses) sandbox.lineage++;
-  sandbox.hangUp(old, interrupted(spec.id, "reverted"));
+  sandbox.hangUp(old, interrupted(spec.id, how));
   sandbox.activity.outlast(guest, awake);
   sandbox.clearAway(discard(sandbox, old));
 }

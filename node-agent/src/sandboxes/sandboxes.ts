@@ -1,8 +1,9 @@
 import { ServiceError } from "@kilnbox/errors";
-import type { SandboxSpec, SandboxStatus, SavedState } from "@kilnbox/model";
+import { firstEpochOf, type SandboxSpec, type SandboxStatus, type SavedState } from "@kilnbox/model";
 import { continueTrace, type Trace } from "@kilnbox/telemetry";
 import { LRUCache } from "lru-cache";
 import type { SandboxDetails } from "../storage/records.ts";
+import { bootKeptDisk, type RecoverRequest } from "./boot-kept-disk.ts";
 import { type CreateRequest, create } from "./create.ts";
 import { end } from "./end.ts";
 import { endedError, moved } from "./errors.ts";
@@ -52,6 +53,15 @@ export class Sandboxes {
     return (await this.get(spec)).status;
   }
 
+  /** Safe to repeat. A copy from an earlier attempt, which this node never answered, gives way. */
+  async recover(request: RecoverRequest, trace: Trace): Promise<SandboxStatus> {
+    const { spec } = request;
+    await this.evict(spec.id, firstEpochOf(spec));
+    if (!this.#starting.has(spec.id) && !this.#live.has(spec.id))
+      await this.#start([spec], trace, async () => [await bootKeptDisk(this.#services, request)]);
+    return (await this.get(spec)).status;
+  }
+
   async fork(ref: Ref, children: Child[], trace: Trace): Promise<{ statuses: SandboxStatus[]; stoppedMs: number }> {
     const specs = children.map(({ spec }) => spec);
     let stoppedMs = 0;
@@ -82,6 +92,10 @@ export class Sandboxes {
     const sandbox = await this.get(ref).catch(() => undefined);
     await sandbox?.locked(trace, () => end(sandbox, { state: "killed", reason: "It was deleted." }));
     await this.#services.snapshots.removeCheckpoints(ref);
+    // It may have failed a moment before the call that deletes it.
+    const { status } = sandbox ?? this.#gone.get(ref.id)?.state ?? {};
+    const keptId = status?.state === "failed" && status.failure?.snapshotId;
+    if (keptId) await this.#services.snapshots.delete({ id: keptId, orgId: ref.orgId });
     return sandbox?.state.phase === "ended" && !sandbox.state.departed;
   }
 

@@ -9,6 +9,8 @@ import { wake } from "./suspend.ts";
 
 export interface PauseOptions {
   memory: boolean;
+  /** If its user didn't ask for it. */
+  reason?: string;
   /** It is paused only to be moved. */
   wakeLater?: true;
   /** Its disk has failed. That disk alone is kept, as it is. */
@@ -41,11 +43,11 @@ export async function saveAsPaused(
 async function saveOnce(
   sandbox: Sandbox<SaveServices>,
   { slot, runtime, handle, guest }: Instance,
-  { memory, wakeLater, salvage }: PauseOptions,
+  { memory, reason, wakeLater, salvage }: PauseOptions,
 ): Promise<void> {
   const { savedStates, diskSpace, log } = sandbox.services;
   const { savesMemory } = runtime.capabilities;
-  const pause = { atMs: Date.now(), wake: wakeLater, reason: salvage && DISK_FAILED };
+  const pause = { atMs: Date.now(), wake: wakeLater, reason: salvage ? DISK_FAILED : reason };
   const next: Paused = memory && !savesMemory ? { phase: "frozen", slot, pause } : { phase: "saved", pause };
   const changes = { memory, pauses: sandbox.details.pauses + 1 };
   const name = savedStateOf({ ...sandbox.details, ...changes });

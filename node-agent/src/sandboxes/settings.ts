@@ -1,8 +1,9 @@
 import { ServiceError } from "@kilnbox/errors";
 import { Undo } from "@kilnbox/errors/undo";
 import { applySettings, LIMITS, type SandboxSpec, type SettingsPatch } from "@kilnbox/model";
-import type { Pause } from "../storage/records.ts";
+import type { Context, Pause } from "../storage/records.ts";
 import { claim } from "./claim.ts";
+import { patchedContext } from "./context.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { isPaused, settledOf, slotOf } from "./state.ts";
 import { suspend, UNREACHABLE } from "./suspend.ts";
@@ -11,13 +12,13 @@ import { suspend, UNREACHABLE } from "./suspend.ts";
 export async function changeSettings(
   sandbox: Sandbox,
   changes: Partial<SandboxSpec>,
-  pause?: Partial<Pause>,
+  { pause, context = sandbox.details.context }: { pause?: Partial<Pause>; context?: Context } = {},
 ): Promise<void> {
   await using undo = new Undo(sandbox.services.log);
   await claim(sandbox, undo);
   const state = sandbox.settled;
   const next = isPaused(state) ? { ...state, pause: { ...state.pause, ...pause, stored: false } } : state;
-  await sandbox.commit(next, { spec: { ...sandbox.spec, ...changes } });
+  await sandbox.commit(next, { spec: { ...sandbox.spec, ...changes }, context });
   undo.keep();
   sandbox.announce();
 }
@@ -25,10 +26,10 @@ export async function changeSettings(
 export async function update(sandbox: Sandbox, patch: SettingsPatch): Promise<void> {
   // A new idle timeout counts from now.
   if (patch.lifecycle?.idleTimeoutMs !== undefined) sandbox.activity.touch();
-  await changeSettings(sandbox, {
-    ...applySettings(sandbox.spec, patch),
-    deadline: patch.deadline ?? sandbox.spec.deadline,
-  });
+  const { spec, context } = sandbox.details;
+  const { name = spec.name, deadline = spec.deadline, env = {} } = patch;
+  const changes = { ...applySettings(spec, patch), name: name ?? undefined, deadline };
+  await changeSettings(sandbox, changes, { context: patchedContext(context, env) });
 }
 
 /** The rules are enforced before they are recorded, so what is shown always holds. */

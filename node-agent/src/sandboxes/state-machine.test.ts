@@ -9,6 +9,7 @@ import { DEFAULT_RUNTIMES, InProcessNode } from "../../../tests/support/in-proce
 import { capabilitiesOf, REGISTERED_RUNTIMES } from "../runtimes/registry.ts";
 import { takeSnapshot } from "./copy.ts";
 import { pause } from "./pause.ts";
+import { resize } from "./resize.ts";
 import { resume } from "./resume.ts";
 import { revert } from "./revert.ts";
 import { setEgress } from "./settings.ts";
@@ -45,7 +46,7 @@ function accounts(node) {
       links: slots.length,
       records: all.map(({ spec }) => spec.id).sort(),
       savedStates: [...paused, ...snapshots].sort(),
-      reservedCpu: all.filter(({ status }) => isResident(status)).length,
+      reservedCpu: all.reduce((sum, { spec, status }) => sum + (isResident(status) ? spec.shape.cpu : 0), 0),
       billed: [...idsIn("running"), ...snapshots].sort(),
       runningGuests: idsIn("running").length,
     },
@@ -102,6 +103,15 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
     revert: ({ node, spec, snapshot }, memory) => ({
       run: () => node.change(spec, (box) => revert(box, { requestId: newId("r"), snapshotId: snapshot.id, memory })),
       after: () => (memory ? snapshot.marks : withoutMemory(snapshot.marks)),
+    }),
+    // Half a CPU more or less is a live change everywhere, and less memory is one nowhere.
+    resize: ({ node, spec }, live) => ({
+      run: () =>
+        node.change(spec, async (box) => {
+          const { cpu, memoryMb } = box.spec.shape;
+          await resize(box, { restart: true, ...(live ? { cpu: 1.5 - cpu } : { memoryMb: memoryMb - 1 }) });
+        }),
+      after: (marks) => (live ? marks : withoutMemory(marks)),
     }),
     snapshot: ({ node, spec }) => ({
       run: async () =>
@@ -171,7 +181,7 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
       },
     );
     const operation = fc.tuple(
-      fc.constantFrom(...Object.keys(OPERATIONS), "pause", "resume", "mark"),
+      fc.constantFrom(...Object.keys(OPERATIONS).filter((name) => name !== "resize"), "pause", "resume", "mark"),
       fc.boolean(),
       fault,
     );
@@ -211,6 +221,27 @@ describe.each(DEFAULT_RUNTIMES)("on a runtime like %s", (runtime) => {
       }
     },
   );
+
+  test.each([
+    ["fail", true],
+    ["fail", false],
+    ["crash", true],
+    ["crash", false],
+  ])("a resize survives a %s at every step (live: %s), and one that fails changes nothing", async (kind, live) => {
+    await using node = await InProcessNode.start();
+    const world = await prepare(node);
+    const shapeNow = async () => (await node.sandboxes.get(world.spec)).spec.shape;
+    let step = 1;
+    for (let wasHit = true; wasHit; step++) {
+      const [before, marks] = [await shapeNow(), { disk: `${step}`, memory: `${step}` }];
+      await node.mark(world.spec, marks.disk);
+      world.possible = [marks];
+      wasHit = await apply(world, "resize", live, { kind, step });
+      if (JSON.stringify(await shapeNow()) === JSON.stringify(before)) world.possible = [marks];
+      await expectMarks(world);
+    }
+    expect(step).toBeGreaterThan(2);
+  });
 
   test("every copy of a restricted sandbox has its rules before it has a link", async () => {
     await using node = await InProcessNode.start();

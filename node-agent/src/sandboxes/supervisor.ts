@@ -1,11 +1,14 @@
 import type { Instance } from "../instances/instance.ts";
-import { end } from "./end.ts";
+import { fail } from "./end.ts";
 import { restarting } from "./errors.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { settledOf } from "./state.ts";
 import { wake } from "./suspend.ts";
 import { LifecycleTimer } from "./timer.ts";
 import { Uploader } from "./uploader.ts";
+
+/** A VMM closes its channel a moment before it is gone. */
+const EXIT_SHOWS_MS = 2000;
 
 /** Does for one sandbox what no call asks for: it keeps its timers, uploads its pauses, and ends it if its guest dies. */
 export class Supervisor {
@@ -42,8 +45,12 @@ export class Supervisor {
     void instance.guest.channel.closed.then(({ message }) =>
       this.#inBackground(async () => {
         if (sandbox.instance !== instance) return;
-        const reason = (await instance.handle.explainDeath?.().catch(() => undefined)) ?? message;
-        await end(sandbox, { state: "failed", reason });
+        const { slot, handle } = instance;
+        const stillRuns = await slot.whenEnded(handle.record.pid, AbortSignal.timeout(EXIT_SHOWS_MS)).then(
+          () => false,
+          () => true,
+        );
+        await fail(sandbox, slot, { reason: message, stillRuns });
       }),
     );
   }

@@ -97,7 +97,7 @@ export class LifecycleTimer {
       case "pause":
         return sandbox.call(
           undefined,
-          ifStillDue(() => pause(sandbox, { memory: due.memory, suspendOnFailure: true })),
+          ifStillDue(() => pause(sandbox, { ...due, suspendOnFailure: true })),
         );
       case "resume":
         return sandbox.call(

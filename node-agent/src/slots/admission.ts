@@ -86,6 +86,28 @@ export class Admission {
     );
   }
 
+  /** Admits one size in place of another, and gives the undo. Nothing that only shrinks is refused. */
+  exchange(wanted: Resources, { inPlaceOf: old }: { inPlaceOf: Resources | undefined }): () => void {
+    const shrinks = old && wanted.cpu <= old.cpu && wanted.memoryMb <= old.memoryMb && wanted.diskGb <= old.diskGb;
+    const restoreOld = (): void => old && this.charge(old, 1);
+    if (old) this.charge(old, -1);
+    try {
+      if (shrinks) this.charge(wanted, 1);
+      else this.admit(wanted);
+    } catch (error) {
+      restoreOld();
+      throw error;
+    }
+    return () => {
+      this.charge(wanted, -1);
+      restoreOld();
+    };
+  }
+
+  requireRoom(...change: Parameters<Admission["exchange"]>): void {
+    this.exchange(...change)();
+  }
+
   charge({ cpu, memoryMb, diskGb }: Resources, sign: 1 | -1): void {
     this.#used.milliCpu += sign * Math.round(cpu * 1000);
     this.#used.memoryMb += sign * memoryMb;

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { newId, RuntimeName } from "@kilnbox/model";
 import { z } from "zod";
 import { Cgroup } from "../host/cgroup.ts";
+import { bootId } from "../host/cpu.ts";
 import { readJson, writeJson } from "../host/json-file.ts";
 import { pollUntil, retryBriefly } from "../host/retry.ts";
 import type { SlotNumber, SlotNumbers } from "../network/addresses.ts";
@@ -21,6 +22,8 @@ const InstanceFile = z.object({
   format: z.literal(FORMAT),
   runtime: RuntimeName.optional(),
   pid: z.int(),
+  /** Of the host, when the guest was started. */
+  bootId: z.string().optional(),
   basis: z.object({ image: z.string(), template: z.string().optional(), vmm: z.looseObject({}).optional() }),
 });
 
@@ -66,6 +69,8 @@ export interface Slot extends AsyncDisposable {
   /** Kills all that runs there and gives everything back. Safe to repeat, and to call on a slot that is half made. */
   release(): Promise<void>;
 }
+
+export type SlotRemains = Pick<Slot, "dir" | "cgroup"> & { basis: Basis; hostRestarted: boolean };
 
 export class Slots {
   readonly #journal: Journal;
@@ -141,7 +146,13 @@ export class Slots {
       },
       hasConnections: async (pid) => online && this.#network.hasConnections(pid, id),
       recordInstance: (runtime, { pid, basis, state }) =>
-        writeJson(this.#instanceFile(id), { format: FORMAT, runtime, pid, basis: { ...basis, vmm: state } }),
+        writeJson(this.#instanceFile(id), {
+          format: FORMAT,
+          runtime,
+          pid,
+          bootId: bootId(),
+          basis: { ...basis, vmm: state },
+        }),
       readInstance: async () => {
         // Only a crash of the host tears the file.
         const file = await readJson(this.#instanceFile(id), InstanceFile).catch(ifTorn);
@@ -159,6 +170,14 @@ export class Slots {
       release,
       [Symbol.asyncDispose]: release,
     };
+  }
+
+  /** What is known of a slot's guest, which may have ended. Gives nothing if a crash of the host has torn the record. */
+  async remainsOf(id: string): Promise<SlotRemains | undefined> {
+    const file = await readJson(this.#instanceFile(id), InstanceFile).catch(ifTorn);
+    if (!file) return undefined;
+    const [{ image, template }, hostRestarted] = [file.basis, (file.bootId ?? bootId()) !== bootId()];
+    return { dir: this.#journal.slotDir(id), cgroup: this.#cgroupOf(id), basis: { image, template }, hostRestarted };
   }
 
   /** For a folder whose record is missing or torn, so that its number isn't known. */

@@ -1,11 +1,13 @@
 import { ServiceError } from "@kilnbox/errors";
-import { isWeaker, runtimeOf, type Shape, shapeKey } from "@kilnbox/model";
+import { isSameMachine, isWeaker, runtimeOf, type Shape, shapeKey } from "@kilnbox/model";
 import type { NewInstance } from "../instances/instance.ts";
-import { planRestore, type StartPlan } from "../instances/plan.ts";
+import { planRestore } from "../instances/plan.ts";
+import { rebuildDisk } from "../instances/rebuild-disk.ts";
 import { assignInstance, type Owner, startInstance } from "../instances/start.ts";
 import { WarmPool } from "../pools/warm-pool.ts";
-import type { Hardware } from "../runtimes/runtime.ts";
+import { isHostMountable } from "../runtimes/overlay/overlay-disk.ts";
 import type { SnapshotRecord } from "../storage/records.ts";
+import type { LocalState } from "../storage/saved-states.ts";
 import type { SnapshotServices } from "./services.ts";
 
 /** A snapshot whose files are on this node: its own, or a cached copy of another node's. */
@@ -15,24 +17,44 @@ export interface OpenSnapshot {
   pool?: WarmPool;
 }
 
-const sameSize = (shape: Shape, other: Shape): boolean =>
-  shapeKey({ ...shape, isolation: other.isolation }) === shapeKey(other);
-
-async function planFromSnapshot(
+/** Opens a snapshot's files for a guest of this shape. Without its memory, the guest may have any size but a smaller disk. */
+export async function openForShape(
   services: SnapshotServices,
   { record, savedState }: OpenSnapshot,
-  { shape, runtime }: Pick<Hardware, "shape" | "runtime">,
+  shape: Shape,
   { memory }: { memory: boolean },
-): Promise<StartPlan> {
-  const { id, source } = record.snapshot;
-  if (!sameSize(shape, source.shape) || isWeaker(shape.isolation, source.shape.isolation))
+): Promise<LocalState & AsyncDisposable> {
+  const { id, source, ended } = record.snapshot;
+  const { cpu, memoryMb, diskGb, isolation } = source.shape;
+  const sameImage = shapeKey({ ...shape, cpu, memoryMb, diskGb, isolation }) === shapeKey(source.shape);
+  if (!sameImage || shape.diskGb < diskGb || isWeaker(shape.isolation, isolation))
     throw new ServiceError(
       "invalid_request",
-      `Snapshot ${id} is of a sandbox with another image or size, or with stronger isolation. Create a sandbox from it instead.`,
+      `Snapshot ${id} is of a sandbox with another image, a larger disk or stronger isolation. Create a sandbox from it instead.`,
     );
   const saved = await services.savedStates.open(savedState, { memory });
-  // Only a fork's has volumes, and its children have the same.
-  return planRestore(services, { shape, runtime, volumes: source.volumes }, saved);
+  if (saved.manifest.memory && !isSameMachine(shape, source.shape))
+    throw new ServiceError(
+      "invalid_request",
+      `Snapshot ${id} has the memory of a sandbox with another size. Boot from its disk with memory: false, or create a sandbox from it.`,
+    );
+  // The host mounts such a disk with no barriers, so its own crash may have left the file system in any state.
+  const unchecked = ended?.failure?.kind === "host_lost" && isHostMountable(saved.manifest);
+  if (shape.diskGb > diskGb || unchecked) return rebuildDisk(services, saved, shape.diskGb);
+  return { ...saved, [Symbol.asyncDispose]: async () => {} };
+}
+
+async function startOnSnapshot(
+  services: SnapshotServices,
+  snapshot: OpenSnapshot,
+  owner: Owner | undefined,
+  options: { memory: boolean },
+): Promise<NewInstance> {
+  const { source } = snapshot.record.snapshot;
+  const { shape, runtime, volumes } = owner?.spec ?? source;
+  await using saved = await openForShape(services, snapshot, shape, options);
+  // Only a fork's has its volumes' layers, and its children have the same volumes.
+  return await startInstance(services, await planRestore(services, { shape, runtime, volumes }, saved), owner);
 }
 
 /** From the snapshot's pool, if that has a warm instance that will do. One that must keep its identity can't have a warm one's. */
@@ -46,7 +68,7 @@ export async function startFromSnapshot(
   const alike = shapeKey(spec.shape) === shapeKey(source.shape) && runtimeOf(spec) === runtimeOf(source);
   const warm = memory && alike && !owner.identity ? snapshot.pool?.take() : undefined;
   if (warm) return assignInstance(services, warm, owner);
-  return startInstance(services, await planFromSnapshot(services, snapshot, spec, { memory }), owner);
+  return startOnSnapshot(services, snapshot, owner, { memory });
 }
 
 export function poolOf(services: SnapshotServices, record: SnapshotRecord): WarmPool | undefined {
@@ -54,8 +76,7 @@ export function poolOf(services: SnapshotServices, record: SnapshotRecord): Warm
   if (poolSize === 0) return undefined;
   const make = async (): Promise<NewInstance> => {
     services.admission.requireHeadroom();
-    const plan = await planFromSnapshot(services, { record, savedState: id }, source, { memory: true });
-    return startInstance(services, plan);
+    return startOnSnapshot(services, { record, savedState: id }, undefined, { memory: true });
   };
   const target = (): number => (services.diskSpace.short ? 0 : poolSize);
   return new WarmPool({ shape: source.shape, target, make, onChange: () => {}, log: services.log });

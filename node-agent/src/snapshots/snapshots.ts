@@ -1,5 +1,5 @@
 import { Undo } from "@kilnbox/errors/undo";
-import type { SavedState, Snapshot } from "@kilnbox/model";
+import { LIMITS, type SavedState, type Snapshot } from "@kilnbox/model";
 import type { Manifest } from "../storage/manifest.ts";
 import { FORMAT, type SandboxDetails, SnapshotRecord } from "../storage/records.ts";
 import { recordIn } from "../storage/remote-store.ts";
@@ -37,12 +37,29 @@ export class Snapshots {
 
   adopt(record: SnapshotRecord): void {
     const { id, kind, stored, source, epoch } = record.snapshot;
+    if (this.#own.has(id)) return;
     const own = new OwnSnapshot(this.#services, record, () => this.evict(id, epoch + 1));
     this.#services.usage.snapshot(record.snapshot);
     this.#own.set(id, own);
     if (kind === "fork")
       setTimeout(() => this.delete({ id, orgId: source.orgId }).catch(() => {}), KEEP_A_FORKS_MS).unref();
     else if (!stored) own.uploadInBackground();
+  }
+
+  /** Removes the kept disks that have expired, and an organization's oldest if it has too many. */
+  async expireKeptDisks(): Promise<void> {
+    const counts = new Map<string, number>();
+    for (const { id, source, ended } of this.#newestFirst("recovery")) {
+      const count = (counts.get(source.orgId) ?? 0) + 1;
+      counts.set(source.orgId, count);
+      if (count > LIMITS.maxKeptDisks || (ended?.failure?.keptUntilMs ?? 0) <= Date.now())
+        await this.delete({ id, orgId: source.orgId });
+    }
+  }
+
+  #newestFirst(kind: Snapshot["kind"]): Snapshot[] {
+    const all = [...this.#own.values()].map(({ record }) => record.snapshot);
+    return all.filter((snapshot) => snapshot.kind === kind).sort((a, b) => b.createdAtMs - a.createdAtMs);
   }
 
   /** `copy` fills the saved state that has the snapshot's id. Safe to repeat. */
@@ -85,10 +102,7 @@ export class Snapshots {
 
   /** Removes a sandbox's checkpoints, all but the newest `keep`. */
   async removeCheckpoints({ id, orgId }: Ref, keep = 0): Promise<void> {
-    const checkpoints = [...this.#own.values()]
-      .map(({ record }) => record.snapshot)
-      .filter(({ kind, source }) => kind === "checkpoint" && source.id === id)
-      .sort((a, b) => b.createdAtMs - a.createdAtMs);
+    const checkpoints = this.#newestFirst("checkpoint").filter(({ source }) => source.id === id);
     for (const snapshot of checkpoints.slice(keep)) await this.delete({ id: snapshot.id, orgId });
   }
 

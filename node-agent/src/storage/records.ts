@@ -74,7 +74,14 @@ export type SandboxRecord = z.infer<typeof SandboxRecord>;
 /** All of a sandbox's record but its state. */
 export type SandboxDetails = Omit<SandboxRecord, "home">;
 
-export const SnapshotRecord = z.object({ format: Format, version: z.int(), snapshot: Snapshot, context: Context });
+export const SnapshotRecord = z.object({
+  format: Format,
+  version: z.int(),
+  snapshot: Snapshot,
+  context: Context,
+  /** For a failed sandbox's kept disk, so that it is recovered with its host name. */
+  identity: Identity.optional(),
+});
 export type SnapshotRecord = z.infer<typeof SnapshotRecord>;
 
 /** While this exists, its children's records don't count. */

@@ -32,24 +32,29 @@ export const MetadataPatch = z
   .record(Name, text(LIMITS.maxMetadataValueBytes).nullable())
   .refine((value) => Object.keys(value).length <= 2 * LIMITS.maxMetadataEntries, "It has too many entries");
 
-export const Env = z
-  .record(
-    z
-      .string()
-      .regex(
-        /^[A-Za-z_][\w.-]{0,255}$/,
-        "A variable's name is letters, digits and underscores, and doesn't start with a digit",
-      ),
-    text(LIMITS.maxEnvBytes),
-  )
-  .refine(
-    (value) => Object.keys(value).length <= LIMITS.maxEnvEntries,
-    `It may have at most ${LIMITS.maxEnvEntries} entries`,
-  )
-  .refine(
-    (value) => Buffer.byteLength(Object.entries(value).flat().join("=")) < LIMITS.maxEnvBytes,
-    `It must be under ${LIMITS.maxEnvBytes} bytes in all`,
+const VariableName = z
+  .string()
+  .regex(
+    /^[A-Za-z_][\w.-]{0,255}$/,
+    "A variable's name is letters, digits and underscores, and doesn't start with a digit",
   );
+
+const variables = <Value extends z.ZodType<string | null>>(value: Value): z.ZodRecord<z.ZodString, Value> =>
+  z
+    .record(VariableName, value)
+    .refine(
+      (all) => Object.keys(all).length <= LIMITS.maxEnvEntries,
+      `It may have at most ${LIMITS.maxEnvEntries} entries`,
+    )
+    .refine(
+      (all) => Buffer.byteLength(Object.entries(all).flat().join("=")) < LIMITS.maxEnvBytes,
+      `It must be under ${LIMITS.maxEnvBytes} bytes in all`,
+    );
+
+export const Env = variables(text(LIMITS.maxEnvBytes));
+
+/** Null removes a variable. */
+export const EnvPatch = variables(text(LIMITS.maxEnvBytes).nullable());
 
 export const Time = z.iso.datetime();
 

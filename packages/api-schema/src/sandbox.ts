@@ -3,6 +3,8 @@ import {
   Acceleration,
   BOUNDARIES,
   Boundary,
+  DEFAULTS,
+  FailureKind,
   type Isolation,
   imageIdIn,
   imageNameIn,
@@ -12,6 +14,7 @@ import {
   RuntimeName,
   runtimeOf,
   type SandboxSpec,
+  type SandboxStatus,
   Shape,
   Start,
   TIERS,
@@ -67,12 +70,32 @@ export const shapeView = ({ nestedVirtualization: _, ...shape }: Shape): z.infer
   imageId: imageIdIn(shape.image) ?? null,
 });
 
+const Failure = z
+  .object({
+    kind: FailureKind,
+    console: z.string().meta({ description: "The last that its kernel printed. A container has no console." }),
+    recoverableUntil: Time.nullable().meta({ description: "When its kept disk expires. Null if there is none." }),
+    snapshotId: z.string().nullable().meta({ description: "Its kept disk, which a new sandbox can also start from." }),
+  })
+  .meta({ id: "Failure" });
+
+function failureView(status: SandboxStatus): z.infer<typeof Failure> | undefined {
+  if (status.state !== "failed") return undefined;
+  const { kind = "unknown", console = "", snapshotId = null, keptUntilMs = 0 } = status.failure ?? {};
+  const kept = keptUntilMs > Date.now();
+  return { kind, console, recoverableUntil: kept ? timeOf(keptUntilMs) : null, snapshotId: kept ? snapshotId : null };
+}
+
 export const Sandbox = z
   .object({
     id: z.string(),
     name: z.string().nullable(),
     state: State,
-    reason: z.string().optional().meta({ description: "Why it was killed or failed, or why its node paused it." }),
+    reason: z
+      .string()
+      .optional()
+      .meta({ description: "Why it was killed or failed, or why it was paused if no call asked for that." }),
+    failure: Failure.optional(),
     ...ShapeView.shape,
     runtime: RuntimeName.meta({ description: "What it runs on." }),
     nestedVirtualization: z.boolean().meta({ description: "It has /dev/kvm." }),
@@ -92,6 +115,7 @@ export const Sandbox = z
       maxLifetimeMs: z.int().nullable(),
       pausedTtlMs: z.int().nullable(),
       checkpointIntervalMs: z.int().nullable(),
+      failedTtlMs: z.int(),
     }),
     memory: z
       .boolean()
@@ -141,6 +165,7 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
     name: spec.name ?? null,
     state: stateOf(entry),
     reason: "reason" in status ? status.reason : undefined,
+    failure: failureView(status),
     ...shapeView(spec.shape),
     runtime: runtimeOf(spec),
     nestedVirtualization: spec.shape.nestedVirtualization === true,
@@ -157,6 +182,7 @@ export function sandboxView(entry: Entry): z.infer<typeof Sandbox> {
       maxLifetimeMs: spec.lifecycle.maxLifetimeMs ?? null,
       pausedTtlMs: spec.lifecycle.pausedTtlMs ?? null,
       checkpointIntervalMs: spec.lifecycle.checkpointIntervalMs ?? null,
+      failedTtlMs: spec.lifecycle.failedTtlMs ?? DEFAULTS.failedTtlMs,
     },
     memory: live?.memory ?? null,
     frozen: live?.frozen ?? false,

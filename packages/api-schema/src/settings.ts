@@ -1,6 +1,6 @@
 import { DEFAULTS, Isolation, LIMITS, Lifecycle, RuntimeName, Shape, TimerMs } from "@kilnbox/model";
 import { z } from "zod";
-import { Env, Metadata, MetadataPatch, Name, text } from "./common.ts";
+import { Env, EnvPatch, Metadata, MetadataPatch, Name, text } from "./common.ts";
 import { ScreenSize } from "./desktop.ts";
 import { Mounts } from "./volume.ts";
 
@@ -14,12 +14,31 @@ const LifecyclePatch = z
     maxLifetimeMs: TimerMs.nullish(),
     pausedTtlMs: TimerMs.nullish(),
     checkpointIntervalMs: Lifecycle.shape.checkpointIntervalMs.nullable(),
+    failedTtlMs: Lifecycle.shape.failedTtlMs.meta({
+      description: `How long its disk is kept if it fails: ${DEFAULTS.failedTtlMs} by default, and 0 keeps none.`,
+    }),
   })
   .meta({ id: "LifecycleSettings" });
 
+const changeable = { metadata: MetadataPatch.optional(), lifecycle: LifecyclePatch.optional() };
+
 export const PatchRequest = z
-  .strictObject({ metadata: MetadataPatch.optional(), lifecycle: LifecyclePatch.optional() })
+  .strictObject({
+    ...changeable,
+    name: Name.nullish().meta({ description: "Null removes its name." }),
+    env: EnvPatch.optional().meta({ description: "For commands that start from now on. Null removes a variable." }),
+  })
   .meta({ id: "PatchSandbox" });
+
+export const ResizeRequest = z
+  .strictObject({
+    ...Shape.pick({ cpu: true, memoryMb: true, diskGb: true }).partial().shape,
+    restart: z.boolean().default(false).meta({
+      description: "Boot it from its disk, which ends its processes, if it can't be changed while it runs.",
+    }),
+  })
+  .refine(({ cpu, memoryMb, diskGb }) => cpu ?? memoryMb ?? diskGb, "Give cpu, memoryMb or diskGb")
+  .meta({ id: "ResizeSandbox" });
 
 export const Rule = text(2048).meta({
   description: "A host, `*.domain`, IPv4 address or range, with an optional `:port`.",
@@ -51,7 +70,7 @@ const byDefault = (value: string | number): { description: string } => ({
 
 /** What is left out is inherited from a parent or a snapshot, or else has its default. */
 export const SandboxSettings = z.strictObject({
-  ...PatchRequest.shape,
+  ...changeable,
   name: Name.optional().meta({ description: "Unique among your organization's live sandboxes." }),
   image: text(255).min(1).optional().meta(byDefault(DEFAULTS.image)),
   isolation: Isolation.optional().meta(byDefault(DEFAULTS.isolation)),
@@ -71,7 +90,10 @@ export const SnapshotRef = Name.meta({ description: "A snapshot's id or name." }
 
 export const CreateRequest = SandboxSettings.extend({
   fromSnapshot: SnapshotRef.optional(),
-  memory: z.boolean().optional().meta({ description: "With `fromSnapshot`, false boots from its disk alone." }),
+  memory: z
+    .boolean()
+    .optional()
+    .meta({ description: "With `fromSnapshot`, false boots from its disk alone, at any size." }),
   volumes: Mounts.optional(),
   runtime: RuntimeName.optional().meta({
     description:

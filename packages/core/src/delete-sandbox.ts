@@ -5,6 +5,8 @@ import { recordSandboxEnd } from "@kilnbox/fleet";
 import { isLive } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import type { Caller } from "./caller.ts";
+import { evenIfDiskIsFull } from "./full-disk.ts";
+import { discardKeptDisk } from "./kept-disk.ts";
 import { listSandboxes } from "./list-sandboxes.ts";
 import { nodeOf } from "./locate.ts";
 import type { Services } from "./services.ts";
@@ -14,17 +16,11 @@ export type DeleteServices = Pick<Services, "directory" | "catalogue" | "nodes" 
 const BULK_BATCH = 16;
 const DELETED = { state: "killed", reason: "It was deleted." } as const;
 
-/** Deleting is how a full disk is freed, so a delete goes on without its event if there is no room for that. */
-export const evenIfDiskIsFull = ({ log }: Pick<Services, "log">, addEvent: Promise<void>): Promise<void> =>
-  addEvent.catch((err: unknown) => {
-    if (!hasCode(err, "host_disk_full")) throw err;
-    log.error({ err }, "a delete's event is lost, since the database's disk is full");
-  });
-
 /** Works from any state. If the node can't be told now, the controller removes the sandbox when it is back. */
-export async function deleteSandbox(services: DeleteServices, { trace }: Caller, entry: Entry): Promise<void> {
-  const { spec, status, node } = entry;
-  if (status.state === "killed" || status.state === "failed") return;
+export async function deleteSandbox(services: DeleteServices, caller: Caller, entry: Entry): Promise<void> {
+  const [{ spec, status, node }, { trace }] = [entry, caller];
+  if (status.state === "killed") return;
+  if (status.state === "failed") return discardKeptDisk(services, caller, entry);
   // The node comes first, so that the quota isn't freed while the sandbox still holds its share of the host.
   let [orphaned, absent] = [false, true];
   try {

@@ -64,7 +64,7 @@ export async function describeSnapshot(
   return { entry, pool: await nodeOf(services, entry).getSnapshot({ snapshot }, options) };
 }
 
-/** Newest first. `name` matches a snapshot's name or its id. */
+/** Newest first, and the kept disks of failed sandboxes only if they are asked for. `name` matches a snapshot's name or its id. */
 export function listSnapshots(
   { directory }: Pick<Services, "directory">,
   { org }: Caller,
@@ -75,7 +75,7 @@ export function listSnapshots(
     (cursor) => directory.snapshots.scan(org.id, cursor),
     ({ snapshot: { id, name, kind, source } }) =>
       [source.id, source.name].includes(query.sandboxId ?? source.id) &&
-      (query.kind ?? kind) === kind &&
+      (query.kind ? query.kind === kind : kind !== "recovery") &&
       [id, name].includes(query.name ?? id),
   );
 }

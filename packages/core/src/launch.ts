@@ -2,7 +2,7 @@ import type { Entry, Placement, ReserveRequest } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { Undo } from "@kilnbox/errors/undo";
 import { recordSandboxEnd } from "@kilnbox/fleet";
-import { fingerprint, LiveStatus, type SandboxSpec } from "@kilnbox/model";
+import { fingerprint, LiveStatus, lastEpochOf, type SandboxSpec } from "@kilnbox/model";
 import type { Trace } from "@kilnbox/telemetry";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import { requireBudget } from "./accounts.ts";
@@ -24,7 +24,7 @@ export interface Placed {
   node: NodeClient;
 }
 
-export interface Launch extends Pick<ReserveRequest, "source" | "joinName" | "microvmNeed"> {
+export interface Launch extends Pick<ReserveRequest, "source" | "joinName" | "microvmNeed" | "recovery"> {
   /** What a repeat with the same Idempotency-Key must match. */
   request: object;
   /** Called for each attempt, since each needs new ids. */
@@ -44,7 +44,7 @@ export async function launch(
   plan: Launch,
 ): Promise<{ entries: Entry[]; joined: boolean }> {
   const { account, key, trace, idempotencyKey } = caller;
-  const { source, joinName, microvmNeed } = plan;
+  const { source, joinName, microvmNeed, recovery } = plan;
   const repeat = idempotencyKey
     ? { key: fingerprint(idempotencyKey), fingerprint: fingerprint(plan.request) }
     : undefined;
@@ -53,7 +53,7 @@ export async function launch(
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const specs = plan.specs();
     for (const spec of specs) {
-      spec.keyId = key.id;
+      spec.keyId ??= key.id;
       requireBudget(account, spec.metadata);
     }
     if (specs.some(({ lifecycle }) => lifecycle.checkpointIntervalMs))
@@ -61,11 +61,12 @@ export async function launch(
     if (attempt === 0) await services.accounts.requireRate(account, "maxCreatesPerMinute", specs.length, trace);
     const quotas = account.quotasFor(...specs.map(({ metadata }) => metadata));
     const reservation = await services.directory.sandboxes
-      .reserve({ specs, source, joinName, microvmNeed, quotas, excluded, repeat }, trace)
+      .reserve({ specs, source, joinName, microvmNeed, recovery, quotas, excluded, repeat }, trace)
       .catch((error: unknown) => {
         // Redis may have run the script and lost only its answer. Not waited for, since Redis may stay away.
         if (hasCode(error, "unavailable"))
-          for (const { id } of specs) services.directory.sandboxes.end(id, NOT_RESERVED).catch(() => {});
+          for (const { id, recoveries = 0 } of specs)
+            services.directory.sandboxes.end(id, NOT_RESERVED, { ifRecoveries: recoveries }).catch(() => {});
         // The node's own reason says more than that no other node was left.
         throw hasCode(error, "no_capacity") && refusal && (source || hasCode(refusal, "no_capacity")) ? refusal : error;
       });
@@ -173,8 +174,10 @@ async function undoStarts(
   // These run from the last to the first: the catalogue and the ledger, then the directory, then the nodes.
   deferForEach(running, ({ node, spec }) => node.deleteSandbox({ sandbox: spec }, callOptions(trace)));
   deferForEach([...started, ...failures], ({ spec }) =>
-    services.directory.sandboxes.end(spec.id, failed, { orphaned, trace }),
+    services.directory.sandboxes.end(spec.id, failed, { orphaned, ifRecoveries: spec.recoveries ?? 0, trace }),
   );
   deferForEach(unanswered, ({ spec }) => recordSandboxEnd(services, spec, failed));
-  deferForEach(unanswered, ({ spec, nodeId }) => services.catalogue.tombstone(spec.id, { stillOn: nodeId }));
+  deferForEach(unanswered, ({ spec, nodeId }) =>
+    services.catalogue.tombstone(spec.id, { stillOn: nodeId, ifEpoch: lastEpochOf(spec) }),
+  );
 }

@@ -19,7 +19,7 @@ type Change = (
 ) => Promise<{ report?: unknown }>;
 
 /** The directory learns of a change before the caller does, so that what it lists next agrees. */
-async function record(
+export async function recordReport(
   services: LocateServices,
   caller: Caller,
   { node }: Entry,
@@ -38,7 +38,7 @@ async function change(
   find = findReachable,
 ): Promise<Entry> {
   const entry = await find(services, caller, id);
-  return record(
+  return recordReport(
     services,
     caller,
     entry,
@@ -105,7 +105,7 @@ export async function patchSandbox(
   services: LocateServices & Pick<Services, "log">,
   caller: Tenant,
   id: string,
-  { metadata = {}, lifecycle = {}, deadline }: SettingsPatch,
+  { name, env = {}, metadata = {}, lifecycle = {}, deadline }: SettingsPatch,
 ): Promise<Entry> {
   const removed = (patch: object): string[] =>
     Object.entries(patch).flatMap(([name, value]) => (value === null ? name : []));
@@ -124,9 +124,20 @@ export async function patchSandbox(
     refuseWithVolumes(spec, "have checkpoints");
     await services.directory.snapshots.requireRoomForCheckpoints(spec.orgId);
   }
+  async function patch(): Promise<Entry> {
+    const [update, options] = [{ sandbox: spec, ...request }, callOptions(trace)];
+    const rest = { name: name === null ? "" : name, env: set(env), removedEnv: removed(env) };
+    const isPlain = name === undefined && Object.keys(env).length === 0;
+    const answer = await (isPlain
+      ? node.updateSandbox(update, options)
+      : node.patchSandbox({ update, ...rest }, options));
+    return recordReport(services, caller, entry, answer);
+  }
+  const { quotas } = services.directory;
   // The node applies the patch to the labels that the sandbox has by then, so only those that the patch sets are reserved.
-  const reservation = await services.directory.quotas.reserveLabels(spec, account.quotasFor(request.metadata), trace);
-  return whileReserved(services, reservation, async () =>
-    record(services, caller, entry, await node.updateSandbox({ sandbox: spec, ...request }, callOptions(trace))),
+  return whileReserved(
+    services,
+    await quotas.reserveLabels(spec, account.quotasFor(request.metadata), trace),
+    async () => (name ? whileReserved(services, await quotas.reserveName(spec, name, trace), patch) : patch()),
   );
 }

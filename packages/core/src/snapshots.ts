@@ -1,14 +1,14 @@
 import type { SnapshotRequest } from "@kilnbox/api-schema/snapshot";
 import type { SnapshotEntry } from "@kilnbox/directory";
-import { hasCode } from "@kilnbox/errors";
+import { hasCode, ServiceError } from "@kilnbox/errors";
 import { Undo } from "@kilnbox/errors/undo";
 import { recordSnapshotDeletion } from "@kilnbox/fleet";
 import { derivedId, fingerprint, newId, Snapshot } from "@kilnbox/model";
 import { callOptions } from "@kilnbox/transport";
 import { requireBudget } from "./accounts.ts";
 import type { Caller, Tenant } from "./caller.ts";
-import { evenIfDiskIsFull } from "./delete-sandbox.ts";
 import { findSnapshot } from "./find-snapshot.ts";
+import { evenIfDiskIsFull } from "./full-disk.ts";
 import { findReachable, type LocateServices, nodeOf } from "./locate.ts";
 import { whileReserved } from "./reserved-change.ts";
 import type { Services } from "./services.ts";
@@ -90,6 +90,11 @@ export async function resizePool(
 ): Promise<SnapshotEntry> {
   const [{ snapshots, quotas }, { org, account, trace }] = [services.directory, caller];
   const [{ id, source }, node] = [entry.snapshot, nodeOf(services, entry)];
+  if (entry.snapshot.kind === "recovery")
+    throw new ServiceError(
+      "invalid_request",
+      "A failed sandbox's kept disk can't have a pool. Recover the sandbox, and take a snapshot.",
+    );
   // A larger pool starts more instances.
   if (poolSize > entry.snapshot.poolSize) requireBudget(account, source.metadata);
   const reservation = await quotas.reservePool(entry.snapshot, poolSize, account.quotasFor(source.metadata), trace);
@@ -107,7 +112,11 @@ export async function deleteSnapshot(services: SnapshotServices, caller: Caller,
 }
 
 /** If its node can't be told now, the controller removes the snapshot when that node is back. */
-async function removeSnapshot(services: SnapshotServices, caller: Caller, entry: SnapshotEntry): Promise<void> {
+export async function removeSnapshot(
+  services: Pick<SnapshotServices, "directory" | "catalogue" | "nodes" | "ledger" | "log">,
+  caller: Caller,
+  entry: SnapshotEntry,
+): Promise<void> {
   const { snapshots } = services.directory;
   const { id } = entry.snapshot;
   let stillOn: string | undefined;

@@ -16,13 +16,15 @@ import {
   type Placement,
   parseAddressRule,
   type RuntimeName,
+  requireDiskFits,
   runtimeOf,
   type SandboxSpec,
   type Shape,
   TIERS,
 } from "@kilnbox/model";
 
-const FIXED = ["image", "cpu", "memoryMb", "diskGb", "nestedVirtualization"] as const;
+const FIXED = ["image", "nestedVirtualization"] as const;
+const SIZES = ["cpu", "memoryMb", "diskGb"] as const;
 
 /** What only a create can ask for. */
 interface Demands {
@@ -112,6 +114,13 @@ export function specFor(orgId: string, asked: SandboxSettings & Extras & Demands
       "invalid_request",
       `A copy keeps its source's ${changed}, which is ${base[changed] ?? false}. Leave ${changed} out.`,
     );
+  const resized = source && SIZES.find((name) => shape[name] !== base[name]);
+  if (resized && !asked.diskOnly)
+    throw new ServiceError(
+      "invalid_request",
+      `A copy keeps its source's ${resized}, which is ${base[resized]}. Leave ${resized} out, or boot from a snapshot's disk alone with memory: false.`,
+    );
+  if (source) requireDiskFits(diskGb, base.diskGb);
   if (source && isWeaker(isolation, base.isolation))
     throw new ServiceError(
       "invalid_request",

@@ -2,7 +2,7 @@ import { idempotencyMismatch, Name } from "@kilnbox/api-schema/common";
 import type { Mounts, VolumeRequest } from "@kilnbox/api-schema/volume";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { findVolumeUsers, noSuchVolume, type Volume, VolumeTable } from "@kilnbox/fleet";
-import { derivedId, LIMITS, type Mount, newId, type SandboxSpec } from "@kilnbox/model";
+import { derivedId, firstEpochOf, LIMITS, type Mount, newId, type SandboxSpec } from "@kilnbox/model";
 import type { VolumeContent } from "@kilnbox/proto";
 import pRetry from "p-retry";
 import type { Caller, Tenant } from "./caller.ts";
@@ -122,7 +122,7 @@ export async function attachVolumes(
 ): Promise<VolumeContent[]> {
   if (spec.volumes.length === 0) return [];
   const attach = async (): Promise<VolumeContent[]> =>
-    (await services.volumes.attach(spec.id, nodeId, spec.volumes)).map((files) => ({ files }));
+    (await services.volumes.attach(spec.id, nodeId, spec.volumes, firstEpochOf(spec))).map((files) => ({ files }));
   return attach().catch(async (error: unknown) => {
     if (!hasCode(error, "volume_busy")) throw error;
     // The one in the way may be this request's attempt on another node, which has failed.

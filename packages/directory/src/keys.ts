@@ -20,6 +20,7 @@
  *   org:ID:ended        the same, for those that are killed or failed
  *   org:ID:expiry       the members of org:ID:ended, scored by when their records go
  *   org:ID:names        hash of name to id, for live sandboxes
+ *   org:ID:new-name:NAME  the id of the sandbox that is being renamed so; it expires
  *   org:ID:ended-name:NAME  the id of the last that ended with this name
  *   org:ID:snapshots    sorted set, as org:ID:live is
  *   org:ID:snapshot-names  hash of name to id

@@ -1,8 +1,8 @@
 import { ServiceError } from "@kilnbox/errors";
-import { type SandboxSpec, type Snapshot, WHOLE_ORGANIZATION } from "@kilnbox/model";
+import { type SandboxSpec, type Snapshot, shapeKey, WHOLE_ORGANIZATION } from "@kilnbox/model";
 import type { Trace } from "@kilnbox/telemetry";
 import { z } from "zod";
-import { quotaRefusal } from "./refusals.ts";
+import { quotaRefusal, refusal } from "./refusals.ts";
 import type { Quotas } from "./reservation.ts";
 import type { RunScript } from "./scripts/index.ts";
 
@@ -22,6 +22,8 @@ export interface QuotaReservation {
 
 /** A change of labels waits its turn on the node, which may be behind a long pause. */
 const LABELS_RESERVED_MS = 600_000;
+/** A resize may have to move its sandbox, and to copy its disk. */
+const SIZE_RESERVED_MS = 1_800_000;
 const POOL_RESERVED_MS = 60_000;
 const MAX_PENDING_CHANGES = 128;
 const NOTHING_RESERVED: QuotaReservation = { release: async () => {} };
@@ -40,6 +42,26 @@ export class QuotaDirectory {
     const names = Object.keys(quotas).filter((share) => share !== WHOLE_ORGANIZATION);
     if (names.length === 0) return NOTHING_RESERVED;
     return this.#reserve({ kind: "sandbox", id, orgId, names }, { quotas, forMs: LABELS_RESERVED_MS }, trace);
+  }
+
+  /** Counts a sandbox as the larger of its size and this spec's. One at a time. */
+  reserveSize(resized: SandboxSpec, quotas: Quotas, trace?: Trace): Promise<QuotaReservation> {
+    const change = { kind: "sandbox", id: resized.id, orgId: resized.orgId, names: [shapeKey(resized.shape)] };
+    return this.#reserve(change, { quotas, forMs: SIZE_RESERVED_MS, pool: { source: resized, size: 1 } }, trace);
+  }
+
+  /** Keeps every other sandbox from taking a name. */
+  async reserveName(spec: SandboxSpec, name: string, trace?: Trace): Promise<QuotaReservation> {
+    const change = { id: spec.id, orgId: spec.orgId, name };
+    const words = z
+      .array(z.string())
+      .parse(await this.#run("reserveName", { ...change, forMs: LABELS_RESERVED_MS }, trace));
+    if (words[0] !== "reserved") throw refusal(words, { specs: [spec], quotas: {} });
+    return {
+      release: async ({ inDoubt }) => {
+        if (!inDoubt) await this.#run("reserveName", { ...change, release: true }, trace);
+      },
+    };
   }
 
   /** One at a time for a snapshot, since its node's reports carry nothing that tells which of two is the later. */

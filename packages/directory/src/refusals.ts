@@ -1,5 +1,5 @@
 import { ServiceError } from "@kilnbox/errors";
-import { describeShare, needsMicrovm } from "@kilnbox/model";
+import { describeShare, describeSize, needsMicrovm } from "@kilnbox/model";
 import type { Quotas, ReserveRequest } from "./reservation.ts";
 
 export const rebuilding = (): ServiceError =>
@@ -30,8 +30,8 @@ export function refusal(
   if (outcome === "rebuilding") return rebuilding();
   if (outcome === "quota_exceeded") return quotaRefusal(words, quotas);
   if (outcome === "needs_microvm" && microvmNeed) return new ServiceError("placement_unmet", needsMicrovm(microvmNeed));
-  const { image, cpu, memoryMb, diskGb } = specs[0].shape;
-  const size = `${specs.length > 1 ? `${specs.length} times ` : ""}${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
+  const { image } = specs[0].shape;
+  const size = `${specs.length > 1 ? `${specs.length} times ` : ""}${describeSize(specs[0].shape)}`;
   const refusals: Record<string, ConstructorParameters<typeof ServiceError>> = {
     idempotency_mismatch: [
       "idempotency_mismatch",

@@ -30,6 +30,8 @@ export interface ReserveRequest {
   source?: Source;
   /** Join the sandbox that has the name, rather than be refused. */
   joinName?: boolean;
+  /** The one spec is of a sandbox that has failed, and the source is its kept disk. */
+  recovery?: boolean;
   quotas: Quotas;
   /** Nodes that have already refused. */
   excluded: string[];

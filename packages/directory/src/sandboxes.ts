@@ -1,6 +1,7 @@
 import {
   Acceleration,
   type EndedStatus,
+  firstEpochOf,
   Isolation,
   isResident,
   LIMITS,
@@ -39,12 +40,19 @@ const placementsIn = (words: string[]): Placement[] =>
 export interface EndOptions {
   ifNode?: string;
   ifState?: SandboxStatus["state"];
+  /** Its spec's number. What is known of an earlier failure must not end a sandbox that has been recovered since. */
+  ifRecoveries?: number;
+  /** With `ifNode`, for a failed sandbox whose record Redis has lost. */
+  addIfLost?: { spec: string; acceleration: Acceleration };
   /** Its node may still be running it, and must not bring it back however long it stays away. */
   orphaned?: boolean;
   /** The status is a guess, which the next one replaces. */
   presumed?: boolean;
   trace?: Trace;
 }
+
+/** Until the gateway first says that it is still at work. */
+const LAUNCHING_MS = 20_000;
 
 const Text = z.string();
 const Rows = z.array(
@@ -58,6 +66,7 @@ const Rows = z.array(
     Text.nullable(),
     Text.nullable(),
     RuntimeName.nullable(),
+    Text.nullable(),
     Text.nullable(),
     Text.nullable(),
   ]),
@@ -74,13 +83,14 @@ export class SandboxDirectory {
   }
 
   async reserve(request: ReserveRequest, trace?: Trace): Promise<Reservation> {
-    const { specs, repeat, ...rest } = request;
+    const { specs, repeat, recovery, ...rest } = request;
     const answer = await this.#run(
       "reserve",
       {
         ...rest,
         specs: specs.map((spec) => JSON.stringify(spec)),
         shapeKey: shapeKey(specs[0].shape),
+        recovery: recovery && { epoch: firstEpochOf(specs[0]), launchingMs: LAUNCHING_MS },
         repeatKey: repeat?.key,
         fingerprint: repeat?.fingerprint,
         retentionMs: LIMITS.retentionMs,
@@ -126,7 +136,8 @@ export class SandboxDirectory {
 
   async end(id: string, status: EndedStatus, { trace, ...options }: EndOptions = {}): Promise<boolean> {
     const kept = { retentionMs: LIMITS.retentionMs, maxEnded: LIMITS.maxEndedSandboxes };
-    return (await this.#run("end", { id, ...status, ...options, ...kept }, trace)) === 1;
+    const failure = status.failure && JSON.stringify(status.failure);
+    return (await this.#run("end", { id, ...status, failure, ...options, ...kept }, trace)) === 1;
   }
 
   /** Another organization's sandbox is not told apart from one that doesn't exist. */
@@ -201,8 +212,9 @@ export class SandboxDirectory {
     if (answer === "rebuilding") throw rebuilding();
     const rows = Rows.parse(answer);
     return rows.map(
-      ([text, isolation, nodeId, state, start, acceleration, reason, live, runtime, address, unreachable]) => {
+      ([text, isolation, nodeId, state, start, acceleration, reason, live, runtime, failure, address, unreachable]) => {
         const spec = SandboxSpec.parse(JSON.parse(text));
+        const ended = { state, reason, failure: state === "failed" && failure ? JSON.parse(failure) : undefined };
         return {
           // Until its node has reported it, the spec is as it was asked for, and these two are what placement chose.
           spec: {
@@ -210,7 +222,7 @@ export class SandboxDirectory {
             shape: { ...spec.shape, isolation },
             runtime: start ? spec.runtime : (runtime ?? undefined),
           },
-          status: SandboxStatus.parse(live && reason === null ? JSON.parse(live) : { state, reason }),
+          status: SandboxStatus.parse(live && reason === null ? JSON.parse(live) : ended),
           acceleration,
           start: start ?? undefined,
           node: { id: nodeId, address: address ?? undefined, unreachable: unreachable === "1" },

@@ -36,6 +36,8 @@ export const ERROR_CODES = {
   not_ready: { http: 409, grpc: FAILED_PRECONDITION, retryable: true },
   not_running: { http: 409, grpc: FAILED_PRECONDITION },
   paused: { http: 409, grpc: FAILED_PRECONDITION },
+  restart_required: { http: 409, grpc: FAILED_PRECONDITION },
+  not_recoverable: { http: 409, grpc: FAILED_PRECONDITION },
   interrupted: { http: 409, grpc: FAILED_PRECONDITION },
   stdin_closed: { http: 409, grpc: FAILED_PRECONDITION },
   recording_in_progress: { http: 409, grpc: FAILED_PRECONDITION },

@@ -1,5 +1,5 @@
 import type { Database, Sealer, Tables } from "@kilnbox/database";
-import { DAY_MS, SavedState } from "@kilnbox/model";
+import { DAY_MS, recoveriesAt, SavedState } from "@kilnbox/model";
 import { useBlobs } from "./blobs.ts";
 import { saveVolumes } from "./volume-table.ts";
 
@@ -162,20 +162,21 @@ export class Catalogue {
   }
 
   /**
-   * It has been deleted, or has ended. `stillOn` is a node that couldn't be told. With `ifEpoch`, only if it hasn't moved. This
-   * writes nothing for the usual sandbox, which was never stored.
+   * It has been deleted, or has ended. `stillOn` is a node that couldn't be told. With `ifEpoch`, only copies up to that epoch
+   * are meant. This writes nothing for the usual sandbox, which was never stored.
    */
   async tombstone(id: string, { stillOn, ifEpoch }: { stillOn?: string; ifEpoch?: number } = {}): Promise<void> {
-    if (stillOn) await fence(this.#db, stillOn, id);
+    const belowEpoch = ifEpoch === undefined ? FOR_GOOD : ifEpoch + 1;
+    if (stillOn) await fence(this.#db, stillOn, id, belowEpoch);
     if (((await this.head(id))?.state ?? "gone") === "gone") return;
     await this.#db.transaction().execute(async (db) => {
       const empty = { state: "gone", report: null, sealed: null, files: null, changed_ms: Date.now() } as const;
       let query = db.updateTable("saved").set(empty).where("id", "=", id);
-      if (ifEpoch !== undefined) query = query.where("epoch", "=", ifEpoch);
+      if (ifEpoch !== undefined) query = query.where("epoch", "<=", ifEpoch);
       const row = await query.returningAll().executeTakeFirst();
       if (!row) return;
       await useBlobs(db, { id, orgId: row.org_id }, []);
-      await fence(db, row.node_id, id);
+      await fence(db, row.node_id, id, belowEpoch);
     });
   }
 
@@ -257,7 +258,12 @@ export class Catalogue {
   ): Promise<"ok" | Refused["outcome"]> {
     try {
       await this.#db.transaction().execute(async (db) => {
-        const row = await lock(db, nodeId, ref);
+        let row = await lock(db, nodeId, ref);
+        // It failed, and has been recovered since.
+        if (row.state === "gone" && recoveriesAt(ref.epoch) > recoveriesAt(row.epoch)) {
+          await db.deleteFrom("saved").where("id", "=", ref.id).execute();
+          row = await lock(db, nodeId, ref);
+        }
         const [node, fenced] = [
           await db.selectFrom("nodes").select("state").where("id", "=", nodeId).executeTakeFirst(),
           await db

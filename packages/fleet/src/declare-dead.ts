@@ -6,6 +6,7 @@ import { copyToDirectory } from "./saved-reports.ts";
 const FAILED = {
   state: "failed",
   reason: "Its node was declared dead, and it had never been paused and stored.",
+  failure: { kind: "host_lost", console: "" },
 } as const;
 
 /**
@@ -32,7 +33,7 @@ export async function declareDead(
   for (const { spec } of entries) {
     if (await isStored(spec.id)) continue;
     await recordSandboxEnd(fleet, spec, FAILED);
-    await directory.sandboxes.end(spec.id, FAILED, { ifNode: nodeId });
+    await directory.sandboxes.end(spec.id, FAILED, { ifNode: nodeId, ifRecoveries: spec.recoveries ?? 0 });
   }
   for (const { id, snapshot } of await directory.snapshots.onNode(nodeId)) {
     if (await isStored(id)) continue;

@@ -5,20 +5,30 @@ import type { Fleet } from "./fleet.ts";
 
 export function recordSandboxEnd(
   { ledger }: Pick<Fleet, "ledger">,
-  { id, orgId, name, metadata }: SandboxSpec,
+  { id, orgId, name, metadata, recoveries }: SandboxSpec,
   { state, reason }: EndedStatus,
 ): Promise<void> {
   const type = `sandbox.${state}` as const;
   return ledger.events.append([
-    { id: eventId(type, id), type, atMs: Date.now(), orgId, resourceId: id, name, labels: metadata, reason },
+    {
+      id: eventId(type, id, recoveries),
+      type,
+      atMs: Date.now(),
+      orgId,
+      resourceId: id,
+      name,
+      labels: metadata,
+      reason,
+    },
   ]);
 }
 
-export function recordSnapshotDeletion(
+export async function recordSnapshotDeletion(
   { ledger }: Pick<Fleet, "ledger">,
-  { id, name, source: { orgId, metadata } }: Snapshot,
+  { id, name, kind, source: { orgId, metadata } }: Snapshot,
   reason?: string,
 ): Promise<void> {
+  if (kind === "recovery") return;
   const type = "snapshot.deleted";
   return ledger.events.append([
     { id: eventId(type, id), type, atMs: Date.now(), orgId, resourceId: id, name, labels: metadata, reason },

@@ -1,5 +1,5 @@
 import { ServiceError } from "@kilnbox/errors";
-import { derivedId, SandboxReport, Snapshot } from "@kilnbox/model";
+import { derivedId, SandboxReport, type Size, Snapshot } from "@kilnbox/model";
 import type { Trace } from "@kilnbox/telemetry";
 import { callOptions } from "@kilnbox/transport";
 import type { Fleet } from "./fleet.ts";
@@ -37,14 +37,16 @@ export async function importOnNode(
 
 /**
  * Moves something that is asleep in the store off a node, and says whether it is now elsewhere. Several may try at once. With
- * `toRun`, it goes where there is room to wake it, and stays if its own node has that.
+ * `toRun`, it goes where there is room to wake it, and stays if its own node has that. With `size`, it leaves for a node
+ * that has room for that.
  */
 export async function relocate(
   fleet: MoveServices,
   id: string,
   fromNodeId: string,
-  { toRun, trace }: { toRun: boolean; trace: Trace },
+  options: { toRun: boolean; size?: Size; trace: Trace },
 ): Promise<boolean> {
+  const { toRun, size, trace } = options;
   const { catalogue, directory, nodes } = fleet;
   const head = await catalogue.head(id);
   if (!head?.filled || head.state === "gone") return false;
@@ -56,12 +58,12 @@ export async function relocate(
       saved.kind === "snapshot" ? snapshotIn(saved).source : currentSpec(saved, await directory.sandboxes.peek(id));
     const source = { id, nodeId: head.nodeId, pinned: false, affinity: 100, machine: head.machine };
     const placement = await directory.sandboxes.choose(
-      spec,
-      { source, excluded: toRun ? [] : [fromNodeId], needsNoRoom: !toRun && !saved.wake },
+      { ...spec, shape: { ...spec.shape, ...size } },
+      { source, excluded: toRun && !size ? [] : [fromNodeId], needsNoRoom: !toRun && !saved.wake },
       trace,
     );
     if (placement.nodeId === head.nodeId) return false;
-    if (!(await catalogue.handOver(head, placement.nodeId))) return relocate(fleet, id, fromNodeId, { toRun, trace });
+    if (!(await catalogue.handOver(head, placement.nodeId))) return relocate(fleet, id, fromNodeId, options);
   }
   await importOnNode(fleet, id, trace);
   // Reconciliation does it otherwise. Until then the catalogue refuses to let that copy wake.

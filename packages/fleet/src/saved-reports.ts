@@ -61,7 +61,7 @@ export async function copyToDirectory(
     }
     const { status } = reportIn(saved);
     const known = await directory.sandboxes.peek(id);
-    if (known && hasEnded(known.status)) await catalogue.tombstone(id);
+    if (known && hasEnded(known.status)) await catalogue.tombstone(id, { ifEpoch: saved.epoch });
     else
       await directory.sandboxes.confirm(nodeId, {
         spec: currentSpec(saved, known),

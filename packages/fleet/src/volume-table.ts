@@ -142,8 +142,10 @@ export class VolumeTable {
   }
 
   /** All of them or none. Gives each one's files, by slot. */
-  attach(sandboxId: string, nodeId: string, mounts: Mount[]): Promise<SavedFile[][]> {
+  attach(sandboxId: string, nodeId: string, mounts: Mount[], epoch = 0): Promise<SavedFile[][]> {
     return this.#db.transaction().execute(async (db) => {
+      // Those of an attempt to recover it that failed.
+      await db.deleteFrom("volume_uses").where("sandbox_id", "=", sandboxId).where("epoch", "<", epoch).execute();
       const contents = mounts.map((): SavedFile[] => []);
       // In one order, so that two of these can't each wait for the other.
       for (const [slot, mount] of [...mounts.entries()].sort(([, a], [, b]) => a.id.localeCompare(b.id))) {
@@ -152,7 +154,7 @@ export class VolumeTable {
         const use = { volume_id: mount.id, sandbox_id: sandboxId, slot, writes: Number(!mount.readOnly) };
         await db
           .insertInto("volume_uses")
-          .values({ ...use, node_id: nodeId, epoch: 0 })
+          .values({ ...use, node_id: nodeId, epoch })
           .execute();
       }
       return contents;

@@ -1,6 +1,7 @@
 export * from "./checksum.ts";
 export * from "./desktop.ts";
 export * from "./egress-rule.ts";
+export * from "./failure.ts";
 export * from "./ids.ts";
 export * from "./image.ts";
 export * from "./limits.ts";

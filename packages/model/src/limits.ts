@@ -50,6 +50,10 @@ export const LIMITS = {
   maxSnapshotPoolSize: 100,
   minCheckpointIntervalMs: 5000,
   maxCheckpoints: 2,
+  maxFailedTtlMs: 30 * DAY_MS,
+  /** Of one organization's failed sandboxes, on one node. */
+  maxKeptDisks: 100,
+  maxConsoleBytes: 4 * KIB,
   maxWaitingCalls: 1024,
   maxInboundConnections: 256,
   maxPublicPorts: 64,
@@ -124,6 +128,7 @@ export const DEFAULTS = {
   memoryMb: 2048,
   diskGb: 20,
   idleTimeoutMs: 300_000,
+  failedTtlMs: DAY_MS,
   execTimeoutMs: 600_000,
   urlTtlMs: HOUR_MS,
   imageMb: 5120,

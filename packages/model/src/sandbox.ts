@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Failure } from "./failure.ts";
 import { Id } from "./ids.ts";
 import { imageKey } from "./image.ts";
 import { LIMITS } from "./limits.ts";
@@ -30,6 +31,15 @@ export function shapeKey({ isolation, image, cpu, memoryMb, diskGb, nestedVirtua
   return `${isolation}/${imageKey(image)}/${cpu}/${memoryMb}/${diskGb}${nestedVirtualization ? "/nested" : ""}`;
 }
 
+export type Size = Pick<Shape, "cpu" | "memoryMb" | "diskGb">;
+
+export const describeSize = ({ cpu, memoryMb, diskGb }: Size): string =>
+  `${cpu} vCPU, ${memoryMb} MB of memory and ${diskGb} GB of disk`;
+
+/** Whether a guest's kernel would see no difference. It counts whole CPUs, and the host holds it to the fraction. */
+export const isSameMachine = (a: Size, b: Size): boolean =>
+  Math.ceil(a.cpu) === Math.ceil(b.cpu) && a.memoryMb === b.memoryMb && a.diskGb === b.diskGb;
+
 export const TimerMs = z.int().min(1000).max(LIMITS.maxTimerMs);
 
 /** A timer that is absent is off. */
@@ -40,6 +50,8 @@ export const Lifecycle = z.object({
   maxLifetimeMs: TimerMs.optional(),
   pausedTtlMs: TimerMs.optional(),
   checkpointIntervalMs: TimerMs.min(LIMITS.minCheckpointIntervalMs).optional(),
+  /** How long its disk is kept if it fails. Unlike the timers, this has a default when it is absent, and 0 keeps none. */
+  failedTtlMs: z.int().min(0).max(LIMITS.maxFailedTtlMs).optional(),
 });
 export type Lifecycle = z.infer<typeof Lifecycle>;
 
@@ -79,6 +91,8 @@ export const SandboxSpec = z.object({
   /** These two are explained in sandbox.proto. Read the first with `runtimeOf`. */
   runtime: RuntimeName.optional(),
   runtimeDemanded: z.boolean().optional(),
+  /** How many times it has been started again after a failure, failed attempts included. */
+  recoveries: z.int().optional(),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 
@@ -104,7 +118,11 @@ export type SandboxReport = z.infer<typeof SandboxReport>;
 /** Whether it takes up its node's CPU, memory and disk reservations. */
 export const isResident = ({ state, frozen }: LiveStatus): boolean => state !== "paused" || frozen === true;
 
-export const EndedStatus = z.object({ state: z.enum(["killed", "failed"]), reason: z.string() });
+export const EndedStatus = z.object({
+  state: z.enum(["killed", "failed"]),
+  reason: z.string(),
+  failure: Failure.optional(),
+});
 export type EndedStatus = z.infer<typeof EndedStatus>;
 
 export const SandboxStatus = z.discriminatedUnion("state", [

@@ -6,6 +6,8 @@ export type Settings = Pick<SandboxSpec, "metadata" | "lifecycle">;
 
 /** What is left out stays as it is, and null removes. */
 export interface SettingsPatch {
+  name?: string | null;
+  env?: Record<string, string | null>;
   metadata?: Record<string, string | null>;
   deadline?: Deadline;
   lifecycle?: { [Name in keyof Lifecycle]?: Lifecycle[Name] | null };
@@ -16,7 +18,7 @@ export const DEFAULT_SETTINGS: Settings = {
   lifecycle: { idleTimeoutMs: DEFAULTS.idleTimeoutMs, onTimeout: "pause", autoResume: true },
 };
 
-function patched<Value>(
+export function patched<Value>(
   base: Record<string, Value>,
   patch: Record<string, Value | null | undefined> = {},
 ): Record<string, Value> {
@@ -28,8 +30,16 @@ function patched<Value>(
   return Object.fromEntries(merged);
 }
 
+export function requireDiskFits(diskGb: number, oldGb: number): void {
+  if (diskGb < oldGb)
+    throw new ServiceError(
+      "invalid_request",
+      `A disk only grows, and this one has ${oldGb} GB. Give diskGb that or more.`,
+    );
+}
+
 /** One rule for a PATCH, for what a fork inherits, and for the defaults. */
-export function applySettings(base: Settings, patch: SettingsPatch): Settings {
+export function applySettings(base: Settings, patch: Pick<SettingsPatch, keyof Settings>): Settings {
   const metadata = patched(base.metadata, patch.metadata);
   if (Object.keys(metadata).length > LIMITS.maxMetadataEntries) {
     throw new ServiceError(

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { Id } from "./ids.ts";
-import { SandboxSpec } from "./sandbox.ts";
+import { Acceleration, EndedStatus, SandboxSpec } from "./sandbox.ts";
 
 export const Snapshot = z.object({
   id: Id,
   name: z.string().optional(),
-  kind: z.enum(["manual", "checkpoint", "fork"]),
+  kind: z.enum(["manual", "checkpoint", "fork", "recovery"]),
   /** The sandbox that it is of, as it was then. */
   source: SandboxSpec,
   memory: z.boolean(),
@@ -14,5 +14,7 @@ export const Snapshot = z.object({
   createdAtMs: z.int(),
   epoch: z.int().default(0),
   stored: z.boolean().default(false),
+  /** For the kept disk of a sandbox that failed, which is of the kind `recovery`. */
+  ended: EndedStatus.extend({ acceleration: Acceleration }).optional(),
 });
 export type Snapshot = z.infer<typeof Snapshot>;

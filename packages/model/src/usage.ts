@@ -40,6 +40,7 @@ export const EventType = z.enum([
   "sandbox.paused",
   "sandbox.resumed",
   "sandbox.reverted",
+  "sandbox.resized",
   "sandbox.recovered",
   "sandbox.killed",
   "sandbox.failed",
@@ -100,7 +101,8 @@ export type AuditBatch = z.infer<typeof AuditBatch>;
  * An end has one id whoever tells of it, since that may be its node, a gateway or a controller, and the ledger keeps the first. So has
  * a start, which an agent tells of again if a full disk kept the last agent from recording what came after.
  */
-export function eventId(type: EventType, resourceId: string): string {
+export function eventId(type: EventType, resourceId: string, recoveries = 0): string {
   if (type === "sandbox.created") return derivedId("e", resourceId, "start");
-  return /\.(killed|failed|deleted)$/.test(type) ? derivedId("e", resourceId, "end") : newId("e");
+  if (!/\.(killed|failed|deleted)$/.test(type)) return newId("e");
+  return derivedId("e", resourceId, recoveries > 0 ? `end ${recoveries}` : "end");
 }

@@ -19,6 +19,7 @@ import type {
   Metrics,
   MetricsSample,
   Refusal,
+  Resources,
   SandboxChanges,
   SandboxFilter,
   SandboxInfo,
@@ -342,6 +343,25 @@ export class Sandbox extends Workspace implements AsyncDisposable {
       idempotencyKey: newIdempotencyKey(),
       signal,
     });
+  }
+
+  /**
+   * Changes its size and leaves it running. A change that needs a boot from its disk fails with `restart_required`, unless
+   * `restart` allows that.
+   *
+   * @example await box.resize({ memoryMb: 8192, restart: true });
+   */
+  resize({ signal, ...json }: Partial<Resources> & CallOptions & { restart?: boolean }): Promise<SandboxInfo> {
+    return this.#change({ method: "POST", path: "/resize", json, repeatable: true, signal });
+  }
+
+  /**
+   * Boots a failed sandbox from its disk, under its id. Give `name` if another sandbox has taken its own.
+   *
+   * @example if ((await box.refresh()).failure?.recoverableUntil) await box.recover();
+   */
+  recover({ signal, ...json }: CallOptions & { name?: string } = {}): Promise<SandboxInfo> {
+    return this.#change({ method: "POST", path: "/recover", json, repeatable: true, signal });
   }
 
   async #change(call: Call): Promise<SandboxInfo> {

@@ -35,7 +35,7 @@ export interface Refusal extends Schema<"Refusal"> {
 
 export type Resources = Pick<Schema<"Sandbox">, "cpu" | "memoryMb" | "diskGb">;
 
-/** What is left out stays as it is. Null removes a label, or switches a timer off. */
+/** What is left out stays as it is. Null removes the name, a label or a variable, or switches a timer off. */
 export interface SandboxChanges extends Omit<Schema<"PatchSandbox">, "lifecycle"> {
   lifecycle?: Partial<Lifecycle>;
 }
@@ -43,7 +43,9 @@ export interface SandboxChanges extends Omit<Schema<"PatchSandbox">, "lifecycle"
 type Child = NonNullable<Schema<"Fork">["children"]>[number];
 
 /** What is left out is the parent's. */
-export interface ChildSettings extends SandboxChanges, Omit<Child, keyof SandboxChanges | keyof Resources | "image"> {}
+export interface ChildSettings
+  extends Pick<SandboxChanges, "metadata" | "lifecycle">,
+    Omit<Child, "metadata" | "lifecycle" | keyof Resources | "image"> {}
 
 export interface SandboxSettings
   extends ChildSettings,
@@ -57,8 +59,10 @@ export interface SandboxSettings
 export type SandboxFilter = Opened<Omit<Query<"listSandboxes">, "limit" | "cursor">, "state">;
 
 export interface SandboxInfo
-  extends Omit<Opened<Schema<"Sandbox">, "state" | "start" | "runtime">, "lifecycle" | "authority"> {
+  extends Omit<Opened<Schema<"Sandbox">, "state" | "start" | "runtime">, "lifecycle" | "authority" | "failure"> {
   lifecycle: Lifecycle;
+  /** Only if it has failed. */
+  failure?: Opened<Schema<"Failure">, "kind">;
   authority: Authority;
   /** This and `idleAt` come only from `connect` and `refresh`. */
   keptAwakeBy?: (Schema<"SandboxDetail">["keptAwakeBy"][number] & {

@@ -7,6 +7,7 @@ import { collectBlobs, collectCachedSnapshots, collectImages } from "./collector
 import { Evacuation } from "./evacuation.ts";
 import { watchFleet } from "./metrics.ts";
 import { giveOrders } from "./orders.ts";
+import { endOnNode } from "./sandbox-end.ts";
 import { Watch } from "./watch.ts";
 
 const ROUND_MS = 500;
@@ -47,13 +48,9 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
         const [parsedSpec, parsed] = [SandboxSpec.parse(spec), SandboxStatus.parse(status)];
         if (isLive(parsed) && watch.trustsEventsFrom(nodeId))
           await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
-        if (!hasEnded(parsed)) return;
-        // What ended may be a stale copy of a sandbox that is on its way to another node.
-        const head = await fleet.catalogue.head(parsedSpec.id);
-        if (head && head.state !== "gone" && !(head.imported && head.nodeId === nodeId)) return;
-        if (head) await fleet.catalogue.tombstone(head.id, { ifEpoch: head.epoch });
-        if (await directory.sandboxes.end(parsedSpec.id, parsed, { ifNode: nodeId }))
-          log.info({ sandboxId: parsedSpec.id, ...parsed, traceId: trace.traceId }, "sandbox ended");
+        if (!hasEnded(parsed) || !(await endOnNode(fleet, nodeId, { spec: parsedSpec, status: parsed }))) return;
+        const { state, reason } = parsed;
+        log.info({ sandboxId: parsedSpec.id, state, reason, traceId: trace.traceId }, "sandbox ended");
       },
       "consumer",
     ),

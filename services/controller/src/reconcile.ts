@@ -3,6 +3,7 @@ import { fingerprint, isLive, SandboxSpec, SandboxStatus, Snapshot } from "@kiln
 import { continueTrace } from "@kilnbox/telemetry";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Clock } from "./clock.ts";
+import { endOnNode } from "./sandbox-end.ts";
 
 const TIMEOUT_MS = 60_000;
 /** If the node hasn't been called this long after a reservation, and no gateway says that it is still at work, that gateway has died. */
@@ -81,6 +82,15 @@ function offerAgain({ log, nodeId }: Reconciliation, id: string, update: Promise
   );
 }
 
+/** A kept disk also says how its sandbox failed, in case the event or the directory's record has been lost. */
+async function confirmSnapshot(run: Reconciliation, snapshot: Snapshot): Promise<void> {
+  const { directory, nodeId } = run;
+  const { source: spec, ended: status } = snapshot;
+  if (!(await directory.snapshots.confirm(nodeId, snapshot)) || !status) return;
+  const { acceleration } = status;
+  await endOnNode(run, nodeId, { spec, status }, { addIfLost: { spec: JSON.stringify(spec), acceleration } });
+}
+
 async function reconcileSnapshots(run: Reconciliation): Promise<void> {
   const { directory, nodeId, node, options } = run;
   const { snapshots } = directory;
@@ -93,7 +103,7 @@ async function reconcileSnapshots(run: Reconciliation): Promise<void> {
       snapshot.kind !== "fork" &&
       fingerprint(snapshot) !== fingerprint(recorded.get(listed.id)?.snapshot ?? null)
     )
-      await snapshots.confirm(nodeId, snapshot);
+      await confirmSnapshot(run, snapshot);
     if (snapshot?.stored && run.awake.has(snapshot.id)) {
       const ref = { id: snapshot.id, orgId: snapshot.source.orgId };
       offerAgain(run, ref.id, node.updateSnapshot({ snapshot: ref, poolSize: snapshot.poolSize }, options));
@@ -125,7 +135,10 @@ async function reconcileSandboxes(run: Reconciliation): Promise<void> {
     if (await sandboxes.confirm(nodeId, { spec, status }, { replaces: knownRevision })) continue;
     if (await isMoving(run, spec.id, status.epoch)) continue;
     log.warn({ sandboxId: spec.id, nodeId }, "removing a sandbox that has already ended");
-    await node.deleteSandbox({ sandbox: spec }, options);
+    // It may have been recovered on this very node since it was listed.
+    if (((await sandboxes.peek(spec.id))?.spec.recoveries ?? 0) > (spec.recoveries ?? 0))
+      await node.evict({ id: spec.id, belowEpoch: status.epoch + 1 }, options);
+    else await node.deleteSandbox({ sandbox: spec }, options);
   }
 
   for (const { spec, status } of recorded.values()) {
@@ -133,7 +146,8 @@ async function reconcileSandboxes(run: Reconciliation): Promise<void> {
     if (status.state === "starting" && (await sandboxes.isLaunching(spec.id))) continue;
     if (isLive(status) && (await isMoving(run, spec.id, status.epoch))) continue;
     const lost = { state: "failed", reason: "Its node no longer has it." } as const;
-    if (await sandboxes.end(spec.id, lost, { ifNode: nodeId, ifState: status.state, presumed: true }))
+    const asRead = { ifNode: nodeId, ifState: status.state, ifRecoveries: spec.recoveries ?? 0 };
+    if (await sandboxes.end(spec.id, lost, { ...asRead, presumed: true }))
       log.warn({ sandboxId: spec.id, nodeId }, "sandbox lost");
   }
   await sandboxes.forgetOrphans(nodeId, [...orphans]);

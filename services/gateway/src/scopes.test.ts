@@ -17,6 +17,7 @@ const BY_SCOPE = {
     POST /v1/sandboxes/get-or-create
     PATCH,DELETE /v1/sandboxes/:id /v1/snapshots/:snapshot
     POST /v1/sandboxes/:id/fork /v1/sandboxes/:id/pause /v1/sandboxes/:id/resume /v1/sandboxes/:id/revert
+    POST /v1/sandboxes/:id/resize /v1/sandboxes/:id/recover
     POST /v1/sandboxes/:id/snapshots /v1/sandboxes/:id/control-url /v1/sandboxes/:id/exec
     DELETE /v1/sandboxes/:id/urls/:urlId
     PUT /v1/sandboxes/:id/egress

@@ -55,7 +55,12 @@ export class Pauser {
     const fields = { sandboxId: id, orgId, nodeId, traceId: trace.traceId };
     try {
       const options = callOptions(trace, AbortSignal.timeout(PAUSE_TIMEOUT_MS));
-      const request = { sandbox: { id, orgId }, memory: true, suspendOnFailure: true };
+      const request = {
+        sandbox: { id, orgId },
+        memory: true,
+        suspendOnFailure: true,
+        reason: "A spend limit was reached.",
+      };
       const report = SandboxReport.parse((await nodes.get(nodeId, address).pauseSandbox(request, options)).report);
       paused.inc();
       log.info(fields, "sandbox paused for a spend limit");

@@ -11,6 +11,7 @@ export interface LifecycleFlags {
   maxLifetime?: Timer;
   pausedTtl?: Timer;
   checkpointInterval?: Timer;
+  failedTtl?: Timer;
 }
 
 const timer = (text: string): Timer => (text === "off" ? text : durationMs(text));
@@ -24,7 +25,8 @@ export function withLifecycleFlags(command: Command): Command {
     .addOption(new Option("--auto-resume <switch>", "whether a call wakes it (default: on)").choices(["on", "off"]))
     .option("--max-lifetime <duration>", "kill it this long after its creation", timer)
     .option("--paused-ttl <duration>", "kill it once it has been paused for this long", timer)
-    .option("--checkpoint-interval <duration>", "take a snapshot this often while it runs", timer);
+    .option("--checkpoint-interval <duration>", "take a snapshot this often while it runs", timer)
+    .option("--failed-ttl <duration>", "keep its disk this long if it fails, or `off` (default: 1d)", timer);
 }
 
 export function lifecycleFrom(flags: LifecycleFlags): Partial<Lifecycle> {
@@ -36,5 +38,6 @@ export function lifecycleFrom(flags: LifecycleFlags): Partial<Lifecycle> {
     maxLifetimeMs: ms(flags.maxLifetime),
     pausedTtlMs: ms(flags.pausedTtl),
     checkpointIntervalMs: ms(flags.checkpointInterval),
+    failedTtlMs: flags.failedTtl === "off" ? 0 : flags.failedTtl,
   };
 }

@@ -1,6 +1,7 @@
+import { hasCode, messageOf } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model/limits";
 import { type Command, Option } from "commander";
-import { jsonOption, TIERS, wholeNumber } from "../flags.ts";
+import { jsonOption, positive, TIERS, wholeNumber } from "../flags.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { eachSandbox, onSandbox, onSandboxes, printEach, type Several, sandboxFrom } from "./find.ts";
 import { type LifecycleFlags, lifecycleFrom, withLifecycleFlags } from "./lifecycle-flags.ts";
@@ -33,6 +34,33 @@ export function addLifecycleCommands(program: Command): void {
     .option("--no-memory", "boot from the disk alone")
     .addOption(jsonOption())
     .action((named: string[], flags: Flags) => change("resume", named, flags));
+
+  onSandboxes(program, "resize", "change sandboxes' CPU, memory or disk")
+    .option("--cpu <n>", "vCPUs, which may be a fraction", positive)
+    .option("--memory-mb <n>", "memory", positive)
+    .option("--disk-gb <n>", "writable disk, which can only grow", positive)
+    .option("--restart", "boot from the disk, which ends its processes, if it can't be changed while it runs")
+    .addOption(jsonOption())
+    .action(async (named: string[], flags: Flags & SandboxFlags & { restart?: boolean }) => {
+      const { cpu, memoryMb, diskGb, restart } = flags;
+      if (!(cpu ?? memoryMb ?? diskGb)) throw new Error("Give --cpu, --memory-mb or --disk-gb.");
+      const infos = await eachSandbox(named, flags, (box) =>
+        box.resize({ cpu, memoryMb, diskGb, restart }).catch((error: unknown) => {
+          throw hasCode(error, "restart_required")
+            ? new Error(messageOf(error).replace("restart: true", "--restart"))
+            : error;
+        }),
+      );
+      if (flags.json) printEach(named, infos);
+    });
+
+  onSandboxes(program, "recover", "boot failed sandboxes from their disks")
+    .option("--name <name>", "a new name, if another sandbox has taken its own")
+    .addOption(jsonOption())
+    .action(async (named: string[], flags: Flags & { name?: string }) => {
+      const infos = await eachSandbox(named, { ...flags, state: "failed" }, (box) => box.recover({ name: flags.name }));
+      if (flags.json) printEach(named, infos);
+    });
 
   withLifecycleFlags(onSandbox(program, "fork", "copy a sandbox as it is now, and print the children's ids"))
     .option("-n, --count <n>", "how many children", wholeNumber(1, LIMITS.maxForkChildren), 1)

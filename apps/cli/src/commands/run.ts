@@ -4,7 +4,7 @@ import { attach, SignalRelay } from "../attach.ts";
 import { dataDirOption, durationMs } from "../flags.ts";
 import { runtimeOptions } from "../runtime-flags.ts";
 import { print, say } from "../terminal.ts";
-import { sandboxFrom, withThrowaway } from "./find.ts";
+import { onSandbox, sandboxFrom, withThrowaway } from "./find.ts";
 import { envFileOption, envOption, type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";
 
 interface CommandFlags extends Pick<SandboxFlags, "env" | "envFile"> {
@@ -20,7 +20,6 @@ function withCommandFlags(command: Command): Command {
     .option("-w, --workdir <dir>", "the folder to run in")
     .option("-u, --user <user>", "the user to run as")
     .option("--timeout <duration>", "kill the command after this long, and exit with 124", durationMs)
-    .addOption(dataDirOption())
     .passThroughOptions();
 }
 
@@ -46,7 +45,8 @@ async function runInTerminal(box: Sandbox, command: string[], flags: CommandFlag
 export function addRunCommands(program: Command): void {
   const run = program
     .command("run")
-    .description("run a command in a new sandbox, starting a local cluster if none is set");
+    .description("run a command in a new sandbox, starting a local cluster if none is set")
+    .addOption(dataDirOption());
   for (const option of runtimeOptions()) run.addOption(option);
   withCommandFlags(withSandboxFlags(run)).action((argv: string[], flags: CommandFlags & SandboxFlags) => {
     const signals = new SignalRelay();
@@ -57,10 +57,7 @@ export function addRunCommands(program: Command): void {
     );
   });
 
-  const exec = program
-    .command("exec")
-    .description("run a command in a sandbox")
-    .argument("<sandbox>", "its id or name");
+  const exec = onSandbox(program, "exec", "run a command in a sandbox");
   withCommandFlags(exec.addOption(envOption()).addOption(envFileOption()))
     .addOption(new Option("-i, --interactive", "pass stdin on, as it does anyway").conflicts("detach"))
     .addOption(new Option("-t, --tty", "give it a terminal").conflicts("detach"))

@@ -7,6 +7,7 @@ export interface SandboxFlags {
   name?: string;
   image?: string;
   fromSnapshot?: string;
+  diskOnly?: boolean;
   isolation?: Isolation;
   cpu?: number;
   memoryMb?: number;
@@ -45,6 +46,7 @@ export function withSandboxFlags(command: Command): Command {
       "base (the default), code-interpreter, docker, desktop, browser, or one of `kilnbox image ls`",
     )
     .option("--from-snapshot <snapshot>", "start from this snapshot, and with its settings")
+    .option("--disk-only", "with --from-snapshot, boot from its disk alone, at any size")
     .addOption(new Option("--isolation <tier>", "its tier (default: dedicated)").choices(TIERS))
     .option("--cpu <n>", "vCPUs, which may be a fraction (default: 1)", positive)
     .option("--memory-mb <n>", "memory (default: 2048)", positive)
@@ -64,6 +66,7 @@ export function settingsFrom({
   name,
   image,
   fromSnapshot,
+  diskOnly,
   isolation,
   cpu,
   memoryMb,
@@ -82,6 +85,7 @@ export function settingsFrom({
     name,
     image,
     fromSnapshot,
+    memory: diskOnly ? false : undefined,
     isolation,
     cpu,
     memoryMb,

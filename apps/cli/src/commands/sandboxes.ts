@@ -6,14 +6,31 @@ import { EMULATION_NOTICE, print, printJson, say } from "../terminal.ts";
 import { eachSandbox, onSandboxes, printEach, type Several } from "./find.ts";
 import { type LifecycleFlags, lifecycleFrom, withLifecycleFlags } from "./lifecycle-flags.ts";
 import { addListCommand } from "./ls.ts";
-import { metadataOption, type SandboxFlags, settingsFrom, withSandboxFlags } from "./sandbox-flags.ts";
+import {
+  envFileOption,
+  envOption,
+  metadataOption,
+  type SandboxFlags,
+  settingsFrom,
+  withSandboxFlags,
+} from "./sandbox-flags.ts";
 
 interface Flags {
   dataDir: string;
   json?: boolean;
 }
 
-type UpdateFlags = Several & LifecycleFlags & { where?: Record<string, string>; removeMetadata?: object };
+interface UpdateFlags extends Several, LifecycleFlags, Pick<SandboxFlags, "env" | "envFile"> {
+  where?: Record<string, string>;
+  name?: string | false;
+  removeMetadata?: Record<string, null>;
+  removeEnv?: Record<string, null>;
+}
+
+const removal = (key: string, earlier: Record<string, null> = {}): Record<string, null> => ({
+  ...earlier,
+  [key]: null,
+});
 
 export function addSandboxCommands(program: Command): void {
   withLifecycleFlags(withSandboxFlags(program.command("create").description("create a sandbox, and print its id")))
@@ -44,16 +61,27 @@ export function addSandboxCommands(program: Command): void {
       printEach(named, await eachSandbox(named, flags, async ({ info }) => info)),
   );
 
-  withLifecycleFlags(program.command("update").description("change sandboxes' labels or lifecycle"))
+  withLifecycleFlags(program.command("update").description("change sandboxes' name, labels, variables or lifecycle"))
     .argument("[sandboxes...]", "ids or names")
     .option("--where <key=value>", "instead, all with this label", keyValue)
     .addOption(metadataOption("set a label"))
-    .option("--remove-metadata <key>", "remove a label", (key, earlier: object = {}) => ({ ...earlier, [key]: null }))
+    .option("--remove-metadata <key>", "remove a label", removal)
+    .option("--name <name>", "rename it")
+    .option("--no-name", "remove its name")
+    .addOption(envOption())
+    .addOption(envFileOption())
+    .option("--remove-env <name>", "remove a variable", removal)
     .addOption(dataDirOption())
     .action(async (named: string[], flags: UpdateFlags) => {
       if (named.length > 0 === Boolean(flags.where))
         throw new Error("Name the sandboxes, or give --where, but not both.");
-      const changes = { metadata: { ...flags.removeMetadata, ...flags.metadata }, lifecycle: lifecycleFrom(flags) };
+      const env = { ...flags.removeEnv, ...flags.envFile, ...flags.env };
+      const changes = {
+        name: flags.name === false ? null : flags.name,
+        env: Object.keys(env).length > 0 ? env : undefined,
+        metadata: { ...flags.removeMetadata, ...flags.metadata },
+        lifecycle: lifecycleFrom(flags),
+      };
       await eachSandbox(named, { ...flags, metadata: flags.where }, (box) => box.update(changes));
     });
 

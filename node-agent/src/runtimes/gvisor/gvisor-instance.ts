@@ -1,5 +1,5 @@
-import { constants, existsSync } from "node:fs";
-import { open, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { z } from "zod";
@@ -7,26 +7,22 @@ import type { Guest } from "../../guest-client/guest.ts";
 import type { Host } from "../../host/host.ts";
 import type { Exit } from "../../host/launcher.ts";
 import type { InstanceRecord, Slot } from "../../slots/slots.ts";
-import { diskDirOf } from "../../storage/layers.ts";
 import { OverlayDisk } from "../overlay/overlay-disk.ts";
 import type { DiskState, InstanceHandle, SaveOptions } from "../runtime.ts";
 import { GvisorState, IMAGE_PATH, removeImage, takeImage } from "./checkpoint.ts";
 import { MAX_DELETED_BYTES } from "./limits.ts";
 import { openPipes } from "./pipes.ts";
-import { JAILED, OWN, runsc } from "./runsc-arguments.ts";
+import { JAILED, runsc } from "./runsc-arguments.ts";
 import { runInJail } from "./supervisor.ts";
 
 /** This file is in the slot's folder for as long as gVisor's kernel may be paused, so that the next agent knows too. */
 const PAUSED_MARK = "paused";
-
-const LOGGED_PANIC_BYTES = 4000;
 
 const State = z.object({ status: z.string() });
 
 export class GvisorInstance implements InstanceHandle {
   readonly record: InstanceRecord;
   readonly #slot: Slot;
-  readonly #log: Host["log"];
   readonly #disk: OverlayDisk;
   readonly #state: GvisorState;
   readonly #programDir: string;
@@ -36,7 +32,6 @@ export class GvisorInstance implements InstanceHandle {
   constructor(host: Host, slot: Slot, record: InstanceRecord, exit?: Promise<Exit>) {
     this.record = record;
     this.#slot = slot;
-    this.#log = host.log;
     this.#disk = new OverlayDisk(host, slot, { pid: record.pid, at: JAILED.rootfs });
     this.#state = GvisorState.parse(record.state);
     this.#programDir = host.cache.dirOf(this.#state.runtime);
@@ -72,21 +67,6 @@ export class GvisorInstance implements InstanceHandle {
   async exited(signal: AbortSignal): Promise<string> {
     await this.#slot.whenEnded(this.record.pid, signal);
     return (await this.#exit)?.output.slice(-2000) ?? "";
-  }
-
-  async explainDeath(): Promise<string | undefined> {
-    const { oomKills, refusedTasks } = await this.#slot.cgroup.limitsHit();
-    if (oomKills > 0)
-      return "The sandbox ran out of memory faster than a process in it could be killed, so the host ended all of it. Create one with more memoryMb.";
-    if (refusedTasks > 0)
-      return "The sandbox started more processes than gVisor may have on the host, which ended all of it. Create a new sandbox, and leave the limits in /sys/fs/cgroup as they are.";
-    // The jail could have put a link or a pipe in its place.
-    const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
-    await using file = await open(join(diskDirOf(this.#slot.dir), OWN.panic), flags);
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(LOGGED_PANIC_BYTES));
-    if (bytesRead === 0) return undefined;
-    this.#log.error({ slotId: this.#slot.id, panic: buffer.toString("utf8", 0, bytesRead) }, "gVisor crashed");
-    return "The sandbox's kernel, gVisor, crashed. The node's log has the cause. Create a new sandbox.";
   }
 
   checkDisk(options: { flush: boolean }): Promise<DiskState> {

@@ -27,6 +27,7 @@ import {
   type Template,
 } from "../runtime.ts";
 import { CONFIG, GvisorState, IMAGE_PATH, layImage, makeOwnDir, removeImage } from "./checkpoint.ts";
+import { explainDeath } from "./death.ts";
 import { GvisorInstance } from "./gvisor-instance.ts";
 import { alarmLevels, cpusOf, limitsFor, shownCpusOf, taskLimitsOf } from "./limits.ts";
 import { linkCommands } from "./links.ts";
@@ -60,6 +61,7 @@ async function writeConfig(slot: Slot, shape: Shape): Promise<void> {
 export class GvisorRuntime implements Runtime {
   readonly name = "gvisor";
   readonly capabilities = GVISOR_CAPABILITIES;
+  readonly explainDeath = explainDeath;
   readonly #options: Options;
   #found: GvisorState | undefined;
 

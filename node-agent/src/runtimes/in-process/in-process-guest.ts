@@ -104,7 +104,7 @@ export class InProcessGuest {
     else if (call === "file.read" && text !== undefined) {
       send("message", { sizeBytes: Buffer.byteLength(text) });
       send("data", Buffer.from(text));
-    } else if (!["setup", "freeze"].includes(call)) {
+    } else if (!["setup", "freeze", "resize"].includes(call)) {
       send("reset", { code: call === "file.read" ? "ENOENT" : "unsupported", message: `${call} ${path}` });
       return;
     }

@@ -6,6 +6,7 @@ export const JAILED = {
   memory: "/vm/memory",
   devices: "/vm/devices",
   base: "/vm/base.qcow2",
+  console: "/vm/console",
   /** A folder of the slot's, in which files can be added while the VMM runs. */
   own: "/vm/own",
   /** The operator's VMM. */

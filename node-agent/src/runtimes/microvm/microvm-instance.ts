@@ -12,6 +12,7 @@ import { diskDirOf } from "../../storage/layers.ts";
 import { diskFiles } from "../../storage/manifest.ts";
 import type { DiskState, InstanceHandle, SaveOptions } from "../runtime.ts";
 import { SHOWN_OUTPUT_CHARS } from "./boot.ts";
+import { trimConsole } from "./console.ts";
 import { nodeOf } from "./disks/block-nodes.ts";
 import { DiskChain } from "./disks/disk-chain.ts";
 import { Qmp } from "./disks/qmp.ts";
@@ -74,6 +75,10 @@ export class MicrovmInstance implements InstanceHandle {
 
   checkDisk(): Promise<DiskState> {
     return this.#vm.checkDisk();
+  }
+
+  trimConsole(): Promise<void> {
+    return trimConsole(this.#slot);
   }
 
   async stats(): ReturnType<InstanceHandle["stats"]> {

@@ -17,6 +17,7 @@ import {
   type Runtime,
   type Template,
 } from "../runtime.ts";
+import { explainDeath } from "./console.ts";
 import type { Hypervisor, Vmm } from "./hypervisor.ts";
 import { probeKvm, type WantedAcceleration } from "./kvm-probe.ts";
 import { limitsFor, machineFor } from "./machine.ts";
@@ -47,6 +48,7 @@ interface Options {
 export class MicrovmRuntime implements Runtime {
   readonly name: RuntimeName;
   readonly capabilities: Capabilities;
+  readonly explainDeath = explainDeath;
   readonly #hypervisor: Hypervisor;
   readonly #options: Options;
   #opened: Vmm | undefined;

@@ -19,5 +19,8 @@ if snapshot.name then
   local since = holder and redis.call('HGET', key('snapshot', holder), 'position')
   if not since or since < position(snapshot) then redis.call('HSET', names, snapshot.name, snapshot.id) end
 end
-retally(record, orgId, tallyOf(snapshot.source, snapshot.poolSize, snapshot.sizeBytes))
+local tally = tallyOf(snapshot.source, snapshot.poolSize, snapshot.sizeBytes)
+-- A failed sandbox's kept disk goes on counting as that sandbox's disk did.
+if snapshot.kind == 'recovery' then tally[2] = {0, 0, 0, snapshot.source.shape.diskGb, 0} end
+retally(record, orgId, tally)
 return 1

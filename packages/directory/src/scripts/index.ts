@@ -22,6 +22,7 @@ import recordNode from "./record-node.lua?raw";
 import releaseChange from "./release-change.lua?raw";
 import reserve from "./reserve.lua?raw";
 import reserveChange from "./reserve-change.lua?raw";
+import reserveName from "./reserve-name.lua?raw";
 import reserveSnapshot from "./reserve-snapshot.lua?raw";
 import takeAllowance from "./take-allowance.lua?raw";
 
@@ -56,6 +57,7 @@ const SCRIPTS = {
   dropSnapshot: [...LIB, dropSnapshot],
   readSnapshots: [common, readSnapshots],
   reserveChange: [...LIB, reserveChange],
+  reserveName: [...LIB, reserveName],
   releaseChange: [...LIB, releaseChange],
   readSums: [...LIB, readSums],
   takeAllowance: [common, takeAllowance],

@@ -3,10 +3,10 @@
 local rows = {}
 for _, id in ipairs(args.ids) do
   local row = redis.call('HMGET', key('sandbox', id), 'spec', 'isolation', 'node', 'state', 'start', 'acceleration', 'reason',
-    'status', 'runtime')
+    'status', 'runtime', 'failure')
   if row[1] then
     local node = redis.call('HMGET', key('node', row[3]), 'address', 'silent')
-    row[10], row[11] = node[1], node[2]
+    row[11], row[12] = node[1], node[2]
     table.insert(rows, row)
   end
 end

@@ -1,4 +1,4 @@
--- Reserves quota for a sandbox's new labels, or for a snapshot's new size of pool, before its node is asked for them.
+-- Reserves quota for a sandbox's new labels or size, or for a snapshot's new size of pool, before its node is asked for them.
 
 expirePending(args.orgId)
 local record = key(args.kind, args.id)
@@ -15,6 +15,8 @@ for _, name in ipairs(args.names) do
   change.calls, change.untilMs = change.calls + 1, untilMs
   pending.changes[name] = change
 end
+-- The sandbox has got a label since the caller read it, and that label's quota isn't among those given.
+if args.pool and #withPending(pending)[1] > #tallyOf(args.pool.source, 0, 0)[1] then return {'busy'} end
 for _ in pairs(pending.changes) do count = count + 1 end
 if count > args.maxChanges then return {'busy'} end
 local refusal = overQuota(args.orgId, old, {withPending(pending)})

@@ -86,7 +86,7 @@ export interface paths {
         delete: operations["deleteSandbox"];
         options?: never;
         head?: never;
-        /** Change a sandbox's labels or lifecycle */
+        /** Change a sandbox's name, labels, variables or lifecycle */
         patch: operations["patchSandbox"];
         trace?: never;
     };
@@ -135,6 +135,40 @@ export interface paths {
         put?: never;
         /** Put a sandbox back to a snapshot */
         post: operations["revertSandbox"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/resize": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Change a sandbox's CPU, memory or disk */
+        post: operations["resizeSandbox"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/recover": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Boot a failed sandbox from its disk, under its id */
+        post: operations["recoverSandbox"];
         delete?: never;
         options?: never;
         head?: never;
@@ -3065,7 +3099,7 @@ export interface components {
             title: string;
             status: number;
             detail: string;
-            /** @description One of invalid_request, unsupported, unauthenticated, spend_limit_reached, forbidden, not_found, sandbox_not_found, image_not_found, process_not_found, context_not_found, snapshot_not_found, secret_not_found, volume_not_found, volume_busy, name_taken, not_ready, not_running, paused, interrupted, stdin_closed, recording_in_progress, process_expired, payload_too_large, range_not_satisfiable, build_failed, image_start_failed, git_failed, idempotency_mismatch, placement_unmet, snapshot_damaged, snapshot_incompatible, quota_exceeded, rate_limited, sandbox_busy, internal, start_failed, sandbox_failed, desktop_failed, port_closed, bad_gateway, no_capacity, unavailable, sandbox_unresponsive, host_disk_full, EINVAL, EISDIR, ELOOP, ENAMETOOLONG, ENOTDIR, EXDEV, EACCES, EPERM, EROFS, ENOENT, EBUSY, EEXIST, ENOTEMPTY, EFBIG, EAGAIN, EMFILE, EIO, ENOMEM, ENOSPC. More may be added. */
+            /** @description One of invalid_request, unsupported, unauthenticated, spend_limit_reached, forbidden, not_found, sandbox_not_found, image_not_found, process_not_found, context_not_found, snapshot_not_found, secret_not_found, volume_not_found, volume_busy, name_taken, not_ready, not_running, paused, restart_required, not_recoverable, interrupted, stdin_closed, recording_in_progress, process_expired, payload_too_large, range_not_satisfiable, build_failed, image_start_failed, git_failed, idempotency_mismatch, placement_unmet, snapshot_damaged, snapshot_incompatible, quota_exceeded, rate_limited, sandbox_busy, internal, start_failed, sandbox_failed, desktop_failed, port_closed, bad_gateway, no_capacity, unavailable, sandbox_unresponsive, host_disk_full, EINVAL, EISDIR, ELOOP, ENAMETOOLONG, ENOTDIR, EXDEV, EACCES, EPERM, EROFS, ENOENT, EBUSY, EEXIST, ENOTEMPTY, EFBIG, EAGAIN, EMFILE, EIO, ENOMEM, ENOSPC. More may be added. */
             code: string;
             retryable: boolean;
             requestId: string;
@@ -3075,8 +3109,9 @@ export interface components {
             name: string | null;
             /** @enum {string} */
             state: "starting" | "running" | "pausing" | "paused" | "resuming" | "unreachable" | "killed" | "failed";
-            /** @description Why it was killed or failed, or why its node paused it. */
+            /** @description Why it was killed or failed, or why it was paused if no call asked for that. */
             reason?: string;
+            failure?: components["schemas"]["Failure"];
             image: string;
             /** @enum {string} */
             isolation: "shared" | "dedicated" | "hardened";
@@ -3119,6 +3154,7 @@ export interface components {
                 maxLifetimeMs: number | null;
                 pausedTtlMs: number | null;
                 checkpointIntervalMs: number | null;
+                failedTtlMs: number;
             };
             /** @description Whether its last pause, or the fork or snapshot that it came from, kept memory. */
             memory: boolean | null;
@@ -3152,6 +3188,19 @@ export interface components {
             /** @description Lasts an hour. Revoke it by the id `first`. */
             controlUrl: string;
         };
+        Failure: {
+            /** @enum {string} */
+            kind: "panic" | "oom" | "vmm_exit" | "host_lost" | "disk_error" | "unknown";
+            /** @description The last that its kernel printed. A container has no console. */
+            console: string;
+            /**
+             * Format: date-time
+             * @description When its kept disk expires. Null if there is none.
+             */
+            recoverableUntil: string | null;
+            /** @description Its kept disk, which a new sandbox can also start from. */
+            snapshotId: string | null;
+        };
         CreateSandbox: {
             metadata?: {
                 [key: string]: string | null;
@@ -3182,7 +3231,7 @@ export interface components {
             }[];
             /** @description A snapshot's id or name. */
             fromSnapshot?: string;
-            /** @description With `fromSnapshot`, false boots from its disk alone. */
+            /** @description With `fromSnapshot`, false boots from its disk alone, at any size. */
             memory?: boolean;
             volumes?: {
                 name: string;
@@ -3219,6 +3268,8 @@ export interface components {
             maxLifetimeMs?: number | null;
             pausedTtlMs?: number | null;
             checkpointIntervalMs?: number | null;
+            /** @description How long its disk is kept if it fails: 86400000 by default, and 0 keeps none. */
+            failedTtlMs?: number;
         };
         Egress: {
             /** @description Null is open, and an empty list is closed. */
@@ -3263,8 +3314,9 @@ export interface components {
             name: string | null;
             /** @enum {string} */
             state: "starting" | "running" | "pausing" | "paused" | "resuming" | "unreachable" | "killed" | "failed";
-            /** @description Why it was killed or failed, or why its node paused it. */
+            /** @description Why it was killed or failed, or why it was paused if no call asked for that. */
             reason?: string;
+            failure?: components["schemas"]["Failure"];
             image: string;
             /** @enum {string} */
             isolation: "shared" | "dedicated" | "hardened";
@@ -3307,6 +3359,7 @@ export interface components {
                 maxLifetimeMs: number | null;
                 pausedTtlMs: number | null;
                 checkpointIntervalMs: number | null;
+                failedTtlMs: number;
             };
             /** @description Whether its last pause, or the fork or snapshot that it came from, kept memory. */
             memory: boolean | null;
@@ -3343,8 +3396,9 @@ export interface components {
             name: string | null;
             /** @enum {string} */
             state: "starting" | "running" | "pausing" | "paused" | "resuming" | "unreachable" | "killed" | "failed";
-            /** @description Why it was killed or failed, or why its node paused it. */
+            /** @description Why it was killed or failed, or why it was paused if no call asked for that. */
             reason?: string;
+            failure?: components["schemas"]["Failure"];
             image: string;
             /** @enum {string} */
             isolation: "shared" | "dedicated" | "hardened";
@@ -3387,6 +3441,7 @@ export interface components {
                 maxLifetimeMs: number | null;
                 pausedTtlMs: number | null;
                 checkpointIntervalMs: number | null;
+                failedTtlMs: number;
             };
             /** @description Whether its last pause, or the fork or snapshot that it came from, kept memory. */
             memory: boolean | null;
@@ -3432,12 +3487,28 @@ export interface components {
                 [key: string]: string | null;
             };
             lifecycle?: components["schemas"]["LifecycleSettings"];
+            /** @description Null removes its name. */
+            name?: string | null;
+            /** @description For commands that start from now on. Null removes a variable. */
+            env?: {
+                [key: string]: string | null;
+            };
+        };
+        ResizeSandbox: {
+            cpu?: number;
+            memoryMb?: number;
+            diskGb?: number;
+            /**
+             * @description Boot it from its disk, which ends its processes, if it can't be changed while it runs.
+             * @default false
+             */
+            restart?: boolean;
         };
         Snapshot: {
             id: string;
             name: string | null;
             /** @enum {string} */
-            kind: "manual" | "checkpoint" | "fork";
+            kind: "manual" | "checkpoint" | "fork" | "recovery";
             sandboxId: string;
             image: string;
             /** @enum {string} */
@@ -3484,7 +3555,7 @@ export interface components {
             id: string;
             name: string | null;
             /** @enum {string} */
-            kind: "manual" | "checkpoint" | "fork";
+            kind: "manual" | "checkpoint" | "fork" | "recovery";
             sandboxId: string;
             image: string;
             /** @enum {string} */
@@ -4409,8 +4480,9 @@ export interface operations {
                         name: string | null;
                         /** @enum {string} */
                         state: "starting" | "running" | "pausing" | "paused" | "resuming" | "unreachable" | "killed" | "failed";
-                        /** @description Why it was killed or failed, or why its node paused it. */
+                        /** @description Why it was killed or failed, or why it was paused if no call asked for that. */
                         reason?: string;
+                        failure?: components["schemas"]["Failure"];
                         image: string;
                         /** @enum {string} */
                         isolation: "shared" | "dedicated" | "hardened";
@@ -4453,6 +4525,7 @@ export interface operations {
                             maxLifetimeMs: number | null;
                             pausedTtlMs: number | null;
                             checkpointIntervalMs: number | null;
+                            failedTtlMs: number;
                         };
                         /** @description Whether its last pause, or the fork or snapshot that it came from, kept memory. */
                         memory: boolean | null;
@@ -4765,6 +4838,79 @@ export interface operations {
             };
         };
     };
+    resizeSandbox: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ResizeSandbox"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sandbox"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    recoverSandbox: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** @description For one whose name has been taken since. */
+                    name?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Sandbox"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     createSnapshot: {
         parameters: {
             query?: never;
@@ -4807,7 +4953,7 @@ export interface operations {
         parameters: {
             query?: {
                 sandboxId?: string;
-                kind?: "manual" | "checkpoint" | "fork";
+                kind?: "manual" | "checkpoint" | "fork" | "recovery";
                 limit?: number;
                 cursor?: string;
             };
@@ -12116,7 +12262,7 @@ export interface operations {
                 "application/json": {
                     /** Format: uri */
                     url: string;
-                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached")[];
+                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.resized" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached")[];
                 };
             };
         };
@@ -12205,7 +12351,7 @@ export interface operations {
                 "application/json": {
                     /** Format: uri */
                     url: string;
-                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached")[];
+                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.resized" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached")[];
                 };
             };
         };

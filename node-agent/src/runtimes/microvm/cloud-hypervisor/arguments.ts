@@ -32,8 +32,7 @@ export function bootArguments(machine: Machine, { isTemplate }: { isTemplate: bo
     ["--disk", ...disks],
     ["--net", `id=net,fd=${TAP_FD},mac=${GUEST_MAC}`],
     ["--vsock", `cid=${GUEST_CID},socket=${join(JAILED.run, VSOCK_SOCKET)}`],
-    // A sandbox's console would be a way for its user to keep the node's helper busy.
-    ["--console", "off", "--serial", isTemplate ? "tty" : "null"],
+    ["--console", "off", "--serial", isTemplate ? "tty" : `file=${JAILED.console}`],
   ];
   return options.flat();
 }

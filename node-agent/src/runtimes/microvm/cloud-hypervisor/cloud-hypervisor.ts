@@ -67,7 +67,7 @@ async function restore(slot: Slot, devicesFile: string): Promise<Launch> {
   config.payload.initramfs = null;
   // The two ways in which a template differs from its clones.
   config.memory.zones[0].shared = false;
-  config.serial.mode = "Null";
+  config.serial = { ...config.serial, mode: "File", file: JAILED.console };
   await Promise.all([put(slot, CONFIG, JSON.stringify(config)), put(slot, STATE, state), declineMemory(slot)]);
   async function start(): Promise<void> {
     await untilStatus(slot, "Paused");

@@ -122,9 +122,9 @@ export class DiskChain {
   /** If the chain is long, has QEMU start pulling its upper layers into the head. */
   async merge(qmp: Qmp, layers: string[]): Promise<void> {
     const sizes = await Promise.all(layers.slice(0, -1).map((layer) => allocatedBytes([join(this.dir, layer)])));
-    // A volume keeps its first. After a crash its chain is taken to be all the layers that are there, which reads the same only if the
-    // head never stood alone: one that does forgets its zeroes.
-    const kept = Math.max(layersToKeep(sizes, this.#diskGb * 2 ** 30), this.#disk.prefix ? 1 : 0);
+    // A chain with no base keeps its first. After a crash it is taken to be all the layers that are there, which reads the same only if
+    // the head never stood alone: one that does forgets its zeroes.
+    const kept = Math.max(layersToKeep(sizes, this.#diskGb * 2 ** 30), this.#base ? 0 : Math.min(1, sizes.length));
     if (kept === sizes.length) return;
     // What the head's header says of its backing file is never read.
     const base = layers[kept - 1] ?? this.#base;

@@ -21,12 +21,12 @@ const Status = z.object({ state: z.string() });
 /** A restored guest's pages are read from its mapping, so what Firecracker writes of them is thrown away. */
 const unusedDiffOf = (slot: Slot): string => join(slot.dir, "diff");
 
-/** A sandbox's console would be a way for its user to keep the node's helper busy. */
-const dropConsole = (slot: Slot): Promise<unknown> => callVmm(slot, "PUT", "/serial", { serial_out_path: "/dev/null" });
+const keepConsole = (slot: Slot): Promise<unknown> =>
+  callVmm(slot, "PUT", "/serial", { serial_out_path: JAILED.console });
 
 async function boot({ slot, machine, memoryFile, isTemplate }: BootRequest): Promise<Launch> {
   async function start(): Promise<void> {
-    if (!isTemplate) await dropConsole(slot);
+    if (!isTemplate) await keepConsole(slot);
     for (const [path, body] of configurationOf(machine)) await callVmm(slot, "PUT", path, body);
     await callVmm(slot, "PUT", "/actions", { action_type: "InstanceStart" });
   }
@@ -37,7 +37,7 @@ async function restore(slot: Slot, devicesFile: string): Promise<Launch> {
   await writeFile(unusedDiffOf(slot), "", { mode: 0o600 });
   await chown(unusedDiffOf(slot), vmmUid(slot), vmmUid(slot));
   async function start(): Promise<void> {
-    await dropConsole(slot);
+    await keepConsole(slot);
     await callVmm(slot, "PUT", "/snapshot/load", {
       snapshot_path: JAILED.devices,
       mem_backend: { backend_type: "File", backend_path: JAILED.memory },

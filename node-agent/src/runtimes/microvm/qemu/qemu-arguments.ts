@@ -70,6 +70,7 @@ const memory = ({ memoryMb }: Machine, mode: string): string[] => [
   `memory-backend-file,id=ram,size=${memoryMb}M,mem-path=${JAILED.memory},${mode}`,
 ];
 
+const CONSOLE = `file:${JAILED.console}`;
 const PRIVATE = "share=off,readonly=on,rom=off";
 
 /** A template's boot writes to the template's own disk and memory. A sandbox's is given its layers, lowest first. */
@@ -87,10 +88,9 @@ export function bootArguments(
   return [
     ...machineArguments(machine, acceleration, layers ?? [JAILED.base]),
     ...memory(machine, layers ? PRIVATE : "share=on"),
-    // A sandbox's console would be a way for its user to keep the node's helper busy.
     ...[
       "-serial",
-      layers ? "null" : "stdio",
+      layers ? CONSOLE : "stdio",
       "-kernel",
       JAILED.kernel,
       "-initrd",
@@ -106,6 +106,6 @@ export function cloneArguments(machine: Machine, acceleration: VmAcceleration, l
   return [
     ...machineArguments(machine, acceleration, layers),
     ...memory(machine, PRIVATE),
-    ...["-serial", "null", "-incoming", "defer"],
+    ...["-serial", CONSOLE, "-incoming", "defer"],
   ];
 }

@@ -8,6 +8,7 @@ import { firstUid, TAP } from "../../../network/addresses.ts";
 import type { Slot } from "../../../slots/slots.ts";
 import type { RuntimeState } from "../../../storage/manifest.ts";
 import { basisOf, CHANNEL_SOCKET, type Source } from "../../runtime.ts";
+import { makeConsole } from "../console.ts";
 import { bindImage } from "../disks/image-disk.ts";
 import { type LaidDisks, layDisks, makeTemplateDisk } from "../disks/lay-disks.ts";
 import { QMP_SOCKET, Qmp } from "../disks/qmp.ts";
@@ -90,6 +91,7 @@ export class Qemu implements Vmm {
       layers: chain,
       binds,
     } = await layDisks({ host: this.#host, slot, exported: false }, machine, source);
+    binds.push(await makeConsole(slot, firstUid(slot.number)));
     const templateDir = this.#host.cache.dirOf(basisOf(source).template ?? "");
     const ownMemory = join(slot.dir, FILES.memory);
 

@@ -8,6 +8,7 @@ import { TAP } from "../../../network/addresses.ts";
 import type { Slot } from "../../../slots/slots.ts";
 import type { LocalState } from "../../../storage/saved-states.ts";
 import { basisOf, type Source } from "../../runtime.ts";
+import { makeConsole } from "../console.ts";
 import { volumeDisk } from "../disks/block-nodes.ts";
 import { layDisks, makeTemplateDisk } from "../disks/lay-disks.ts";
 import { Qmp } from "../disks/qmp.ts";
@@ -168,6 +169,7 @@ export class RustVmm implements Vmm {
       binds: [
         { source: join(cache.dirOf(runtime), name), target: JAILED.program },
         { source: inRunFolder(slot), target: JAILED.run, writable: true },
+        await makeConsole(slot, vmmUid(slot)),
         ...launch.binds,
         ...disks.binds,
       ],

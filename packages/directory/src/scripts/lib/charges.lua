@@ -24,3 +24,22 @@ local function addSandbox(spec, text, node, isolation, acceleration)
   charge(node, spec, true)
   retally(key('sandbox', spec.id), spec.orgId, tallyOf(spec, 1, 0))
 end
+
+local function freeName(spec)
+  local names = key('org', spec.orgId, 'names')
+  if spec.name and redis.call('HGET', names, spec.name) == spec.id then redis.call('HDEL', names, spec.name) end
+end
+
+-- The sandbox that has a name, or that is being given it.
+local function holderOf(orgId, name)
+  return redis.call('HGET', key('org', orgId, 'names'), name) or redis.call('GET', key('org', orgId, 'new-name', name))
+end
+
+-- Takes a failed sandbox off the lists of those that have ended. Its `failure` stays until it runs, in case it doesn't.
+local function reviveSandbox(old, spec)
+  local record = key('sandbox', spec.id)
+  redis.call('ZREM', key('org', old.orgId, 'ended'), position(old))
+  redis.call('ZREM', key('org', old.orgId, 'expiry'), position(old))
+  redis.call('HDEL', record, 'reason', 'presumed', 'status', 'revision', 'start', 'repeat')
+  redis.call('PERSIST', record)
+end

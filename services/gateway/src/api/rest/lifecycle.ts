@@ -1,14 +1,18 @@
 import { z } from "@hono/zod-openapi";
+import { Name } from "@kilnbox/api-schema/common";
 import { Sandbox, sandboxView } from "@kilnbox/api-schema/sandbox";
-import { SnapshotRef } from "@kilnbox/api-schema/settings";
+import { ResizeRequest, SnapshotRef } from "@kilnbox/api-schema/settings";
+import type { LaunchServices } from "@kilnbox/core/launch";
 import { pauseSandbox, resumeSandbox, revertSandbox } from "@kilnbox/core/lifecycle";
-import type { LocateServices } from "@kilnbox/core/locate";
+import { recoverSandbox } from "@kilnbox/core/recover-sandbox";
+import { resizeSandbox } from "@kilnbox/core/resize-sandbox";
+import type { VolumeServices } from "@kilnbox/core/volumes";
 import type { Routes } from "../../http/routes.ts";
 
 const memory = (description: string): z.ZodDefault<z.ZodBoolean> => z.boolean().default(true).meta({ description });
 const BOOT = "False boots from the disk alone, whatever else was kept.";
 
-export function lifecycleRoutes(routes: Routes, services: LocateServices): void {
+export function lifecycleRoutes(routes: Routes, services: LaunchServices & VolumeServices): void {
   const one = "/v1/sandboxes/{id}";
   const common = { method: "post", status: 200, answer: Sandbox } as const;
 
@@ -44,5 +48,27 @@ export function lifecycleRoutes(routes: Routes, services: LocateServices): void 
       body: z.strictObject({ snapshot: SnapshotRef, memory: memory(BOOT) }),
     },
     async (caller, { param, body }) => sandboxView(await revertSandbox(services, caller, param("id"), body)),
+  );
+
+  routes.tenant(
+    {
+      ...common,
+      id: "resizeSandbox",
+      path: `${one}/resize`,
+      summary: "Change a sandbox's CPU, memory or disk",
+      body: ResizeRequest,
+    },
+    async (caller, { param, body }) => sandboxView(await resizeSandbox(services, caller, param("id"), body)),
+  );
+
+  routes.tenant(
+    {
+      ...common,
+      id: "recoverSandbox",
+      path: `${one}/recover`,
+      summary: "Boot a failed sandbox from its disk, under its id",
+      body: z.strictObject({ name: Name.optional().meta({ description: "For one whose name has been taken since." }) }),
+    },
+    async (caller, { param, body }) => sandboxView(await recoverSandbox(services, caller, param("id"), body)),
   );
 }

@@ -133,7 +133,7 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
       id: "patchSandbox",
       method: "patch",
       path: one,
-      summary: "Change a sandbox's labels or lifecycle",
+      summary: "Change a sandbox's name, labels, variables or lifecycle",
       body: PatchRequest,
       status: 200,
       answer: Sandbox,

@@ -45,11 +45,50 @@ export interface UpdateSandboxResponse {
   report: SandboxReport | undefined;
 }
 
+export interface PatchSandboxRequest {
+  update:
+    | UpdateSandboxRequest
+    | undefined;
+  /** An empty one removes the name. */
+  name?: string | undefined;
+  env: { [key: string]: string };
+  removedEnv: string[];
+}
+
+export interface PatchSandboxRequest_EnvEntry {
+  key: string;
+  value: string;
+}
+
+export interface PatchSandboxResponse {
+  report: SandboxReport | undefined;
+}
+
+/** What is absent stays as it is. */
+export interface ResizeSandboxRequest {
+  sandbox: SandboxRef | undefined;
+  cpu?: number | undefined;
+  memoryMb?: number | undefined;
+  diskGb?:
+    | number
+    | undefined;
+  /** It may be booted from its disk, if its runtime can't make the change while it runs. */
+  restart: boolean;
+}
+
+export interface ResizeSandboxResponse {
+  report: SandboxReport | undefined;
+}
+
 export interface PauseSandboxRequest {
   sandbox: SandboxRef | undefined;
   memory: boolean;
   /** For a limit. If the sandbox can't be saved, it is frozen where it is, and its billing stops all the same. */
-  suspendOnFailure?: boolean | undefined;
+  suspendOnFailure?:
+    | boolean
+    | undefined;
+  /** For its user, who didn't ask for this pause. */
+  reason?: string | undefined;
 }
 
 export interface PauseSandboxResponse {
@@ -606,8 +645,398 @@ export const UpdateSandboxResponse: MessageFns<UpdateSandboxResponse> = {
   },
 };
 
+function createBasePatchSandboxRequest(): PatchSandboxRequest {
+  return { update: undefined, name: undefined, env: {}, removedEnv: [] };
+}
+
+export const PatchSandboxRequest: MessageFns<PatchSandboxRequest> = {
+  encode(message: PatchSandboxRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.update !== undefined) {
+      UpdateSandboxRequest.encode(message.update, writer.uint32(10).fork()).join();
+    }
+    if (message.name !== undefined) {
+      writer.uint32(18).string(message.name);
+    }
+    globalThis.Object.entries(message.env).forEach(([key, value]: [string, string]) => {
+      PatchSandboxRequest_EnvEntry.encode({ key: key as any, value }, writer.uint32(26).fork()).join();
+    });
+    for (const v of message.removedEnv) {
+      writer.uint32(34).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PatchSandboxRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePatchSandboxRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.update = UpdateSandboxRequest.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            const entry3 = PatchSandboxRequest_EnvEntry.decode(reader, reader.uint32());
+            if (entry3.value !== undefined) {
+              message.env[entry3.key] = entry3.value;
+            }
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.removedEnv.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PatchSandboxRequest>): PatchSandboxRequest {
+    return PatchSandboxRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PatchSandboxRequest>): PatchSandboxRequest {
+    const message = createBasePatchSandboxRequest();
+    message.update = (object.update !== undefined && object.update !== null)
+      ? UpdateSandboxRequest.fromPartial(object.update)
+      : undefined;
+    message.name = object.name ?? undefined;
+    message.env = (globalThis.Object.entries(object.env ?? {}) as [string, string][]).reduce(
+      (acc: { [key: string]: string }, [key, value]: [string, string]) => {
+        if (value !== undefined) {
+          acc[key] = globalThis.String(value);
+        }
+        return acc;
+      },
+      {},
+    );
+    message.removedEnv = object.removedEnv?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBasePatchSandboxRequest_EnvEntry(): PatchSandboxRequest_EnvEntry {
+  return { key: "", value: "" };
+}
+
+export const PatchSandboxRequest_EnvEntry: MessageFns<PatchSandboxRequest_EnvEntry> = {
+  encode(message: PatchSandboxRequest_EnvEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PatchSandboxRequest_EnvEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePatchSandboxRequest_EnvEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PatchSandboxRequest_EnvEntry>): PatchSandboxRequest_EnvEntry {
+    return PatchSandboxRequest_EnvEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PatchSandboxRequest_EnvEntry>): PatchSandboxRequest_EnvEntry {
+    const message = createBasePatchSandboxRequest_EnvEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBasePatchSandboxResponse(): PatchSandboxResponse {
+  return { report: undefined };
+}
+
+export const PatchSandboxResponse: MessageFns<PatchSandboxResponse> = {
+  encode(message: PatchSandboxResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.report !== undefined) {
+      SandboxReport.encode(message.report, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): PatchSandboxResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePatchSandboxResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.report = SandboxReport.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<PatchSandboxResponse>): PatchSandboxResponse {
+    return PatchSandboxResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<PatchSandboxResponse>): PatchSandboxResponse {
+    const message = createBasePatchSandboxResponse();
+    message.report = (object.report !== undefined && object.report !== null)
+      ? SandboxReport.fromPartial(object.report)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseResizeSandboxRequest(): ResizeSandboxRequest {
+  return { sandbox: undefined, cpu: undefined, memoryMb: undefined, diskGb: undefined, restart: false };
+}
+
+export const ResizeSandboxRequest: MessageFns<ResizeSandboxRequest> = {
+  encode(message: ResizeSandboxRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.sandbox !== undefined) {
+      SandboxRef.encode(message.sandbox, writer.uint32(10).fork()).join();
+    }
+    if (message.cpu !== undefined) {
+      writer.uint32(17).double(message.cpu);
+    }
+    if (message.memoryMb !== undefined) {
+      writer.uint32(24).uint32(message.memoryMb);
+    }
+    if (message.diskGb !== undefined) {
+      writer.uint32(32).uint32(message.diskGb);
+    }
+    if (message.restart !== false) {
+      writer.uint32(40).bool(message.restart);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ResizeSandboxRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseResizeSandboxRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.sandbox = SandboxRef.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.cpu = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.memoryMb = reader.uint32();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.diskGb = reader.uint32();
+            continue;
+          }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.restart = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ResizeSandboxRequest>): ResizeSandboxRequest {
+    return ResizeSandboxRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ResizeSandboxRequest>): ResizeSandboxRequest {
+    const message = createBaseResizeSandboxRequest();
+    message.sandbox = (object.sandbox !== undefined && object.sandbox !== null)
+      ? SandboxRef.fromPartial(object.sandbox)
+      : undefined;
+    message.cpu = object.cpu ?? undefined;
+    message.memoryMb = object.memoryMb ?? undefined;
+    message.diskGb = object.diskGb ?? undefined;
+    message.restart = object.restart ?? false;
+    return message;
+  },
+};
+
+function createBaseResizeSandboxResponse(): ResizeSandboxResponse {
+  return { report: undefined };
+}
+
+export const ResizeSandboxResponse: MessageFns<ResizeSandboxResponse> = {
+  encode(message: ResizeSandboxResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.report !== undefined) {
+      SandboxReport.encode(message.report, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ResizeSandboxResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseResizeSandboxResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.report = SandboxReport.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ResizeSandboxResponse>): ResizeSandboxResponse {
+    return ResizeSandboxResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ResizeSandboxResponse>): ResizeSandboxResponse {
+    const message = createBaseResizeSandboxResponse();
+    message.report = (object.report !== undefined && object.report !== null)
+      ? SandboxReport.fromPartial(object.report)
+      : undefined;
+    return message;
+  },
+};
+
 function createBasePauseSandboxRequest(): PauseSandboxRequest {
-  return { sandbox: undefined, memory: false, suspendOnFailure: undefined };
+  return { sandbox: undefined, memory: false, suspendOnFailure: undefined, reason: undefined };
 }
 
 export const PauseSandboxRequest: MessageFns<PauseSandboxRequest> = {
@@ -620,6 +1049,9 @@ export const PauseSandboxRequest: MessageFns<PauseSandboxRequest> = {
     }
     if (message.suspendOnFailure !== undefined) {
       writer.uint32(24).bool(message.suspendOnFailure);
+    }
+    if (message.reason !== undefined) {
+      writer.uint32(34).string(message.reason);
     }
     return writer;
   },
@@ -661,6 +1093,14 @@ export const PauseSandboxRequest: MessageFns<PauseSandboxRequest> = {
             message.suspendOnFailure = reader.bool();
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -683,6 +1123,7 @@ export const PauseSandboxRequest: MessageFns<PauseSandboxRequest> = {
       : undefined;
     message.memory = object.memory ?? false;
     message.suspendOnFailure = object.suspendOnFailure ?? undefined;
+    message.reason = object.reason ?? undefined;
     return message;
   },
 };

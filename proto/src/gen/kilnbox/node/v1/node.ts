@@ -69,8 +69,12 @@ import {
   GetSandboxResponse,
   MeasureSandboxRequest,
   MeasureSandboxResponse,
+  PatchSandboxRequest,
+  PatchSandboxResponse,
   PauseSandboxRequest,
   PauseSandboxResponse,
+  ResizeSandboxRequest,
+  ResizeSandboxResponse,
   ResumeSandboxRequest,
   ResumeSandboxResponse,
   RevertSandboxRequest,
@@ -138,6 +142,18 @@ export interface CreateSandboxRequest {
 export interface CreateSandboxRequest_EnvEntry {
   key: string;
   value: string;
+}
+
+export interface RecoverSandboxRequest {
+  spec: SandboxSpec | undefined;
+  snapshotId: string;
+  /** These two are as in a create. */
+  saved?: SavedState | undefined;
+  volumes: VolumeContent[];
+}
+
+export interface RecoverSandboxResponse {
+  status: SandboxStatus | undefined;
 }
 
 export interface VolumeContent {
@@ -355,6 +371,158 @@ export const CreateSandboxRequest_EnvEntry: MessageFns<CreateSandboxRequest_EnvE
     const message = createBaseCreateSandboxRequest_EnvEntry();
     message.key = object.key ?? "";
     message.value = object.value ?? "";
+    return message;
+  },
+};
+
+function createBaseRecoverSandboxRequest(): RecoverSandboxRequest {
+  return { spec: undefined, snapshotId: "", saved: undefined, volumes: [] };
+}
+
+export const RecoverSandboxRequest: MessageFns<RecoverSandboxRequest> = {
+  encode(message: RecoverSandboxRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.spec !== undefined) {
+      SandboxSpec.encode(message.spec, writer.uint32(10).fork()).join();
+    }
+    if (message.snapshotId !== "") {
+      writer.uint32(18).string(message.snapshotId);
+    }
+    if (message.saved !== undefined) {
+      SavedState.encode(message.saved, writer.uint32(26).fork()).join();
+    }
+    for (const v of message.volumes) {
+      VolumeContent.encode(v!, writer.uint32(34).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RecoverSandboxRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRecoverSandboxRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.spec = SandboxSpec.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.snapshotId = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.saved = SavedState.decode(reader, reader.uint32());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.volumes.push(VolumeContent.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RecoverSandboxRequest>): RecoverSandboxRequest {
+    return RecoverSandboxRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RecoverSandboxRequest>): RecoverSandboxRequest {
+    const message = createBaseRecoverSandboxRequest();
+    message.spec = (object.spec !== undefined && object.spec !== null)
+      ? SandboxSpec.fromPartial(object.spec)
+      : undefined;
+    message.snapshotId = object.snapshotId ?? "";
+    message.saved = (object.saved !== undefined && object.saved !== null)
+      ? SavedState.fromPartial(object.saved)
+      : undefined;
+    message.volumes = object.volumes?.map((e) => VolumeContent.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseRecoverSandboxResponse(): RecoverSandboxResponse {
+  return { status: undefined };
+}
+
+export const RecoverSandboxResponse: MessageFns<RecoverSandboxResponse> = {
+  encode(message: RecoverSandboxResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.status !== undefined) {
+      SandboxStatus.encode(message.status, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): RecoverSandboxResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRecoverSandboxResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.status = SandboxStatus.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<RecoverSandboxResponse>): RecoverSandboxResponse {
+    return RecoverSandboxResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<RecoverSandboxResponse>): RecoverSandboxResponse {
+    const message = createBaseRecoverSandboxResponse();
+    message.status = (object.status !== undefined && object.status !== null)
+      ? SandboxStatus.fromPartial(object.status)
+      : undefined;
     return message;
   },
 };
@@ -870,6 +1038,33 @@ export const NodeServiceDefinition = {
       responseStream: false,
       options: {},
     },
+    /** An update that may also change the name and the variables, which an agent of the first release would leave as they are. */
+    patchSandbox: {
+      name: "PatchSandbox",
+      requestType: PatchSandboxRequest as typeof PatchSandboxRequest,
+      requestStream: false,
+      responseType: PatchSandboxResponse as typeof PatchSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Leaves it running. Safe to repeat. */
+    resizeSandbox: {
+      name: "ResizeSandbox",
+      requestType: ResizeSandboxRequest as typeof ResizeSandboxRequest,
+      requestStream: false,
+      responseType: ResizeSandboxResponse as typeof ResizeSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
+    /** Boots a sandbox that has failed from its kept disk. Safe to repeat. */
+    recoverSandbox: {
+      name: "RecoverSandbox",
+      requestType: RecoverSandboxRequest as typeof RecoverSandboxRequest,
+      requestStream: false,
+      responseType: RecoverSandboxResponse as typeof RecoverSandboxResponse,
+      responseStream: false,
+      options: {},
+    },
     pauseSandbox: {
       name: "PauseSandbox",
       requestType: PauseSandboxRequest as typeof PauseSandboxRequest,
@@ -1277,6 +1472,40 @@ export const NodeServiceService = {
     responseSerialize: (value: UpdateSandboxResponse): Buffer =>
       Buffer.from(UpdateSandboxResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): UpdateSandboxResponse => UpdateSandboxResponse.decode(value),
+  },
+  /** An update that may also change the name and the variables, which an agent of the first release would leave as they are. */
+  patchSandbox: {
+    path: "/kilnbox.node.v1.NodeService/PatchSandbox" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: PatchSandboxRequest): Buffer => Buffer.from(PatchSandboxRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): PatchSandboxRequest => PatchSandboxRequest.decode(value),
+    responseSerialize: (value: PatchSandboxResponse): Buffer =>
+      Buffer.from(PatchSandboxResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): PatchSandboxResponse => PatchSandboxResponse.decode(value),
+  },
+  /** Leaves it running. Safe to repeat. */
+  resizeSandbox: {
+    path: "/kilnbox.node.v1.NodeService/ResizeSandbox" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ResizeSandboxRequest): Buffer => Buffer.from(ResizeSandboxRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ResizeSandboxRequest => ResizeSandboxRequest.decode(value),
+    responseSerialize: (value: ResizeSandboxResponse): Buffer =>
+      Buffer.from(ResizeSandboxResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ResizeSandboxResponse => ResizeSandboxResponse.decode(value),
+  },
+  /** Boots a sandbox that has failed from its kept disk. Safe to repeat. */
+  recoverSandbox: {
+    path: "/kilnbox.node.v1.NodeService/RecoverSandbox" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: RecoverSandboxRequest): Buffer =>
+      Buffer.from(RecoverSandboxRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): RecoverSandboxRequest => RecoverSandboxRequest.decode(value),
+    responseSerialize: (value: RecoverSandboxResponse): Buffer =>
+      Buffer.from(RecoverSandboxResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): RecoverSandboxResponse => RecoverSandboxResponse.decode(value),
   },
   pauseSandbox: {
     path: "/kilnbox.node.v1.NodeService/PauseSandbox" as const,
@@ -1689,6 +1918,12 @@ export interface NodeServiceServer extends UntypedServiceImplementation {
   /** Neither wakes it nor counts as activity. */
   measureSandbox: handleUnaryCall<MeasureSandboxRequest, MeasureSandboxResponse>;
   updateSandbox: handleUnaryCall<UpdateSandboxRequest, UpdateSandboxResponse>;
+  /** An update that may also change the name and the variables, which an agent of the first release would leave as they are. */
+  patchSandbox: handleUnaryCall<PatchSandboxRequest, PatchSandboxResponse>;
+  /** Leaves it running. Safe to repeat. */
+  resizeSandbox: handleUnaryCall<ResizeSandboxRequest, ResizeSandboxResponse>;
+  /** Boots a sandbox that has failed from its kept disk. Safe to repeat. */
+  recoverSandbox: handleUnaryCall<RecoverSandboxRequest, RecoverSandboxResponse>;
   pauseSandbox: handleUnaryCall<PauseSandboxRequest, PauseSandboxResponse>;
   resumeSandbox: handleUnaryCall<ResumeSandboxRequest, ResumeSandboxResponse>;
   revertSandbox: handleUnaryCall<RevertSandboxRequest, RevertSandboxResponse>;
@@ -1826,6 +2061,54 @@ export interface NodeServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: UpdateSandboxResponse) => void,
+  ): ClientUnaryCall;
+  /** An update that may also change the name and the variables, which an agent of the first release would leave as they are. */
+  patchSandbox(
+    request: PatchSandboxRequest,
+    callback: (error: ServiceError | null, response: PatchSandboxResponse) => void,
+  ): ClientUnaryCall;
+  patchSandbox(
+    request: PatchSandboxRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: PatchSandboxResponse) => void,
+  ): ClientUnaryCall;
+  patchSandbox(
+    request: PatchSandboxRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: PatchSandboxResponse) => void,
+  ): ClientUnaryCall;
+  /** Leaves it running. Safe to repeat. */
+  resizeSandbox(
+    request: ResizeSandboxRequest,
+    callback: (error: ServiceError | null, response: ResizeSandboxResponse) => void,
+  ): ClientUnaryCall;
+  resizeSandbox(
+    request: ResizeSandboxRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ResizeSandboxResponse) => void,
+  ): ClientUnaryCall;
+  resizeSandbox(
+    request: ResizeSandboxRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ResizeSandboxResponse) => void,
+  ): ClientUnaryCall;
+  /** Boots a sandbox that has failed from its kept disk. Safe to repeat. */
+  recoverSandbox(
+    request: RecoverSandboxRequest,
+    callback: (error: ServiceError | null, response: RecoverSandboxResponse) => void,
+  ): ClientUnaryCall;
+  recoverSandbox(
+    request: RecoverSandboxRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: RecoverSandboxResponse) => void,
+  ): ClientUnaryCall;
+  recoverSandbox(
+    request: RecoverSandboxRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: RecoverSandboxResponse) => void,
   ): ClientUnaryCall;
   pauseSandbox(
     request: PauseSandboxRequest,

@@ -23,6 +23,7 @@ export interface Lifecycle {
   autoResume?: boolean | undefined;
   pausedTtlMs?: number | undefined;
   checkpointIntervalMs?: number | undefined;
+  failedTtlMs?: number | undefined;
 }
 
 /** What was asked for. The environment isn't here, since it may hold secrets and this travels to Redis and NATS. */
@@ -61,7 +62,11 @@ export interface SandboxSpec {
     | string
     | undefined;
   /** Its creator asked for that runtime, so it never gets a stronger tier's in its place. */
-  runtimeDemanded?: boolean | undefined;
+  runtimeDemanded?:
+    | boolean
+    | undefined;
+  /** How many times it has been started again after a failure. News of an end counts only for the same number. */
+  recoveries?: number | undefined;
 }
 
 export interface SandboxSpec_MetadataEntry {
@@ -144,6 +149,16 @@ export interface SandboxStatus {
     | undefined;
   /** Its node was lost, and it went back to its pause of this time. */
   recoveredFromMs?: number | undefined;
+  failure?: Failure | undefined;
+}
+
+export interface Failure {
+  kind: string;
+  /** The last that its guest's kernel printed. */
+  console: string;
+  /** The snapshot that keeps its disk, and when that expires. */
+  snapshotId?: string | undefined;
+  keptUntilMs?: number | undefined;
 }
 
 export interface SandboxReport {
@@ -280,6 +295,7 @@ function createBaseLifecycle(): Lifecycle {
     autoResume: undefined,
     pausedTtlMs: undefined,
     checkpointIntervalMs: undefined,
+    failedTtlMs: undefined,
   };
 }
 
@@ -302,6 +318,9 @@ export const Lifecycle: MessageFns<Lifecycle> = {
     }
     if (message.checkpointIntervalMs !== undefined) {
       writer.uint32(48).uint64(message.checkpointIntervalMs);
+    }
+    if (message.failedTtlMs !== undefined) {
+      writer.uint32(56).uint64(message.failedTtlMs);
     }
     return writer;
   },
@@ -367,6 +386,14 @@ export const Lifecycle: MessageFns<Lifecycle> = {
             message.checkpointIntervalMs = longToNumber(reader.uint64());
             continue;
           }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.failedTtlMs = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -390,6 +417,7 @@ export const Lifecycle: MessageFns<Lifecycle> = {
     message.autoResume = object.autoResume ?? undefined;
     message.pausedTtlMs = object.pausedTtlMs ?? undefined;
     message.checkpointIntervalMs = object.checkpointIntervalMs ?? undefined;
+    message.failedTtlMs = object.failedTtlMs ?? undefined;
     return message;
   },
 };
@@ -415,6 +443,7 @@ function createBaseSandboxSpec(): SandboxSpec {
     ingress: undefined,
     runtime: undefined,
     runtimeDemanded: undefined,
+    recoveries: undefined,
   };
 }
 
@@ -480,6 +509,9 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     if (message.runtimeDemanded !== undefined) {
       writer.uint32(152).bool(message.runtimeDemanded);
+    }
+    if (message.recoveries !== undefined) {
+      writer.uint32(160).uint32(message.recoveries);
     }
     return writer;
   },
@@ -662,6 +694,14 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.runtimeDemanded = reader.bool();
             continue;
           }
+          case 20: {
+            if (tag !== 160) {
+              break;
+            }
+
+            message.recoveries = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -716,6 +756,7 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
       : undefined;
     message.runtime = object.runtime ?? undefined;
     message.runtimeDemanded = object.runtimeDemanded ?? undefined;
+    message.recoveries = object.recoveries ?? undefined;
     return message;
   },
 };
@@ -1285,6 +1326,7 @@ function createBaseSandboxStatus(): SandboxStatus {
     epoch: undefined,
     stored: undefined,
     recoveredFromMs: undefined,
+    failure: undefined,
   };
 }
 
@@ -1322,6 +1364,9 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     }
     if (message.recoveredFromMs !== undefined) {
       writer.uint32(88).uint64(message.recoveredFromMs);
+    }
+    if (message.failure !== undefined) {
+      Failure.encode(message.failure, writer.uint32(98).fork()).join();
     }
     return writer;
   },
@@ -1427,6 +1472,14 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
             message.recoveredFromMs = longToNumber(reader.uint64());
             continue;
           }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.failure = Failure.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1455,6 +1508,100 @@ export const SandboxStatus: MessageFns<SandboxStatus> = {
     message.epoch = object.epoch ?? undefined;
     message.stored = object.stored ?? undefined;
     message.recoveredFromMs = object.recoveredFromMs ?? undefined;
+    message.failure = (object.failure !== undefined && object.failure !== null)
+      ? Failure.fromPartial(object.failure)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseFailure(): Failure {
+  return { kind: "", console: "", snapshotId: undefined, keptUntilMs: undefined };
+}
+
+export const Failure: MessageFns<Failure> = {
+  encode(message: Failure, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.kind !== "") {
+      writer.uint32(10).string(message.kind);
+    }
+    if (message.console !== "") {
+      writer.uint32(18).string(message.console);
+    }
+    if (message.snapshotId !== undefined) {
+      writer.uint32(26).string(message.snapshotId);
+    }
+    if (message.keptUntilMs !== undefined) {
+      writer.uint32(32).uint64(message.keptUntilMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Failure {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseFailure();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.kind = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.console = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.snapshotId = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.keptUntilMs = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Failure>): Failure {
+    return Failure.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Failure>): Failure {
+    const message = createBaseFailure();
+    message.kind = object.kind ?? "";
+    message.console = object.console ?? "";
+    message.snapshotId = object.snapshotId ?? undefined;
+    message.keptUntilMs = object.keptUntilMs ?? undefined;
     return message;
   },
 };

@@ -3,7 +3,7 @@
 
 /* eslint-disable */
 import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
-import { SandboxRef, SandboxSpec } from "./sandbox.ts";
+import { SandboxRef, SandboxSpec, SandboxStatus } from "./sandbox.ts";
 
 export interface Snapshot {
   id: string;
@@ -18,6 +18,8 @@ export interface Snapshot {
   /** As a sandbox's are. */
   epoch: number;
   stored: boolean;
+  /** How its sandbox ended, if it is the kept disk of one that failed. */
+  ended?: SandboxStatus | undefined;
 }
 
 export interface SnapshotRef {
@@ -97,6 +99,7 @@ function createBaseSnapshot(): Snapshot {
     createdAtMs: 0,
     epoch: 0,
     stored: false,
+    ended: undefined,
   };
 }
 
@@ -131,6 +134,9 @@ export const Snapshot: MessageFns<Snapshot> = {
     }
     if (message.stored !== false) {
       writer.uint32(80).bool(message.stored);
+    }
+    if (message.ended !== undefined) {
+      SandboxStatus.encode(message.ended, writer.uint32(90).fork()).join();
     }
     return writer;
   },
@@ -228,6 +234,14 @@ export const Snapshot: MessageFns<Snapshot> = {
             message.stored = reader.bool();
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.ended = SandboxStatus.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -257,6 +271,9 @@ export const Snapshot: MessageFns<Snapshot> = {
     message.createdAtMs = object.createdAtMs ?? 0;
     message.epoch = object.epoch ?? 0;
     message.stored = object.stored ?? false;
+    message.ended = (object.ended !== undefined && object.ended !== null)
+      ? SandboxStatus.fromPartial(object.ended)
+      : undefined;
     return message;
   },
 };
