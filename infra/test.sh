@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016 # The inner shell expands what is quoted for it.
 # test.sh                 all that `npm test` runs
 # test.sh lint            the static checks alone
+# test.sh generate-python  writes the Python SDK's generated files
 # test.sh unit [ARG...]   the unit tests, as any user; with --watch, again after each change
 # test.sh kvm [--firecracker PATH] [--cloud-hypervisor PATH] [ARG...]
 #                         the microVM suite on QEMU and on each VMM given, under real KVM in an emulated host; with no ARG, also
@@ -38,12 +39,22 @@ shell_files() {
   } | sort --zero-terminated --unique
 }
 
-lint_python() {
+provide_python_tools() {
   . tests/support/python-tools.sh
-  asset python-tools "Fetching ruff and mypy" make_python_tools tests/support/python-tools.sh
+  asset python-tools "Fetching ruff, mypy and the Python SDK's generators" make_python_tools tests/support/python-tools.sh
+}
+
+generate_python() {
+  provide_python_tools
+  PYTHONPATH=$made python3 sdks/python/generate.py "$@"
+}
+
+lint_python() {
+  generate_python --check
   "$made/bin/ruff" check --quiet
-  "$made/bin/ruff" format --check --quiet node-agent/desktop
+  "$made/bin/ruff" format --check --quiet node-agent/desktop sdks/python
   PYTHONPATH=$made python3 -m mypy --strict --no-error-summary --python-version 3.13 node-agent/desktop/helper
+  (cd sdks/python && PYTHONPATH=$made python3 -m mypy --no-error-summary)
 }
 
 lint() {
@@ -99,6 +110,9 @@ provide_servers() {
   export KILNBOX_TEST_SERVERS=$made
   asset e2b-clients "Fetching E2B's clients" make_e2b_clients tests/support/servers.sh tests/e2b/{package-lock.json,requirements.txt}
   export KILNBOX_TEST_E2B_CLIENTS=$made
+  . tests/support/python-tools.sh
+  asset python-for-sdk "Fetching Python for the SDK's tests" make_python_for_sdk tests/support/python-tools.sh
+  export KILNBOX_TEST_PYTHON=$made
   # Debian has neither. Without them, traces are still checked as they are exported, and the store is a folder.
   type -P micromamba >/dev/null || return 0
   asset conda-servers "Fetching Jaeger and SeaweedFS" make_conda_servers tests/support/servers.sh
@@ -185,7 +199,7 @@ kvm_short() {
 }
 
 kvm() {
-  local name variable given=() missing=()
+  local name image variable given=() missing=()
   while [[ ${1:-} == --firecracker || ${1:-} == --cloud-hypervisor ]]; do
     [[ -f ${2:-} ]] || fail "$1 needs the path of that program."
     name=${1#--} variable=KILNBOX_TEST_$(tr a-z- A-Z_ <<<"${1#--}")
@@ -197,7 +211,8 @@ kvm() {
   if (($# == 0)); then suite kvm-fleet; fi
   if (($# == 0 && ${#given[@]} > 0)); then suite kvm-contract; fi
   for name in "${given[@]}"; do
-    KILNBOX_TEST_DOCKER=$(infra/setup/provide docker) KILNBOX_TEST_RUNTIME=$name suite kvm-vmm "$@"
+    for image in docker desktop; do infra/setup/provide "$image" >/dev/null; done
+    KILNBOX_TEST_IMAGES="docker browser desktop" KILNBOX_TEST_RUNTIME=$name suite kvm-vmm "$@"
   done
   for name in firecracker cloud-hypervisor; do [[ " ${given[*]} " == *" $name "* ]] || missing+=("$name"); done
   for name in "${missing[@]}"; do echo "NOT TESTED: $name. Give its program with: npm run test:kvm -- --$name PATH"; done
@@ -246,6 +261,7 @@ part() {
 
 case ${1:-all} in
   lint) lint ;;
+  generate-python) generate_python ;;
   unit) unit "${@:2}" ;;
   all)
     provide_tools

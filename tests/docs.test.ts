@@ -4,11 +4,11 @@ import { ERROR_CODES } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, describe, expect, test } from "vitest";
-import { env, runExample } from "./support/example.ts";
+import { env, runExample, runPythonExample } from "./support/example.ts";
 import { run, SCRATCH, TOP } from "./support/host.ts";
 import { cluster } from "./support/shared-cluster.ts";
 
-// An example is a block marked `ts` or `console`. In the first, `// => text` says what a line logs. In the second, what
+// An example is a block marked `ts`, `python` or `console`. In the first two, a comment `=> text` says what a line prints. In the last, what
 // follows a `$ ` line is its output. Blocks marked `sh` start or stop clusters, or install; other suites do the same.
 // The desktop suite runs the examples of its own page.
 
@@ -36,6 +36,8 @@ describe("examples", () => {
     writeFileSync(join(work, "example.mts"), code);
     return runExample(join(work, "example.mts"), work);
   });
+
+  test.each(examples("python"))("$page, Python $index", ({ code }) => runPythonExample(code, mkdtempSync(`${work}/`)));
 
   test.each(examples("console"))("$page, shell $index", async ({ code }) => {
     const lines = code.trimEnd().split("\n");

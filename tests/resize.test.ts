@@ -85,7 +85,8 @@ test("quota, the node's reservations and usage follow a resize, and a refused on
     return text
       .trim()
       .split("\n")
-      .map((line) => JSON.parse(line).cpu);
+      .map((line) => JSON.parse(line))
+      .map(({ provisionedCpuSeconds, seconds }) => Math.round((100 * provisionedCpuSeconds) / seconds) / 100);
   };
   await expect.poll(sizes).toEqual([0.5, 0.25]);
   await cluster.account.setLimit({ label: "team", value: "resizing" });

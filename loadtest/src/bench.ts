@@ -8,6 +8,7 @@ import { benchGvisor } from "./gvisor-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
+import { benchPython } from "./python-bench.ts";
 import { benchAgainstRelease } from "./release-bench.ts";
 import type { Row } from "./report.ts";
 import { benchRuntimes } from "./runtimes-bench.ts";
@@ -38,8 +39,8 @@ const PARTS = {
   density: benchDensity,
   cycles: benchCycles,
 };
-/** These two run only when they are asked for. `build` has no baseline but another release, and `desktop` needs a browser. */
-export type BenchPart = keyof typeof PARTS | "build" | "desktop";
+/** The last three run only when they are asked for. `build` has no baseline but another release, and the others need clients. */
+export type BenchPart = keyof typeof PARTS | "build" | "desktop" | "python";
 
 export async function runBench(
   options: BenchOptions,
@@ -48,6 +49,7 @@ export async function runBench(
   const rows: Row[] = [];
   if (runtimes) rows.push(...(await benchRuntimes(options, runtimes)));
   else if (only === "desktop") rows.push(...(await benchDesktops(options)));
+  else if (only === "python") rows.push(...(await benchPython(options)));
   else if (against) {
     if (only !== "build") rows.push(...(await benchAgainstRelease(options, against)));
     if (only !== "start") rows.push(...(await benchBuilds(options, against)));

@@ -8,7 +8,7 @@ import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { Cluster } from "../support/cluster.ts";
 import { IN_TEXT, ON_GREEN, openVisitor, openWitness, sizeOf } from "../support/desktop.ts";
-import { env, runExample } from "../support/example.ts";
+import { env, runExample, runPythonExample } from "../support/example.ts";
 import { KILNBOX, quote, run, SCRATCH, TOP } from "../support/host.ts";
 import { cluster } from "../support/shared-cluster.ts";
 
@@ -48,6 +48,21 @@ describe("on one sandbox", () => {
     await expect.poll(page.text).toBe("ok");
     expect((await page.seen("mouseup")).slice(-3, -1)).toMatchObject([{ button: 1, shiftKey: true }, { x: x + 40 }]);
     expect((await page.seen("wheel")).reduce((sum, { deltaY }) => sum + deltaY, 0)).toBe(-240);
+  });
+
+  test("a page gets the actions of both tools from Python too", async () => {
+    await page.reset();
+    await runPythonExample(`
+from kilnbox import AnthropicComputer, OpenAIComputer, Sandbox
+
+box = Sandbox.connect("${box.id}")
+actions = [{"type": "click", "button": "left", "x": ${IN_TEXT[0]}, "y": ${IN_TEXT[1]}}, {"type": "type", "text": "py"}]
+print(OpenAIComputer(box.desktop).run({"call_id": "c1", "actions": actions})["output"]["type"])  # => computer_screenshot
+anthropic = AnthropicComputer(box.desktop)
+print(anthropic.run({"id": "t", "input": {"action": "type", "text": "thon"}})["content"][0]["type"])  # => image
+print(anthropic.run({"id": "t", "input": {"action": "key", "text": "Nope"}})["is_error"])  # => True
+print(box.browser.url().cdp_url[:2], box.desktop.url(view_only=True).url[:4])  # => ws http`);
+    await expect.poll(page.text).toBe("python");
   });
 
   test("MCP's tools return images", async () => {
@@ -103,6 +118,10 @@ test.each([...page.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code))("d
   writeFileSync(`${work}/example.mts`, code);
   return runExample(`${work}/example.mts`, work);
 });
+
+test.each([...page.matchAll(/^```python\n(.*?)^```/gms)].map(([, code]) => code))("the same in Python, %#", (code) =>
+  runPythonExample(code),
+);
 
 describe("E2B's desktop clients", () => {
   let secure;

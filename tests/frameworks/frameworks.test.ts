@@ -1,10 +1,10 @@
-// Other people's frameworks, through their stock E2B back ends, with nothing of ours but what `kilnbox env` prints.
+// Other people's frameworks, through their stock E2B back ends with nothing of ours but what `kilnbox env` prints, and through our adapters.
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { Sandbox } from "@kilnbox/sdk";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { KILNBOX, quote, run, SCRATCH, TOP } from "../support/host.ts";
 import { cluster } from "../support/shared-cluster.ts";
 
@@ -32,7 +32,11 @@ const model = createServer(async (request, response) => {
   };
   response.setHeader("content-type", "application/json").end(JSON.stringify(answer));
 });
-beforeAll(() => once(model.listen(0, "127.0.0.1"), "listening"));
+beforeAll(async () => {
+  await once(model.listen(0, "127.0.0.1"), "listening");
+  const install = `python3 -m pip install --no-index --no-deps --no-build-isolation --target sdk ${quote(`${TOP}sdks/python`)}`;
+  await use("tools", install);
+});
 afterAll(async () => {
   model.close();
   rmSync(home, { recursive: true });
@@ -44,7 +48,9 @@ async function use(framework, line, cwd = home) {
   const env = {
     PATH: `${INSTALLED}/python/bin:${CLIENTS}/node/bin:${process.env.PATH}`,
     HOME: home,
-    PYTHONPATH: `${INSTALLED}/${framework}`,
+    PYTHONPATH: `${home}/sdk:${INSTALLED}/${framework}`,
+    HARBOR_TELEMETRY: "off",
+    LANGSMITH_TRACING: "false",
     PYTHONPYCACHEPREFIX: `${home}/compiled`,
     OPENAI_BASE_URL: `http://127.0.0.1:${model.address().port}`,
     OPENAI_API_KEY: "none",
@@ -82,4 +88,45 @@ test("Inspect's self_check passes, but for the checks that docs/e2b.md lists", a
   const failures = Object.entries(outcomes).filter(([, failure]) => failure);
   expect(Object.keys(outcomes).length).toBeGreaterThan(40);
   expect(failures.map(([name]) => name).sort(), JSON.stringify(failures, null, 1)).toEqual(listed.sort());
+});
+
+describe("by the Python SDK's adapters", () => {
+  const native = (name) => quote(`${HERE}/native/${name}`);
+
+  test("Inspect passes all of its self_check, and starts an eval's samples from one snapshot, offline", async () => {
+    const { checks, ...evaluated } = JSON.parse(await use("inspect", `python3 ${native("inspect_eval.py")}`));
+    expect(Object.keys(checks).length).toBeGreaterThan(40);
+    expect(Object.entries(checks).filter(([, failure]) => failure)).toEqual([]);
+    expect(evaluated).toEqual({ error: null, printed: [1, 2].map((n) => `once\nsample ${n}\nclosed\n`) });
+    expect(await cluster.snapshots.list()).toEqual([]);
+  });
+
+  test("deepagents passes langchain-tests' sandbox suite, and runs an agent in a fork", async () => {
+    const line = `python3 -m pytest -q --tb=short -pno:cacheprovider --asyncio-mode=auto ${native("test_deepagents.py")}`;
+    expect(await use("deepagents", line)).toMatch(/^\d\d+ passed(, \d+ warnings?)? in/m);
+  });
+
+  test("Harbor runs a task with its oracle, under the task's network policy", async () => {
+    const printed = await use(
+      "harbor",
+      `python3 -c 'from harbor.cli.main import app; app()' run --path ${native("harbor-task")} --agent oracle --job-name native \
+        --env kilnbox.adapters.harbor:KilnboxEnvironment --environment-kwarg isolation=shared`,
+    );
+    const [trial] = readdirSync(`${home}/jobs/native`).filter((name) => name.startsWith("harbor-task"));
+    const result = JSON.parse(readFileSync(`${home}/jobs/native/${trial}/result.json`, "utf8"));
+    expect([result.exception_info, result.verifier_result?.rewards], printed).toEqual([null, { reward: 1 }]);
+  });
+
+  test("the OpenAI Agents SDK runs an agent, and resumes a session", async () => {
+    const printed = await use("agents", `python3 ${native("openai_agent.py")}`);
+    expect(printed).toContain("/workspace 42");
+    expect(printed).toContain("kept closed same user\nkept closed new user\n");
+  });
+
+  test.each(
+    Object.entries({ inspect: "inspect", deepagents: "deepagents", harbor: "harbor", agents: "openai_agents" }),
+  )("the adapter for %s has its framework's types", async (framework, module) => {
+    const line = `env PYTHONPATH=${INSTALLED}/${framework}:${INSTALLED}/tools python3 -m mypy --python-version 3.13 --cache-dir /dev/null`;
+    expect(await use(framework, `${line} src/kilnbox/adapters/${module}.py`, `${TOP}sdks/python`)).toContain("Success");
+  });
 });

@@ -10,11 +10,12 @@ make_frameworks() {
     micromamba create --yes --always-copy --root-prefix "$2/mamba" --prefix "$1/python" --override-channels --channel conda-forge python=3.13
     python=$1/python/bin/python3
   fi
-  "$python" -m pip install --target "$2/uv" uv
-  for name in agents harbor inspect; do
-    "$2/uv/bin/uv" pip install --python "$python" --native-tls --cache-dir "$2/cache" --link-mode copy --target "$1/$name" \
+  "$python" -m pip install --target "$2/uv" uv==0.14.0
+  for name in agents deepagents harbor inspect; do
+    "$2/uv/bin/uv" pip install --python "$python" --system-certs --cache-dir "$2/cache" --link-mode copy --target "$1/$name" \
       --requirement "tests/frameworks/requirements-$name.txt"
   done
+  "$python" -m pip install --target "$1/tools" hatchling==1.33.0 mypy==2.5.0
 }
 
 # The files that R adds to `base`, as a tar archive.

@@ -16,15 +16,16 @@ async function makePayload(work, cache, assets, { wholeCheckout }) {
     ${Object.entries(VMM_PROGRAMS)
       .map(([name, path]) => `cp ${quote(path)} tree/vmms/${name}`)
       .join("\n")}
-    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,go.sum,guest,jail} tests/support/*.mjs \
-      node_modules/{libsql,@libsql,@neon-rs,detect-libc} ${quote(work)}/tree/kilnbox)
+    (cd ${quote(TOP)} && cp -a --parents kilnbox package.json dist infra node-agent/{go.mod,go.sum,guest,jail,desktop} \
+      tests/support/*.mjs node_modules/{libsql,@libsql,@neon-rs,detect-libc} ${quote(work)}/tree/kilnbox)
     (cd ${quote(cache)} && cp -al --parents refs/{runtime,kernel,base-image,programs}-* \
       ${assets.map((dir) => quote(dir.slice(cache.length + 1))).join(" ")} ${quote(work)}/tree/cache)
     # The host's own Node is too old, and it has no network to fetch one from.
     (cd ${quote(cache)} && for ref in refs/node-*; do
       cp -aln --parents "$ref" "node/$(basename "$(readlink "$ref")")" ${quote(work)}/tree/cache; done)
     ${wholeCheckout ? `tar -C ${quote(TOP)} --exclude=.git -c . | tar -x -C tree/kilnbox` : ""}
-    ${process.env.KILNBOX_TEST_DOCKER ? `(cd ${quote(cache)} && cp -al --parents refs/docker-* docker ${quote(work)}/tree/cache)` : ""}
+    for image in ${process.env.KILNBOX_TEST_IMAGES ?? ""}; do
+      (cd ${quote(cache)} && cp -al --parents refs/$image-* $image ${quote(work)}/tree/cache); done
     mkfs.ext4 -q -E lazy_journal_init=1 -d tree payload.ext4 40G
     rm -r tree`;
   const { code, stderr } = await run(["bash", "-c", script], { cwd: work });

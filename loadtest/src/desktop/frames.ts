@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { GUEST } from "@kilnbox/node-agent/host";
@@ -66,7 +66,8 @@ export async function frameRates(
   const { url } = await box.desktop.url();
   const origin = `http://${box.info.runtime === "runc" ? "127.0.0.1" : GUEST.address}:${DIRECT_PORT}`;
   const args = ["--disable-features=LocalNetworkAccessChecks"];
-  await using direct = await chromium.launch({ executablePath: chromiumBeside(cluster, box), args });
+  const executablePath = chromiumBeside(cluster, box);
+  await using direct = await chromium.launch({ executablePath, args }).finally(() => rmSync(executablePath));
   await using remote = await chromium.launch({ executablePath: hostChromium, args });
   return await compare(
     ROUNDS,

@@ -46,7 +46,9 @@ export class Channel {
       for (const call of this.#calls.values()) call.wake();
     });
     const lost = (): void =>
-      this.close(new ServiceError("sandbox_failed", "The sandbox's machine stopped. Create a new sandbox."));
+      this.close(
+        new ServiceError("sandbox_failed", "The sandbox's machine stopped. Recover the sandbox, or create a new one."),
+      );
     socket.on("error", lost).on("close", lost).on("end", lost);
     if (socket.destroyed) lost();
     else socket.write(resume ? Buffer.concat([Buffer.alloc(MAX_FRAME_BYTES), this.#hello]) : this.#hello);

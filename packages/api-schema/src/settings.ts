@@ -102,6 +102,9 @@ export const CreateRequest = SandboxSettings.extend({
   nestedVirtualization: z.boolean().optional().meta({
     description: "Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet.",
   }),
+  waitMs: z.int().min(0).max(LIMITS.maxWaitMs).optional().meta({
+    description: "Wait this long, in order, for quota or capacity, rather than be refused at once.",
+  }),
   desktop: ScreenSize.optional().meta({ description: "For an image with a desktop. 1280 by 800 by default." }),
   placement: z
     .strictObject({ region: Name.optional(), labels: Metadata.optional(), requireKvm: z.boolean().optional() })

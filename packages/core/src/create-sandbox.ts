@@ -65,7 +65,8 @@ async function create(
   const env = { ...hosts, ...request.env };
   const { entries, joined } = await launch(services, caller, {
     // A deadline is later at each repeat.
-    request: { ...request, deadline: request.deadline?.renewMs },
+    request: { ...request, deadline: request.deadline?.renewMs, waitMs: undefined },
+    waitMs: request.waitMs,
     joinName,
     microvmNeed: need ?? microvmNeed({ volumes: named.mounts }),
     source: from ? await sourceOf(services, from, request.memory !== false) : nearVolume,

@@ -35,11 +35,15 @@ export async function deleteSandbox(services: DeleteServices, caller: Caller, en
   services.recent.drop(spec.id);
 }
 
-export async function deleteMatching(services: DeleteServices, caller: Caller, filter: Filter): Promise<void> {
+/** Says how many matched. */
+export async function deleteMatching(services: DeleteServices, caller: Caller, filter: Filter): Promise<number> {
   let cursor: string | undefined;
+  let count = 0;
   do {
     const page = await listSandboxes(services, caller, { ...filter, limit: BULK_BATCH, cursor });
     await Promise.all(page.entries.map((entry) => deleteSandbox(services, caller, entry)));
     cursor = page.nextCursor;
+    count += page.entries.length;
   } while (cursor);
+  return count;
 }

@@ -1,4 +1,6 @@
-import type { Entry, Placement, ReserveRequest } from "@kilnbox/directory";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Account } from "@kilnbox/database";
+import type { Entry, Placement, Reservation, ReserveRequest } from "@kilnbox/directory";
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import { Undo } from "@kilnbox/errors/undo";
 import { recordSandboxEnd } from "@kilnbox/fleet";
@@ -10,7 +12,7 @@ import type { Tenant } from "./caller.ts";
 import { answered, entryOf, type LocateServices, waitUntilStarted } from "./locate.ts";
 import type { Services } from "./services.ts";
 
-export type LaunchServices = LocateServices & Pick<Services, "log">;
+export type LaunchServices = LocateServices & Pick<Services, "log" | "createQueues">;
 
 const MAX_ATTEMPTS = 4;
 const RENEW_EVERY_MS = 5000;
@@ -24,11 +26,16 @@ export interface Placed {
   node: NodeClient;
 }
 
+type Specs = ReserveRequest["specs"];
+type Reserved = { specs: Specs; reservation: Reservation };
+
 export interface Launch extends Pick<ReserveRequest, "source" | "joinName" | "microvmNeed" | "recovery"> {
   /** What a repeat with the same Idempotency-Key must match. */
   request: object;
   /** Called for each attempt, since each needs new ids. */
-  specs(): ReserveRequest["specs"];
+  specs(): Specs;
+  /** For one sandbox: how long it may wait for quota or capacity. */
+  waitMs?: number;
   /** Gives each one's status, or its failure. */
   start(placed: Placed[], options: ReturnType<typeof callOptions>): Promise<unknown>[];
 }
@@ -43,23 +50,18 @@ export async function launch(
   caller: Tenant,
   plan: Launch,
 ): Promise<{ entries: Entry[]; joined: boolean }> {
-  const { account, key, trace, idempotencyKey } = caller;
+  const { org, account, key, trace, signal, idempotencyKey } = caller;
   const { source, joinName, microvmNeed, recovery } = plan;
   const repeat = idempotencyKey
     ? { key: fingerprint(idempotencyKey), fingerprint: fingerprint(plan.request) }
     : undefined;
+  const sinceMs = Date.now();
+  const untilMs = sinceMs + (plan.waitMs ?? 0);
   const excluded: string[] = [];
   let refusal: unknown;
-  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const specs = plan.specs();
-    for (const spec of specs) {
-      spec.keyId ??= key.id;
-      requireBudget(account, spec.metadata);
-    }
-    if (specs.some(({ lifecycle }) => lifecycle.checkpointIntervalMs))
-      await services.directory.snapshots.requireRoomForCheckpoints(caller.org.id);
-    if (attempt === 0) await services.accounts.requireRate(account, "maxCreatesPerMinute", specs.length, trace);
-    const quotas = account.quotasFor(...specs.map(({ metadata }) => metadata));
+
+  async function reserve(specs: Specs, limits: Account): Promise<Reserved> {
+    const quotas = limits.quotasFor(...specs.map(({ metadata }) => metadata));
     const reservation = await services.directory.sandboxes
       .reserve({ specs, source, joinName, microvmNeed, recovery, quotas, excluded, repeat }, trace)
       .catch((error: unknown) => {
@@ -70,11 +72,41 @@ export async function launch(
         // The node's own reason says more than that no other node was left.
         throw hasCode(error, "no_capacity") && refusal && (source || hasCode(refusal, "no_capacity")) ? refusal : error;
       });
+    return { specs, reservation };
+  }
+
+  /** A sandbox's age and its organization's limits are as of when its turn comes. */
+  function reserveInTurn([first, ...others]: Specs): Promise<Reserved> {
+    const { shape, placement, runtime, metadata } = first;
+    const limited = Object.keys(account.quotasFor(metadata));
+    const queue = fingerprint([shape, placement ?? null, runtime ?? null, limited.sort()]);
+    return services.createQueues.inTurn({ orgId: org.id, queue, sinceMs, untilMs, signal }, async () => {
+      const latest = await services.accounts.get(org.id);
+      requireBudget(latest, metadata);
+      return reserve([{ ...first, createdAtMs: Date.now() }, ...others], latest).catch(async (error: unknown) => {
+        // Every node that seemed to have room has refused. They are asked again after a rest.
+        if (hasCode(error, "no_capacity") && excluded.splice(0).length > 0)
+          await sleep(QUICK_MS, undefined, { signal });
+        throw error;
+      });
+    });
+  }
+
+  for (let attempt = 0; attempt < MAX_ATTEMPTS || Date.now() < untilMs; attempt++) {
+    const asked = plan.specs();
+    for (const spec of asked) {
+      spec.keyId ??= key.id;
+      requireBudget(account, spec.metadata);
+    }
+    if (asked.some(({ lifecycle }) => lifecycle.checkpointIntervalMs))
+      await services.directory.snapshots.requireRoomForCheckpoints(org.id);
+    if (attempt === 0) await services.accounts.requireRate(account, "maxCreatesPerMinute", asked.length, trace);
+    const { specs, reservation } = await (Date.now() < untilMs ? reserveInTurn(asked) : reserve(asked, account));
     if (reservation.outcome === "joined") {
-      const found = await Promise.all(reservation.ids.map((id) => waitUntilStarted(services, caller, id)));
+      const joined = await Promise.all(reservation.ids.map((id) => waitUntilStarted(services, caller, id)));
       // If the first request failed, that has freed its key and its names.
-      const entries = found.flatMap((entry) => (entry?.start || entry?.status.state === "killed" ? entry : []));
-      if (entries.length === found.length) return { entries, joined: true };
+      const entries = joined.flatMap((entry) => (entry?.start || entry?.status.state === "killed" ? entry : []));
+      if (entries.length === joined.length) return { entries, joined: true };
       continue;
     }
     const startedMs = performance.now();
@@ -84,7 +116,7 @@ export async function launch(
       if (!(error instanceof NodeRefusal)) throw error;
       excluded.push(...error.nodeIds);
       refusal = error.cause;
-      if (hasCode(refusal, "no_capacity") && performance.now() - startedMs > QUICK_MS) break;
+      if (hasCode(refusal, "no_capacity") && performance.now() - startedMs > QUICK_MS && Date.now() >= untilMs) break;
     }
   }
   throw refusal ?? new ServiceError("no_capacity", "No node could start the sandbox. Retry shortly.");

@@ -26,6 +26,7 @@
  *   org:ID:snapshot-names  hash of name to id
  *   org:ID:sums         hash of "" or LABEL=VALUE to the sum of the `tally` fields of its sandboxes and snapshots
  *   org:ID:pending      sorted set of the records with a `pending` field, which is quota reserved for a change, by its expiry
+ *   org:ID:waiting:HASH  sorted set of the gateways that have creates waiting, by when the first arrived; :seen has when each last asked
  *   org:ID:rate:NAME    hash: how much of a minute's allowance was used, and when
  *   org:ID:repeat:HASH  hash: the ids and request fingerprint that an Idempotency-Key stands for
  */

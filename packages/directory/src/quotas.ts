@@ -25,6 +25,7 @@ const LABELS_RESERVED_MS = 600_000;
 /** A resize may have to move its sandbox, and to copy its disk. */
 const SIZE_RESERVED_MS = 1_800_000;
 const POOL_RESERVED_MS = 60_000;
+const PLACE_KEPT_MS = 5000;
 const MAX_PENDING_CHANGES = 128;
 const NOTHING_RESERVED: QuotaReservation = { release: async () => {} };
 
@@ -83,6 +84,11 @@ export class QuotaDirectory {
       throw new ServiceError("not_ready", `Other changes to the ${change.kind} are under way. Retry shortly.`);
     if (words[0] !== "reserved") throw quotaRefusal(words, terms.quotas);
     return { release: async ({ inDoubt }) => void (await this.#run("releaseChange", { ...change, inDoubt }, trace)) };
+  }
+
+  /** Says whether this gateway has the create that has waited longest in a queue. With no `sinceMs`, it leaves the queue. */
+  async takeTurn(place: { orgId: string; queue: string; gatewayId: string; sinceMs?: number }): Promise<boolean> {
+    return (await this.#run("takeTurn", { ...place, forMs: PLACE_KEPT_MS })) === 1;
   }
 
   async held(orgId: string, share: string): Promise<Held> {

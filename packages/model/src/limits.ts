@@ -55,6 +55,10 @@ export const LIMITS = {
   maxKeptDisks: 100,
   maxConsoleBytes: 4 * KIB,
   maxWaitingCalls: 1024,
+  /** Under the five minutes after which many HTTP clients give up on an answer. */
+  maxWaitMs: 240_000,
+  /** Of one organization, on one gateway. */
+  maxWaitingCreates: 10_000,
   maxInboundConnections: 256,
   maxPublicPorts: 64,
   maxAllowFrom: 16,

@@ -46,6 +46,11 @@ export class Admin {
     return collect(this.#http.pages({ method: "GET", path: "/admin/orgs", signal }));
   }
 
+  /** @example const { maxSpend } = await admin.organization(orgId); */
+  organization(orgId: string, { signal }: CallOptions = {}): Promise<Organization> {
+    return this.#http.json({ method: "GET", path: orgPath(orgId), signal });
+  }
+
   /**
    * The secret can't be read again later.
    *

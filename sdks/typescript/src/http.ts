@@ -173,7 +173,9 @@ export class Http {
       } catch (error) {
         // One that was over the rate limit did nothing.
         const harmless = repeatable || (error instanceof KilnboxError && error.code === "rate_limited");
-        if (!harmless || isStream(call.body)) throw error;
+        // A create that has had its `waitMs` doesn't wait again.
+        const hasWaited = error instanceof KilnboxError && error.code === "no_capacity" && Object(call.json).waitMs > 0;
+        if (!harmless || hasWaited || isStream(call.body)) throw error;
         await retry.after(error);
       }
     }

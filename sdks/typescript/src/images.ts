@@ -86,6 +86,11 @@ export class Images {
     return collect(this.#http.pages({ method: "GET", path: "/builds", signal }));
   }
 
+  /** @example const { state } = await images.getBuild(id); */
+  getBuild(id: string, { signal }: CallOptions = {}): Promise<BuildInfo> {
+    return this.#http.json({ method: "GET", path: buildPath(id), signal });
+  }
+
   /**
    * Gives a build's whole log, and waits for its end.
    *

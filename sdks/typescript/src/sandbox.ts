@@ -107,13 +107,13 @@ export class Sandbox extends Workspace implements AsyncDisposable {
   }
 
   /**
-   * Kills all that match the filter, which may not be empty.
+   * Kills all that match the filter, which may not be empty, and says how many there were.
    *
    * @example await Sandbox.killAll({ metadata: { run: "eval-7" } });
    */
-  static async killAll(options: SandboxFilter & Options): Promise<void> {
+  static async killAll(options: SandboxFilter & Options): Promise<number> {
     const [http, call] = filtered("DELETE", options);
-    await http.empty(call);
+    return http.call(call, async ({ headers }) => Number(headers.get("kilnbox-deleted")));
   }
 
   /**
@@ -217,6 +217,11 @@ export class Sandbox extends Workspace implements AsyncDisposable {
     const egress = await this.#http.json<Egress>({ method: "PUT", path: `${pathOf(this.id)}/egress`, json, signal });
     this.info = { ...this.info, egress };
     return egress;
+  }
+
+  /** @example const { allow } = await box.egress(); */
+  egress({ signal }: CallOptions = {}): Promise<Egress> {
+    return this.#http.json({ method: "GET", path: `${pathOf(this.id)}/egress`, signal });
   }
 
   /** @example const [{ target, reason }] = await box.refusals(); */

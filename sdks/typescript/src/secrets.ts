@@ -1,4 +1,4 @@
-import { type CallOptions, type ConnectionOptions, collect, Http, segment } from "./http.ts";
+import { type CallOptions, type ConnectionOptions, collect, Http, newIdempotencyKey, segment } from "./http.ts";
 import type { Schema } from "./wire.ts";
 
 export type SecretInfo = Schema<"Secret">;
@@ -21,6 +21,24 @@ export class Secrets {
     { signal, ...json }: CallOptions & { value: string; hosts: string[]; header?: string },
   ): Promise<SecretInfo> {
     return this.#http.json({ method: "PUT", path: `/secrets/${segment(name)}`, json, signal });
+  }
+
+  /**
+   * As `set`, but it refuses to replace one.
+   *
+   * @example await secrets.create("github", { value: `Bearer ${token}`, hosts: ["api.github.com"] });
+   */
+  create(
+    name: string,
+    { signal, ...rest }: CallOptions & { value: string; hosts: string[]; header?: string },
+  ): Promise<SecretInfo> {
+    const [json, idempotencyKey] = [{ name, ...rest }, newIdempotencyKey()];
+    return this.#http.json({ method: "POST", path: "/secrets", json, idempotencyKey, signal });
+  }
+
+  /** @example const { hosts } = await secrets.get("github"); */
+  get(name: string, { signal }: CallOptions = {}): Promise<SecretInfo> {
+    return this.#http.json({ method: "GET", path: `/secrets/${segment(name)}`, signal });
   }
 
   /** @example const names = (await new Secrets().list()).map(({ name }) => name); */

@@ -1,5 +1,5 @@
 import { type Fleet, importOnNode } from "@kilnbox/fleet";
-import { fingerprint, isLive, SandboxSpec, SandboxStatus, Snapshot } from "@kilnbox/model";
+import { fingerprint, hasEnded, isLive, SandboxSpec, SandboxStatus, Snapshot } from "@kilnbox/model";
 import { continueTrace } from "@kilnbox/telemetry";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { Clock } from "./clock.ts";
@@ -83,12 +83,12 @@ function offerAgain({ log, nodeId }: Reconciliation, id: string, update: Promise
 }
 
 /** A kept disk also says how its sandbox failed, in case the event or the directory's record has been lost. */
-async function confirmSnapshot(run: Reconciliation, snapshot: Snapshot): Promise<void> {
-  const { directory, nodeId } = run;
-  const { source: spec, ended: status } = snapshot;
-  if (!(await directory.snapshots.confirm(nodeId, snapshot)) || !status) return;
+async function recordFailure(run: Reconciliation, { source: spec, ended: status }: Snapshot): Promise<void> {
+  if (!status) return;
+  const known = await run.directory.sandboxes.peek(spec.id);
+  if (known && hasEnded(known.status) && known.status.failure) return;
   const { acceleration } = status;
-  await endOnNode(run, nodeId, { spec, status }, { addIfLost: { spec: JSON.stringify(spec), acceleration } });
+  await endOnNode(run, run.nodeId, { spec, status }, { addIfLost: { spec: JSON.stringify(spec), acceleration } });
 }
 
 async function reconcileSnapshots(run: Reconciliation): Promise<void> {
@@ -98,12 +98,9 @@ async function reconcileSnapshots(run: Reconciliation): Promise<void> {
   for await (const listed of node.listSnapshots({}, options)) {
     const snapshot = listed.snapshot && Snapshot.parse(listed.snapshot);
     if (await evictIfFenced(run, listed.id, snapshot?.epoch ?? Number.POSITIVE_INFINITY)) continue;
-    if (
-      snapshot &&
-      snapshot.kind !== "fork" &&
-      fingerprint(snapshot) !== fingerprint(recorded.get(listed.id)?.snapshot ?? null)
-    )
-      await confirmSnapshot(run, snapshot);
+    const isRecorded = fingerprint(snapshot ?? null) === fingerprint(recorded.get(listed.id)?.snapshot ?? null);
+    if (snapshot && snapshot.kind !== "fork" && (isRecorded || (await snapshots.confirm(nodeId, snapshot))))
+      await recordFailure(run, snapshot);
     if (snapshot?.stored && run.awake.has(snapshot.id)) {
       const ref = { id: snapshot.id, orgId: snapshot.source.orgId };
       offerAgain(run, ref.id, node.updateSnapshot({ snapshot: ref, poolSize: snapshot.poolSize }, options));

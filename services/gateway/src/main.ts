@@ -2,6 +2,7 @@ import type { RequestListener } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { Accounts } from "@kilnbox/core/accounts";
 import { BufferLimits } from "@kilnbox/core/buffer-limits";
+import { CreateQueues } from "@kilnbox/core/create-queues";
 import { RecentEntries } from "@kilnbox/core/recent";
 import { secretsForNode } from "@kilnbox/core/secrets";
 import {
@@ -77,6 +78,7 @@ export async function openServices(
     origins,
     keyless: new KeylessLimits(),
     buffers: new BufferLimits(),
+    createQueues: new CreateQueues(fleet.directory),
     secrets: new SecretStore(db, config.secretKey),
     store: openStore(config.storeUrl),
     recent: new RecentEntries(),

@@ -1,6 +1,7 @@
 import { Accounts } from "@kilnbox/core/accounts";
 import { BufferLimits } from "@kilnbox/core/buffer-limits";
 import type { ImageServices } from "@kilnbox/core/builds/make-image";
+import { CreateQueues } from "@kilnbox/core/create-queues";
 import { RecentEntries } from "@kilnbox/core/recent";
 import { Keys, SecretStore } from "@kilnbox/database";
 import { BUILD_LEASE_MS, type Fleet } from "@kilnbox/fleet";
@@ -15,6 +16,7 @@ export function workerServices(fleet: Fleet, store: ObjectStore, secretKey: stri
   return {
     ...fleet,
     buffers: new BufferLimits(),
+    createQueues: new CreateQueues(fleet.directory),
     store,
     accounts: new Accounts(fleet.db, fleet.directory),
     keys: new Keys(fleet.db),

@@ -13,6 +13,7 @@ const BENCH_PARTS = [
   "work",
   "throughput",
   "ssh",
+  "python",
   "pause",
   "gvisor",
   "network",

@@ -1,7 +1,17 @@
 import type { Isolation, SandboxSettings, ScreenSize } from "@kilnbox/sdk";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { readEnvFile } from "../env-file.ts";
-import { commaSeparated, keyValue, listed, type Mounts, mount, positive, TIERS, variable } from "../flags.ts";
+import {
+  commaSeparated,
+  durationMs,
+  keyValue,
+  listed,
+  type Mounts,
+  mount,
+  positive,
+  TIERS,
+  variable,
+} from "../flags.ts";
 
 export interface SandboxFlags {
   name?: string;
@@ -16,6 +26,7 @@ export interface SandboxFlags {
   envFile?: Record<string, string>;
   metadata?: Record<string, string>;
   requireKvm?: boolean;
+  wait?: number;
   nestedVirtualization?: boolean;
   desktop?: ScreenSize;
   allow?: string[];
@@ -59,6 +70,7 @@ export function withSandboxFlags(command: Command): Command {
     .option("-v, --volume <name:path[:ro]>", "mount a volume", mount)
     .option("--desktop <WxH>", "the size of its screen, if its image has one (default: 1280x800)", screenSize)
     .option("--nested-virtualization", "give it /dev/kvm, where the operator allows that")
+    .option("--wait <duration>", "wait this long, in order, for quota or capacity", durationMs)
     .option("--require-kvm", "fail rather than be emulated");
 }
 
@@ -75,6 +87,7 @@ export function settingsFrom({
   envFile,
   metadata,
   requireKvm,
+  wait,
   nestedVirtualization,
   desktop,
   allow,
@@ -98,5 +111,6 @@ export function settingsFrom({
     nestedVirtualization,
     desktop,
     placement: { requireKvm },
+    waitMs: wait,
   };
 }

@@ -89,7 +89,9 @@ export function addSandboxCommands(program: Command): void {
 
   onSandboxes(program, "rm", "delete sandboxes").action(async (named: string[], flags: Several) => {
     const { dataDir, metadata } = flags;
-    if (metadata && named.length === 0) await Sandbox.killAll({ ...(await connection(dataDir)), metadata });
-    else await eachSandbox(named, flags, (box) => box.kill());
+    if (metadata && named.length === 0) {
+      const count = await Sandbox.killAll({ ...(await connection(dataDir)), metadata });
+      say(`Deleted ${count} ${count === 1 ? "sandbox" : "sandboxes"}.`);
+    } else await eachSandbox(named, flags, (box) => box.kill());
   });
 }

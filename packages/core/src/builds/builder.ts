@@ -26,10 +26,10 @@ const MAX_LINE_LENGTH = 4096;
 const REMOVE_TIMEOUT_MS = 60_000;
 
 /** Deletes the builders that a worker left behind when it stopped. */
-export function removeBuilders(services: DeleteServices, orgId: string, buildId: string): Promise<void> {
+export async function removeBuilders(services: DeleteServices, orgId: string, buildId: string): Promise<void> {
   const signal = AbortSignal.timeout(REMOVE_TIMEOUT_MS);
   const caller = { org: { id: orgId }, trace: continueTrace(), signal, idempotencyKey: undefined };
-  return deleteMatching(services, caller, { metadata: { [BUILD_LABEL]: buildId } });
+  await deleteMatching(services, caller, { metadata: { [BUILD_LABEL]: buildId } });
 }
 
 /** A sandbox that a build has made, and ends. */

@@ -25,6 +25,7 @@ import reserveChange from "./reserve-change.lua?raw";
 import reserveName from "./reserve-name.lua?raw";
 import reserveSnapshot from "./reserve-snapshot.lua?raw";
 import takeAllowance from "./take-allowance.lua?raw";
+import takeTurn from "./take-turn.lua?raw";
 
 /** Far more than gateways add while SQL works. At about 300 bytes each, it is 150 MB. */
 const MAX_AUDIT_COPIES = 500_000;
@@ -61,6 +62,7 @@ const SCRIPTS = {
   releaseChange: [...LIB, releaseChange],
   readSums: [...LIB, readSums],
   takeAllowance: [common, takeAllowance],
+  takeTurn: [common, takeTurn],
   addAudit: [addAudit],
   readAudit: [readAudit],
 };

@@ -30,7 +30,7 @@ export interface paths {
         put?: never;
         /** Create a sandbox */
         post: operations["createSandbox"];
-        /** Delete every sandbox that matches */
+        /** Delete every sandbox that matches. The header Kilnbox-Deleted says how many there were */
         delete: operations["deleteSandboxes"];
         options?: never;
         head?: never;
@@ -3246,6 +3246,8 @@ export interface components {
             runtime?: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
             /** @description Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet. */
             nestedVirtualization?: boolean;
+            /** @description Wait this long, in order, for quota or capacity, rather than be refused at once. */
+            waitMs?: number;
             /** @description For an image with a desktop. 1280 by 800 by default. */
             desktop?: {
                 width: number;

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { Accounts } from "@kilnbox/core/accounts";
 import type { BufferLimits } from "@kilnbox/core/buffer-limits";
+import type { CreateQueues } from "@kilnbox/core/create-queues";
 import type { RecentEntries } from "@kilnbox/core/recent";
 import type { Keys, PortRange, SecretStore, TcpAddresses } from "@kilnbox/database";
 import type { Fleet, FleetConfig } from "@kilnbox/fleet";
@@ -63,6 +64,7 @@ export interface Services extends Fleet {
   store: ObjectStore;
   keyless: KeylessLimits;
   buffers: BufferLimits;
+  createQueues: CreateQueues;
   e2bTokens: E2bTokens;
   sshKeys: SshKeyring;
   tcpAddresses: TcpAddresses;

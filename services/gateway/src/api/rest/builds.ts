@@ -85,9 +85,10 @@ export function buildRoutes(routes: Routes, services: BuildServices & VolumeServ
       streams: EVENT_STREAM,
     },
     async (caller, { param, query, http }) => {
+      const offset = Offset.safeParse(http.req.header("last-event-id")).data ?? query.offset;
       async function* events(): AsyncGenerator<string> {
         yield serverEvent("attached", buildView(await findBuild(services, caller, param("buildId"))));
-        for await (const item of followBuild(services, caller, param("buildId"), query.offset))
+        for await (const item of followBuild(services, caller, param("buildId"), offset))
           yield "text" in item
             ? serverEvent("log", { text: item.text }, item.position + 1)
             : serverEvent("end", buildView(item));

@@ -101,14 +101,14 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
       id: "deleteSandboxes",
       method: "delete",
       path: all,
-      summary: "Delete every sandbox that matches",
+      summary: "Delete every sandbox that matches. The header Kilnbox-Deleted says how many there were",
       query: Filter,
       status: 204,
     },
-    async (caller, { query }) => {
+    async (caller, { query, http }) => {
       if (Object.keys(query).length === 0)
         throw new ServiceError("invalid_request", "Deleting in bulk needs a filter, such as ?metadata.KEY=VALUE.");
-      await deleteMatching(services, caller, query);
+      http.header("kilnbox-deleted", String(await deleteMatching(services, caller, query)));
     },
   );
 

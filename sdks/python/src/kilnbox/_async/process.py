@@ -1,0 +1,107 @@
+from base64 import b64decode, b64encode
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from typing import Any, Literal, NamedTuple
+
+from kilnbox import models
+from kilnbox._async import io
+from kilnbox._async.http import AsyncCall, AsyncHttp
+from kilnbox._streams import KeptOutput
+from kilnbox.results import Gap, Output, Socket
+
+STDIN_PIECE_BYTES = 512 * 1024
+MAX_OUTPUT_BYTES = 1024 * 1024
+OnText = Callable[[str], object] | None
+
+
+class Transcript(NamedTuple):
+    stdout: bytes
+    stderr: bytes
+    omitted_bytes: int
+    end: Any
+
+
+async def transcribe(
+    call: AsyncCall,
+    on_stdout: OnText,
+    on_stderr: OnText,
+    *,
+    limit: int = MAX_OUTPUT_BYTES,
+    on_result: Callable[[Any], object] | None = None,
+) -> Transcript:
+    """Reads a process's or a cell's output to its end."""
+    streams = {"stdout": (KeptOutput(limit), on_stdout), "stderr": (KeptOutput(limit), on_stderr)}
+    gaps, results, end = 0, 0, None
+    async with aclosing(call.resumed_events("0")) as events:
+        async for name, _, data in events:
+            if name in streams:
+                kept, callback = streams[name]
+                if text := kept.add(b64decode(data["data"])):
+                    await io.tell(callback, text)
+            elif name == "gap":
+                gaps += data["omittedBytes"]
+            # After a cut connection, the results come from the first again.
+            elif name == "result" and data["index"] >= results:
+                results = data["index"] + 1
+                await io.tell(on_result, data["result"])
+            elif name == "end":
+                end = data
+    for kept, callback in streams.values():
+        if text := kept.add(b""):
+            await io.tell(callback, text)
+    (stdout, first), (stderr, second) = [kept.finish() for kept, _ in streams.values()]
+    return Transcript(stdout, stderr, gaps + first + second, end)
+
+
+class AsyncProcess:
+    """A command in a sandbox. It runs on whether or not anyone holds this. A `with` block kills it at its end."""
+
+    def __init__(self, http: AsyncHttp, id: str) -> None:
+        self.id = id
+        self._http = http.bind(process_id=id)
+
+    def __repr__(self) -> str:
+        return f"<Process {self.id}>"
+
+    async def __aenter__(self) -> "AsyncProcess":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with io.cleanup():
+            await self.kill()
+
+    async def output(self, *, offset: int = 0, follow: bool = True) -> AsyncGenerator[Output | Gap, None]:
+        """Its output, live, until it ends. A cut connection is picked up where it stopped."""
+        async with aclosing(self._http("streamOutput", follow=follow).resumed_events(str(offset))) as events:
+            async for name, position, data in events:
+                if name == "gap":
+                    yield Gap(data["omittedBytes"], int(position))
+                elif name in ("stdout", "stderr"):
+                    stream: Literal["stdout", "stderr"] = "stdout" if name == "stdout" else "stderr"
+                    yield Output(stream, b64decode(data["data"]), int(position))
+
+    async def info(self) -> models.ProcessInfo:
+        return await self._http("getProcess").to(models.ProcessInfo)
+
+    async def wait(self) -> models.ProcessExit:
+        return models.ProcessExit.model_validate((await self._http("getProcess", wait=True).json())["exit"])
+
+    async def write(self, data: str | bytes) -> None:
+        """Needs `open_stdin`. It waits while the process isn't reading, and is never repeated."""
+        raw = data.encode() if isinstance(data, str) else data
+        for at in range(0, len(raw), STDIN_PIECE_BYTES):
+            piece = b64encode(raw[at : at + STDIN_PIECE_BYTES]).decode()
+            await self._http("writeStdin", data=piece, encoding="base64").send()
+
+    async def close_stdin(self) -> None:
+        await self._http("writeStdin", close=True).send()
+
+    async def kill(self, signal: str = "SIGKILL") -> None:
+        """Signals its process group. SIGKILL reaches every descendant, however it has detached itself."""
+        await self._http("signalProcess", signal=signal).send()
+
+    async def resize(self, cols: int, rows: int) -> None:
+        await self._http("resizeTerminal", cols=cols, rows=rows).send()
+
+    def socket(self, *, offset: int = 0) -> Socket:
+        return self._http("attachTerminal", offset=offset).socket()

@@ -1,0 +1,89 @@
+# Generated from _async/account.py by `npm run generate`. Don't edit it.
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from typing import Literal
+
+from typing_extensions import Unpack
+
+from kilnbox import models
+from kilnbox._sync.resources import Resource
+from kilnbox.results import Event
+from kilnbox.types import AuditFilter, Instant, Quota, UsageFilter
+
+
+class Account(Resource):
+    """An organization's usage, keys, limits, events and audit log."""
+
+    def usage(self, *, group_by: Sequence[str] | None = None, **filter: Unpack[UsageFilter]) -> models.Usage:
+        """`group_by` takes sandbox, key, hour, day and metadata.KEY.
+
+        >>> (account.usage(metadata={"run": "eval-7"})).items[0].cost
+        """
+        return self._http("getUsage", group_by=group_by or None, **filter).to(models.Usage)
+
+    def export_usage(
+        self, format: Literal["csv", "jsonl", "focus", "cloudevents"] = "csv", **filter: Unpack[UsageFilter]
+    ) -> Generator[bytes, None]:
+        """An export that is cut short raises, and never just ends."""
+        return self._http("exportUsage", format=format, **filter).chunks()
+
+    def metrics(self, *, metadata: Mapping[str, str] | None = None) -> Generator[models.SandboxMetrics, None]:
+        """What each running sandbox uses now."""
+        return self._http("listMetrics", metadata=metadata).pages(models.SandboxMetrics)
+
+    def plans(self) -> Generator[models.Plan, None]:
+        return self._http("listPlans").pages(models.Plan)
+
+    def create_key(
+        self, name: str | None = None, *, scopes: Sequence[str] | None = None, expires_at: Instant | None = None
+    ) -> models.NewKey:
+        """The secret can't be read again later."""
+        return self._http("createKey", name=name, scopes=scopes, expires_at=expires_at).to(models.NewKey)
+
+    def keys(self) -> Generator[models.KeyInfo, None]:
+        return self._http("listKeys").pages(models.KeyInfo)
+
+    def revoke_key(self, id: str) -> None:
+        self._http("revokeKey", key_id=id).send()
+
+    def set_limit(self, label: str, value: str | None = None, **quota: Unpack[Quota]) -> models.Limit:
+        """Replaces the limits of one value of a label, or with no value, of each value that has none of its own."""
+        return self._http("setLimit", label=label, value=value, **quota).to(models.Limit)
+
+    def limits(self) -> Generator[models.Limit, None]:
+        return self._http("listLimits").pages(models.Limit)
+
+    def delete_limit(self, label: str, value: str | None = None) -> None:
+        self._http("deleteLimit", label=label, value=value).send()
+
+    def quota(self, label: str | None = None, value: str | None = None) -> models.Quota:
+        return self._http("getQuota", label=label, value=value).to(models.Quota)
+
+    def events(
+        self,
+        *,
+        after: int | None = None,
+        follow: bool = True,
+        sandbox_id: str | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> Generator[Event, None]:
+        """New events, or those after a `cursor`; 0 is all that are kept. It carries on across a lost connection."""
+        call = self._http("streamEvents", follow=follow, sandbox_id=sandbox_id, metadata=metadata)
+        with closing(call.resumed_events(None if after is None else str(after), endless=follow)) as events:
+            for name, cursor, data in events:
+                if name != "attached":
+                    yield Event.model_validate({**data, "cursor": cursor})
+
+    def create_webhook(self, url: str, *, types: Sequence[str] | None = None) -> models.NewWebhook:
+        """The secret, which deliveries are signed with, can't be read again later."""
+        return self._http("createWebhook", url=url, types=types).to(models.NewWebhook)
+
+    def webhooks(self) -> Generator[models.Webhook, None]:
+        return self._http("listWebhooks").pages(models.Webhook)
+
+    def delete_webhook(self, id: str) -> None:
+        self._http("deleteWebhook", webhook_id=id).send()
+
+    def audit(self, **filter: Unpack[AuditFilter]) -> Generator[models.AuditEntry, None]:
+        """Newest first."""
+        return self._http("listAudit", **filter).pages(models.AuditEntry)

@@ -1,0 +1,102 @@
+# Generated from _async/images.py by `npm run generate`. Don't edit it.
+import os
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing
+from typing import Any
+
+from typing_extensions import Unpack
+
+from kilnbox import models
+from kilnbox._local_files import pack
+from kilnbox._sync import io
+from kilnbox._sync.resources import Resource
+from kilnbox.errors import OperationFailedError
+from kilnbox.types import ImageSettings
+
+OnLog = Callable[[str], object] | None
+
+
+class Images(Resource):
+    """`Sandbox.create(image=...)` starts from one. Ctrl-C or a cancellation cancels a build."""
+
+    def build(
+        self,
+        name: str,
+        dockerfile: str,
+        *,
+        context: io.Content | None = None,
+        build_args: Mapping[str, str] | None = None,
+        target: str | None = None,
+        cache: bool | None = None,
+        on_log: OnLog = None,
+        **settings: Unpack[ImageSettings],
+    ) -> models.ImageInfo:
+        """`dockerfile` is the file's text. `context` is a `pathlib.Path` to a folder, or a tar archive."""
+        fields = {"name": name, "dockerfile": dockerfile, "build_args": build_args, "target": target, "cache": cache}
+        if not (isinstance(context, os.PathLike) and os.path.isdir(context)):
+            return self._make({**fields, **settings}, context, on_log)
+        with io.in_thread(pack, context) as archive:
+            return self._make({**fields, **settings}, archive, on_log)
+
+    def pull(
+        self, name: str, reference: str, *, on_log: OnLog = None, **settings: Unpack[ImageSettings]
+    ) -> models.ImageInfo:
+        """Imports an image from a registry."""
+        return self._make({"name": name, "reference": reference, **settings}, None, on_log)
+
+    def load(
+        self, name: str, archive: io.Content, *, on_log: OnLog = None, **settings: Unpack[ImageSettings]
+    ) -> models.ImageInfo:
+        """Imports what `docker save` writes, or an OCI layout in a tar."""
+        return self._make({"name": name, **settings}, archive, on_log)
+
+    def list(self) -> Generator[models.ImageInfo, None]:
+        return self._http("listImages").pages(models.ImageInfo)
+
+    def get(self, name: str) -> models.ImageInfo:
+        return self._http("getImage", name=name).to(models.ImageInfo)
+
+    def tag(self, image: str, name: str) -> models.ImageInfo:
+        return self._http("tagImage", name=name, image=image).to(models.ImageInfo)
+
+    def delete(self, name: str) -> None:
+        """Removes the name. Sandboxes that have the image keep it."""
+        self._http("deleteImage", name=name).send()
+
+    def builds(self) -> Generator[models.BuildInfo, None]:
+        return self._http("listBuilds").pages(models.BuildInfo)
+
+    def get_build(self, id: str) -> models.BuildInfo:
+        return self._http("getBuild", build_id=id).to(models.BuildInfo)
+
+    def follow_build(self, id: str, on_log: OnLog = None) -> models.BuildInfo:
+        """Gives a build's whole log to `on_log`, and waits for its end."""
+        with closing(self._http("followBuild", build_id=id).resumed_events("0")) as events:
+            for name, _, data in events:
+                if name == "log":
+                    io.tell(on_log, data["text"])
+        return models.BuildInfo.model_validate(data)
+
+    def cancel_build(self, id: str) -> None:
+        self._http("cancelBuild", build_id=id).send()
+
+    def clear_cache(self) -> None:
+        self._http("clearBuildCache").send()
+
+    def _make(self, fields: Mapping[str, Any], upload: io.Content | None, on_log: OnLog) -> models.ImageInfo:
+        create = self._http("createBuild", **fields, upload=upload is not None)
+        id = None
+        try:
+            id = (create.json())["id"]
+            if upload is not None:
+                with self._http("uploadToBuild", build_id=id).with_content(upload).open():
+                    pass
+            build = self.follow_build(id, on_log)
+        except BaseException as error:
+            if id or not isinstance(error, Exception):
+                with io.cleanup():
+                    self.cancel_build(id or (create.json())["id"])
+            raise
+        if not build.image_id:
+            raise OperationFailedError(build.error or "The build failed.", "build_failed")
+        return self.get(f"{build.name}@{build.image_id}")
