@@ -72,6 +72,7 @@ const ON_EACH_RUNTIME = [
   "code",
   "cells",
   "git",
+  "agents",
   "previews",
   "egress",
   "images",
@@ -141,6 +142,7 @@ export default defineConfig({
       // Each of these starts the cluster that it needs, so they go without the shared one.
       onCluster("standalone", ["standalone/*"], (process.env.FULL_SCALE ? 60 : 5) * MINUTE, "world"),
       onCluster("desktop", ["desktop/*"], (process.env.FULL_SCALE ? 20 : 6) * MINUTE),
+      onCluster("agents", ["agents/*"], 6 * MINUTE),
       onCluster("frameworks", ["frameworks/*"], 10 * MINUTE),
       onCluster("kvm", [...CONTRACT, "systemd"], 15 * MINUTE),
       // For each of the operator's VMMs, if the tests are given its program.

@@ -167,13 +167,14 @@ suite() {
   export KILNBOX_TEST_ASSETS
   if [[ $1 == root || $1 == postgres ]]; then provide_redis; fi
   if [[ $1 == cluster || $1 == gvisor ]]; then provide_images; fi
-  if [[ $1 == root || $1 == gvisor || $1 == desktop ]]; then
+  if [[ $1 == root || $1 == gvisor || $1 == desktop || $1 == agents ]]; then
     KILNBOX_TEST_RUNSC=$(infra/setup/provide runsc)
     export KILNBOX_TEST_RUNSC
   fi
-  if [[ $1 == gvisor || $1 == desktop ]]; then export KILNBOX_TEST_RUNTIME=gvisor; fi
+  if [[ $1 == gvisor || $1 == desktop || $1 == agents ]]; then export KILNBOX_TEST_RUNTIME=gvisor; fi
   if [[ $1 == standalone || $1 == fleet || $1 == frameworks || $1 == desktop ]]; then infra/setup/provide builder >/dev/null; fi
   if [[ $1 == desktop ]]; then provide_desktop; fi
+  if [[ $1 == agents ]]; then infra/setup/provide agents >/dev/null; fi
   if [[ $1 != kvm* && $1 != install ]]; then provide_servers; fi
   if [[ $1 == fleet ]]; then infra/setup/provide postgres >/dev/null; fi
   if [[ $1 == frameworks ]]; then provide_frameworks; fi

@@ -39,6 +39,9 @@ describe("keys", () => {
       setPort: { public: true },
       resizeScreen: { width: 800, height: 600 },
       actOnDesktop: { actions: [{ action: "screenshot" }] },
+      startAgentSession: { agent: "claude" },
+      promptAgent: { text: "t" },
+      answerAgentPermission: { allow: true },
       writeClipboard: { text: "t" },
       replaceInFile: { path: "p", oldText: "a", newText: "b" },
     };

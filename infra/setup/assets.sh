@@ -253,11 +253,17 @@ install_wheels() {
 
 # provide_image NAME: prints the folder of an image that is built on first use.
 provide_image() {
-  local base name names=("$1") inputs=("$top/infra/recipes/base-image.sh")
+  local base name agent_packages names=("$1") inputs=("$top/infra/recipes/base-image.sh")
   if [[ $1 == desktop ]]; then names=(browser desktop); fi
   if [[ ${names[0]} == browser ]]; then
     mapfile -t -O 1 inputs < <(find "$top/node-agent/desktop" -type f ! -name '*.pyc' | LC_ALL=C sort)
     inputs+=("$top/infra/recipes/browser.sh")
+  fi
+  if [[ $1 == agents ]]; then
+    provide_node
+    recipe agent-packages "Fetching the coding agents" <(echo "${KILNBOX_AGENT_PACKAGES:-}")
+    agent_packages=$made
+    inputs+=("$top"/infra/recipes/{agents.json,agent-packages.sh} "$agent_packages/package.json")
   fi
   recipe base-image "Building the base image"
   for name in "${names[@]}"; do
@@ -275,7 +281,7 @@ provide_updates() {
   update_stamp=$(mktemp)
   trap 'rm -f "$update_stamp"' EXIT
   provide_assets >/dev/null
-  for image in code-interpreter docker builder browser desktop; do
+  for image in code-interpreter docker builder browser desktop agents; do
     if compgen -G "$cache/refs/$image-*" >/dev/null; then provide_image "$image" >/dev/null; fi
   done
   if compgen -G "$cache/refs/node-*" >/dev/null; then

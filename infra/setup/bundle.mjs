@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { bundleForBrowser } from "./browser-bundle.mjs";
+import { bundleScript } from "./script-bundle.mjs";
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
 const next = "dist.next";
@@ -19,7 +19,9 @@ const rawText = {
       suffix === "?raw" ? { contents: readFileSync(path), loader: "text" } : undefined,
     );
     bundler.onLoad({ filter: /\.ts$/ }, async ({ path, suffix }) =>
-      suffix === "?browser" ? { contents: await bundleForBrowser(path), loader: "text" } : undefined,
+      /^\?(browser|node)$/.test(suffix)
+        ? { contents: await bundleScript(path, suffix.slice(1)), loader: "text" }
+        : undefined,
     );
   },
 };

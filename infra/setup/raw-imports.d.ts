@@ -5,8 +5,14 @@ declare module "*?raw" {
   export default text;
 }
 
-/** See browser-bundle.mjs. */
+/** See script-bundle.mjs. */
 declare module "*?browser" {
+  const script: string;
+  // biome-ignore lint/style/noDefaultExport: That is the form which the bundler gives it.
+  export default script;
+}
+
+declare module "*?node" {
   const script: string;
   // biome-ignore lint/style/noDefaultExport: That is the form which the bundler gives it.
   export default script;

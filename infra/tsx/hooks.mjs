@@ -1,9 +1,9 @@
 // Node's module hooks, for what infra/setup/bundle.mjs does and tsx doesn't.
 import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { bundleForBrowser } from "../setup/browser-bundle.mjs";
+import { bundleScript } from "../setup/script-bundle.mjs";
 
-const AS_TEXT = /\?(raw|browser)$/;
+const AS_TEXT = /\?(raw|browser|node)$/;
 const TOP = new URL("../..", import.meta.url).href;
 
 export async function resolve(specifier, context, next) {
@@ -18,6 +18,7 @@ export async function resolve(specifier, context, next) {
 
 export async function load(url, context, next) {
   if (!AS_TEXT.test(url)) return next(url, context);
-  const text = await (url.endsWith("?raw") ? readFile(new URL(url), "utf8") : bundleForBrowser(fileURLToPath(url)));
+  const [path, kind] = [fileURLToPath(url), AS_TEXT.exec(url)[1]];
+  const text = await (kind === "raw" ? readFile(path, "utf8") : bundleScript(path, kind));
   return { format: "module", source: `export default ${JSON.stringify(text)};`, shortCircuit: true };
 }

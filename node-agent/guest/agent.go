@@ -46,6 +46,7 @@ func newAgent(cgroups *cgroupTree, kernel kernel) *agent {
 		"process.get":     call(a.getProcess),
 		"process.output":  call(a.streamOutput),
 		"process.stdin":   call(a.writeStdin),
+		"process.stdinAt": call(a.writeStdinAt),
 		"process.signal":  call(a.signalProcess),
 		"process.resize":  call(a.resizeProcess),
 		"code.run":        call(a.runCell),

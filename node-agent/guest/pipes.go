@@ -76,12 +76,17 @@ func (s *stdio) closeOwnEnds() {
 type stdinPipe struct {
 	file *os.File
 	turn chan struct{}
+	// How many bytes calls have written. Whoever has the turn owns it.
+	written int64
 }
+
+// atEnd is the offset of a write that goes after whatever has been written.
+const atEnd = -1
 
 var errStdinClosed = faultf("stdin_closed", "The process's stdin is closed. Start it with openStdin, and write before it is closed or the process ends.")
 
 func newStdinPipe(file *os.File, first []byte, keepOpen bool) *stdinPipe {
-	pipe := &stdinPipe{file, make(chan struct{}, 1)}
+	pipe := &stdinPipe{file: file, turn: make(chan struct{}, 1)}
 	go func() {
 		file.Write(first)
 		if !keepOpen {
@@ -92,7 +97,8 @@ func newStdinPipe(file *os.File, first []byte, keepOpen bool) *stdinPipe {
 	return pipe
 }
 
-func (p *stdinPipe) copyFrom(ctx context.Context, source io.Reader, thenClose bool) error {
+// copyFrom leaves out what has been written already, so a write with an offset is safe to repeat.
+func (p *stdinPipe) copyFrom(ctx context.Context, source io.Reader, offset int64, thenClose bool) error {
 	if p == nil {
 		return errStdinClosed
 	}
@@ -114,7 +120,17 @@ func (p *stdinPipe) copyFrom(ctx context.Context, source io.Reader, thenClose bo
 		}
 		p.turn <- struct{}{}
 	}()
-	if _, err := io.Copy(struct{ io.Writer }{p.file}, source); err != nil {
+	if offset > p.written {
+		return faultf("invalid_request", "Only %d bytes have been written to stdin. Give that offset, or a lower one.", p.written)
+	}
+	if offset != atEnd {
+		if _, err := io.CopyN(io.Discard, source, p.written-offset); err != nil && err != io.EOF {
+			return err
+		}
+	}
+	count, err := io.Copy(struct{ io.Writer }{p.file}, source)
+	p.written += count
+	if err != nil {
 		return errStdinClosed
 	}
 	if thenClose {

@@ -75,12 +75,17 @@ func (a *agent) streamOutput(st *stream, request processRequest) error {
 }
 
 func (a *agent) writeStdin(st *stream, request processRequest) error {
+	request.Offset = atEnd
+	return a.writeStdinAt(st, request)
+}
+
+func (a *agent) writeStdinAt(st *stream, request processRequest) error {
 	return a.processes.with(request.ID, func(p *process) error {
 		if p.terminal && request.Close {
 			// A terminal's input can't be closed alone. Ctrl-D is how one says that it has ended.
-			return p.stdin.copyFrom(st.ctx, io.MultiReader(st, strings.NewReader("\x04")), false)
+			return p.stdin.copyFrom(st.ctx, io.MultiReader(st, strings.NewReader("\x04")), request.Offset, false)
 		}
-		return p.stdin.copyFrom(st.ctx, st, request.Close)
+		return p.stdin.copyFrom(st.ctx, st, request.Offset, request.Close)
 	})
 }
 

@@ -106,7 +106,11 @@ def models(work: Path) -> str:
     SCHEMAS["Sandbox"]["properties"] = {**extras, **SCHEMAS["Sandbox"]["properties"]}
     found: dict[str, Any] = {}
     for _, _, operation in operations():
-        answers = [each.get("content", {}).get("application/json", {}) for each in operation["responses"].values()]
+        answers = [
+            each.get("content", {}).get(kind, {})
+            for each in operation["responses"].values()
+            for kind in ["application/json", "text/event-stream"]
+        ]
         for schema in (answer["schema"] for answer in answers if answer):
             name = ANSWERS.get(operation["operationId"], "")
             for each in [schema] if name else named_in(schema):

@@ -101,9 +101,12 @@ describe("by the Python SDK's adapters", () => {
     expect(await cluster.snapshots.list()).toEqual([]);
   });
 
-  test("deepagents passes langchain-tests' sandbox suite, and runs an agent in a fork", async () => {
+  test.each([
+    ["deepagents-0.6", ""],
+    ["deepagents", ", 7 xfailed"],
+  ])("%s passes langchain-tests' sandbox suite, and runs an agent in a fork", async (framework, outdated) => {
     const line = `python3 -m pytest -q --tb=short -pno:cacheprovider --asyncio-mode=auto ${native("test_deepagents.py")}`;
-    expect(await use("deepagents", line)).toMatch(/^\d\d+ passed(, \d+ warnings?)? in/m);
+    expect(await use(framework, line)).toMatch(new RegExp(`^\\d\\d+ passed${outdated}(, \\d+ warnings?)? in`, "m"));
   });
 
   test("Harbor runs a task with its oracle, under the task's network policy", async () => {

@@ -11,7 +11,7 @@ make_frameworks() {
     python=$1/python/bin/python3
   fi
   "$python" -m pip install --target "$2/uv" uv==0.14.0
-  for name in agents deepagents harbor inspect; do
+  for name in agents deepagents deepagents-0.6 harbor inspect; do
     "$2/uv/bin/uv" pip install --python "$python" --system-certs --cache-dir "$2/cache" --link-mode copy --target "$1/$name" \
       --requirement "tests/frameworks/requirements-$name.txt"
   done

@@ -109,26 +109,6 @@ test("a node that isn't told of a snapshot's deletion still removes its cached c
   await expect.poll(() => onHost(copies)).toBe("");
 });
 
-test("a template is fetched with what rests on it, and leaves the store and the cache with its image", async () => {
-  const image = await cluster.images.import({ name: "own", archive: ociArchive([busybox()]) });
-  const box = await storedSandbox({ image: "own", isolation: "dedicated" });
-  const { template } = JSON.parse((await catalogue.read(box.id)).body).basis;
-  const inCache = (name) => `${quote(CACHE)}/${name}`;
-  await onHost(`rm -r ${inCache(template)}`);
-  await drain(box);
-  expect([await sh(box, "cat note"), (await box.refresh()).memory]).toEqual(["kept", true]);
-
-  await box.kill();
-  await cluster.images.delete("own");
-  const stored = `find -L ${cluster.path("store")} -type f | grep -E 'blobs-1|images-1|${template}'; true`;
-  await expect.poll(() => onHost(stored)).toBe("");
-  const cached = `ls -d ${inCache(template)} ${inCache(`image/${image.id}`)} 2>/dev/null | wc -l`;
-  expect(await onHost(cached)).toBe("2");
-  await cluster.traces();
-  await cluster.kilnbox("down --purge");
-  expect(await onHost(cached)).toBe("0");
-});
-
 test("a resize that its node has no room for moves the sandbox, whose TCP address follows it", async () => {
   await using box = await cluster.create({ isolation: "shared", ...SMALL });
   const from = box.info.node;
@@ -162,4 +142,25 @@ test("a failed sandbox's disk leaves a draining node, and is recovered on anothe
   await cluster.admin.setDraining(from, false);
   await drain(box);
   expect(await sh(box, "cat note")).toBe("kept");
+});
+
+// It purges the cluster, so it comes last.
+test("a template is fetched with what rests on it, and leaves the store and the cache with its image", async () => {
+  const image = await cluster.images.import({ name: "own", archive: ociArchive([busybox()]) });
+  const box = await storedSandbox({ image: "own", isolation: "dedicated" });
+  const { template } = JSON.parse((await catalogue.read(box.id)).body).basis;
+  const inCache = (name) => `${quote(CACHE)}/${name}`;
+  await onHost(`rm -r ${inCache(template)}`);
+  await drain(box);
+  expect([await sh(box, "cat note"), (await box.refresh()).memory]).toEqual(["kept", true]);
+
+  await box.kill();
+  await cluster.images.delete("own");
+  const stored = `find -L ${cluster.path("store")} -type f | grep -E 'blobs-1|images-1|${template}'; true`;
+  await expect.poll(() => onHost(stored)).toBe("");
+  const cached = `ls -d ${inCache(template)} ${inCache(`image/${image.id}`)} 2>/dev/null | wc -l`;
+  expect(await onHost(cached)).toBe("2");
+  await cluster.traces();
+  await cluster.kilnbox("down --purge");
+  expect(await onHost(cached)).toBe("0");
 });

@@ -7,6 +7,7 @@ import { createSecureServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { MODELS, serveModel } from "./mock-models.mjs";
 
 const [address, nameserver, second, host, tlsDir] = process.argv.slice(2);
 
@@ -83,7 +84,8 @@ async function serve(request, response) {
   const { host, authorization, "x-api-key": apiKey } = request.headers;
   const plain = (text) => text.replace("::ffff:", "");
   seen.push({ http: host, at: plain(request.socket.localAddress), path: request.url, authorization, apiKey });
-  if (request.url === "/headers")
+  if (host in MODELS) await serveModel(request, response);
+  else if (request.url === "/headers")
     response.setHeader("X-mIxed", "x".repeat(60_000)).end(JSON.stringify(request.rawHeaders));
   else if (request.url === "/endless") {
     while (!response.destroyed) await sleep(50, response.write("more\n"));

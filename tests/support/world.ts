@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { issue, newAuthority } from "@kilnbox/certificates";
 import { CHECKOUT, NESTED, onHost, quote, SCRATCH } from "./host.ts";
+import { MODELS } from "./mock-models.mjs";
 
 /** The cluster's host and the mock world, at the two ends of a veth. The addresses are set aside for documentation. */
 export const HOST_ADDRESS = "203.0.113.1";
@@ -19,7 +20,11 @@ export const worldSaw = async () => (await fetch(`http://${PUBLIC_ADDRESS}:8099`
 async function makeCertificates() {
   const dir = mkdtempSync(`${SCRATCH}/kilnbox-world-`);
   const authority = await newAuthority("Mock world");
-  const { cert, key } = await issue(authority, ["a.test", "other.test", "api.test", "*.wild.test"], 1);
+  const { cert, key } = await issue(
+    authority,
+    ["a.test", "other.test", "api.test", "*.wild.test", ...Object.keys(MODELS)],
+    1,
+  );
   for (const [name, text] of Object.entries({ ca: authority.cert, cert, key }))
     writeFileSync(`${dir}/${name}.pem`, text);
   return dir;

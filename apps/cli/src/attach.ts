@@ -11,6 +11,9 @@ type Forwarded = (typeof FORWARDED)[number];
 export class SignalRelay {
   #target: Process | undefined;
   #early: Forwarded | undefined;
+  readonly #interrupted = new AbortController();
+  /** For the work that comes before there is a process. */
+  readonly signal: AbortSignal = this.#interrupted.signal;
 
   listen(): this {
     for (const name of FORWARDED) process.on(name, () => this.#forward(name));
@@ -27,22 +30,42 @@ export class SignalRelay {
     if (this.#early) this.#forward(this.#early);
   }
 
+  /** From now on a signal aborts `signal` again. */
+  disconnect(): void {
+    this.#target = undefined;
+  }
+
   #forward(name: Forwarded): void {
     // With the cluster out of reach, or on a second signal while it starts, the user must still be able to get out.
     const giveUp = (): never => process.exit(128 + constants.signals[name]);
     if (this.#target) this.#target.kill(name).catch(giveUp);
     else if (this.#early) giveUp();
-    else this.#early = name;
+    else {
+      this.#early = name;
+      this.#interrupted.abort();
+    }
   }
 }
 
 export const write = (stream: Writable, data: Uint8Array): Promise<Error | null | undefined> =>
   new Promise((done) => stream.write(data, done));
 
+/** With offsets, a write whose connection is cut is simply made again. */
 async function pumpStdin(target: Process, signal: AbortSignal): Promise<void> {
+  let offset: number | undefined = 0;
+  const send = (call: (where: { signal: AbortSignal; offset?: number }) => Promise<void>): Promise<void> =>
+    call({ signal, offset }).catch((error: unknown) => {
+      // A sandbox that an older release started takes no offsets.
+      if (offset !== 0 || !hasCode(error, "unsupported")) throw error;
+      offset = undefined;
+      return send(call);
+    });
   try {
-    for await (const chunk of process.stdin) await target.write(chunk, { signal });
-    await target.closeStdin({ signal });
+    for await (const chunk of process.stdin) {
+      await send((where) => target.write(chunk, where));
+      if (offset !== undefined) offset += chunk.length;
+    }
+    await send((where) => target.closeStdin(where));
   } catch (error) {
     if (!hasCode(error, "stdin_closed")) throw error;
   }

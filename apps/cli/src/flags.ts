@@ -63,7 +63,7 @@ export function mount(text: string, earlier: Mounts = []): Mounts {
   return [...earlier, { name, path, readOnly: mode === "ro" }];
 }
 
-export const IMAGES = ["base", "code-interpreter", "docker", "builder", "desktop", "browser"];
+export const IMAGES = ["base", "code-interpreter", "docker", "builder", "desktop", "browser", "agents"];
 
 /** By TIER for the base image, and by IMAGE/TIER for another. */
 export type Pools = Record<string, number>;

@@ -1,6 +1,7 @@
 import { messageOf } from "@kilnbox/errors";
 import { VERSION } from "@kilnbox/model/limits";
 import { Command, CommanderError } from "commander";
+import { addAgentCommands } from "./commands/agent.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
 import { addCompletionCommands } from "./commands/completion.ts";
@@ -43,6 +44,7 @@ const program = new Command("kilnbox")
   .exitOverride();
 for (const add of [
   addRunCommands,
+  addAgentCommands,
   addSandboxCommands,
   addLifecycleCommands,
   addSnapshotCommands,

@@ -126,8 +126,9 @@ export class GuestProcesses {
     yield { process: yield* outputOf(call, true) };
   }
 
-  async writeStdin(id: string, data: Buffer, close: boolean, signal: AbortSignal): Promise<void> {
-    using call = await this.#calls.open("process.stdin", { id, close }, { signal, timeoutMs: undefined });
+  async writeStdin(id: string, data: Buffer, close: boolean, signal: AbortSignal, offset?: number): Promise<void> {
+    const name = offset === undefined ? "process.stdin" : "process.stdinAt";
+    using call = await this.#calls.open(name, { id, close, offset }, { signal, timeoutMs: undefined });
     await call.send(data);
     await call.finish();
   }

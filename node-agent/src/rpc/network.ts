@@ -9,10 +9,13 @@ import { acrossPauses, openSession, required } from "./session.ts";
 /** The VNC server writes a frame in pieces of 1 KB. */
 const VIEW_GATHER_MS = 4;
 
-const desktopSocket = (name: string): { path: string; gatherMs: number } => ({
-  path: `/run/kilnbox-desktop/${DesktopSocket.parse(name)}`,
-  gatherMs: name === "control" ? 0 : VIEW_GATHER_MS,
-});
+function unixSocket(name: string): { path: string; gatherMs: number } {
+  if (name === "agents") return { path: "/dev/.kilnbox-agents/control", gatherMs: 0 };
+  return {
+    path: `/run/kilnbox-desktop/${DesktopSocket.parse(name)}`,
+    gatherMs: name === "control" ? 0 : VIEW_GATHER_MS,
+  };
+}
 
 export function networkHandlers(
   sandboxes: Sandboxes,
@@ -27,7 +30,7 @@ export function networkHandlers(
       const onTraffic = passive ? (): void => {} : (): void => sandbox.activity.touch();
       onTraffic();
       const guest = await enter(sandbox, (running) => running, trace, { wake: !passive });
-      const to = address ? { address } : socket === undefined ? { port } : desktopSocket(socket);
+      const to = address ? { address } : socket === undefined ? { port } : unixSocket(socket);
       yield* guest.ports.dial(to, input, signal, onTraffic);
     },
     async listPorts({ sandbox, waitFor, timeoutMs }, call) {

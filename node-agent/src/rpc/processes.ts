@@ -55,9 +55,10 @@ export function processHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names>
         }
       }
     },
-    async writeStdin({ sandbox, processId, data, close }, call) {
+    async writeStdin({ sandbox, processId, data, close, offset }, call) {
       using box = await openSession(sandboxes, sandbox, call);
-      await box.guest.processes.writeStdin(processId, data, close, call.signal);
+      const write = (): Promise<void> => box.guest.processes.writeStdin(processId, data, close, call.signal, offset);
+      await (offset === undefined ? write() : acrossPauses(box, write));
       return {};
     },
     async signalProcess(request, call) {

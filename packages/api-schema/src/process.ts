@@ -66,6 +66,7 @@ export const StdinRequest = z.strictObject({
   data: z.string().default(""),
   encoding: Encoding,
   close: z.boolean().default(false),
+  offset: z.int().min(0).optional().meta({ description: "How many bytes earlier writes had. It makes a repeat safe." }),
 });
 
 export const SignalRequest = z.strictObject({

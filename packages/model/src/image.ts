@@ -1,17 +1,17 @@
 import { z } from "zod";
 
 /** The first release let organizations use these names, so an organization's own image of that name comes first. */
-export const DESKTOP_IMAGES = ["desktop", "browser"];
+const SHARED_NAMES = ["desktop", "browser", "agents"];
 
 /** Every node can build these for itself. */
-export const BUILT_IN_IMAGES = ["base", "code-interpreter", "docker", "builder", ...DESKTOP_IMAGES];
+export const BUILT_IN_IMAGES = ["base", "code-interpreter", "docker", "builder", ...SHARED_NAMES];
 
 /** What a load test's simulated nodes offer, so that no other sandbox lands on one. */
 export const SIMULATED_IMAGE = "simulated";
 
 /** Nodes know it by this name, which no organization's image may have. */
 export const isNodesOwn = (name: string): boolean =>
-  (BUILT_IN_IMAGES.includes(name) && !DESKTOP_IMAGES.includes(name)) || name === SIMULATED_IMAGE;
+  (BUILT_IN_IMAGES.includes(name) && !SHARED_NAMES.includes(name)) || name === SIMULATED_IMAGE;
 
 /** An organization's image is known to nodes as NAME@ID. The id is of one build, and never names another. */
 export const imageIdIn = (image: string): string | undefined => /@([0-9a-f]{32})$/.exec(image)?.[1];
@@ -65,6 +65,6 @@ export function builtInConfig(name: string): ImageConfig {
     user: "root",
     env: DEFAULT_ENV,
     ...(name === "docker" && docker),
-    ...(DESKTOP_IMAGES.includes(name) && desktop),
+    ...(["desktop", "browser"].includes(name) && desktop),
   };
 }

@@ -107,6 +107,14 @@ export const LIMITS = {
   maxRecordings: 32,
   maxRecordingMb: 2048,
   maxRecordingMs: HOUR_MS,
+  maxAgentSessions: 16,
+  maxPromptBytes: 256 * KIB,
+  /** Kept for each session. */
+  maxAgentEventBytes: 8 * MIB,
+  maxAgentTextLength: 65_536,
+  maxAgentTurnBytes: 64 * MIB,
+  maxPendingPermissions: 16,
+  agentStartTimeoutMs: 240_000,
   /** Playwright sends up to 50 MB of files in one message, as base64. */
   maxBrowserMessageBytes: 96 * MIB,
   maxPools: 100,

@@ -25,7 +25,7 @@ export interface Call extends CallOptions {
   /** Makes a POST safe to repeat. */
   idempotencyKey?: string;
   /** A POST that is safe to repeat by its nature. */
-  repeatable?: true;
+  repeatable?: boolean;
 }
 
 function setting(given: string | undefined, option: string, variable: string): string {

@@ -1,6 +1,7 @@
 export { Account } from "./account.ts";
 export type * from "./account-types.ts";
 export { Admin } from "./admin.ts";
+export type * from "./agents.ts";
 export { type BatchOptions, mapSandboxes, type Outcome } from "./batch.ts";
 export type * from "./browser.ts";
 export type {

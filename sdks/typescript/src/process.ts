@@ -83,21 +83,23 @@ export class Process {
   }
 
   /**
-   * Needs `openStdin`. It waits while the process isn't reading, and is never repeated.
+   * Needs `openStdin`. It waits while the process isn't reading. It is tried again only if `offset` says how many bytes earlier writes had.
    *
    * @example await repl.write("1 + 1\n");
    */
-  async write(data: string | Uint8Array, { signal }: CallOptions = {}): Promise<void> {
+  async write(data: string | Uint8Array, { signal, offset }: CallOptions & { offset?: number } = {}): Promise<void> {
     const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
     for (let at = 0; at < bytes.length; at += STDIN_PIECE_BYTES) {
       const json = { data: toBase64(bytes.subarray(at, at + STDIN_PIECE_BYTES)), encoding: "base64" };
-      await this.#http.empty({ method: "POST", path: `${this.#path}/stdin`, json, signal });
+      const where = offset === undefined ? {} : { json: { ...json, offset: offset + at }, repeatable: true };
+      await this.#http.empty({ method: "POST", path: `${this.#path}/stdin`, json, signal, ...where });
     }
   }
 
   /** @example await repl.closeStdin(); */
-  closeStdin({ signal }: CallOptions = {}): Promise<void> {
-    return this.#http.empty({ method: "POST", path: `${this.#path}/stdin`, json: { close: true }, signal });
+  closeStdin({ signal, offset }: CallOptions & { offset?: number } = {}): Promise<void> {
+    const [json, repeatable] = [{ close: true, offset }, offset !== undefined];
+    return this.#http.empty({ method: "POST", path: `${this.#path}/stdin`, json, repeatable, signal });
   }
 
   /**

@@ -20,7 +20,7 @@ test("every route is in reach", async () => {
         { code: "not_found", detail: "", status: 404, retryable: false },
         { status: 404, headers: { "content-type": "application/problem+json" } },
       );
-    return Response.json({ id: "x", items: [], nextCursor: null });
+    return Response.json({ id: "x", offset: 0, items: [], nextCursor: null });
   });
   const visited = new Set();
   /** Calls every method, with arguments of each usual form, and goes on into whatever that gives. */

@@ -1,3 +1,4 @@
+import { Agents } from "./agents.ts";
 import { type CodeOptions, type CodeResult, Contexts, runCode } from "./code.ts";
 import { Commands } from "./commands.ts";
 import { Desktop } from "./desktop.ts";
@@ -17,6 +18,7 @@ export class Workspace {
   readonly git: Git;
   readonly ports: Ports;
   readonly desktop: Desktop;
+  readonly agents: Agents;
   readonly #http: Http;
   readonly #path: string;
 
@@ -29,6 +31,7 @@ export class Workspace {
     this.git = new Git(http, path);
     this.ports = new Ports(http, path);
     this.desktop = new Desktop(http, path);
+    this.agents = new Agents(http, path);
     this.#http = http;
     this.#path = path;
   }

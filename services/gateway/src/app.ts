@@ -4,6 +4,7 @@ import { ServiceError } from "@kilnbox/errors";
 import { newId, VERSION } from "@kilnbox/model";
 import { addE2b } from "./api/e2b/index.ts";
 import { mcpRoutes } from "./api/mcp/routes.ts";
+import { agentRoutes } from "./api/rest/agents.ts";
 import { auditRoutes } from "./api/rest/audit.ts";
 import { browserRoutes } from "./api/rest/browser.ts";
 import { buildRoutes } from "./api/rest/builds.ts";
@@ -103,6 +104,7 @@ export function createApp(services: Services): App {
     sshRoutes,
     desktopRoutes,
     recordingRoutes,
+    agentRoutes,
     desktopViewRoutes,
     browserRoutes,
     egressRoutes,

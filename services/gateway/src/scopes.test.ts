@@ -45,6 +45,11 @@ const BY_SCOPE = {
     POST /v1/sandboxes/:id/desktop/url /v1/sandboxes/:id/browser /v1/sandboxes/:id/desktop/recordings/:recordingId/stop
     GET,POST /v1/sandboxes/:id/desktop/recordings
     GET,DELETE /v1/sandboxes/:id/desktop/recordings/:recordingId
+    GET /v1/sandboxes/:id/agents /v1/sandboxes/:id/agents/sessions/:sessionId/events
+    GET,POST /v1/sandboxes/:id/agents/sessions
+    GET,DELETE /v1/sandboxes/:id/agents/sessions/:sessionId
+    POST /v1/sandboxes/:id/agents/sessions/:sessionId/prompts /v1/sandboxes/:id/agents/sessions/:sessionId/cancel
+    POST /v1/sandboxes/:id/agents/sessions/:sessionId/permissions/:permissionId
     PUT,DELETE /v1/images/:name
     POST /v1/builds /v1/volumes
     PUT /v1/builds/:buildId/upload

@@ -5,7 +5,7 @@ import json
 
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ModelOutput, get_model
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.solver import generate, use_tools
 from inspect_ai.tool import bash
 from inspect_ai.util import SandboxEnvironmentSpec
@@ -31,6 +31,9 @@ async def check():
 
 command = "cat prepared given; echo again >>prepared; curl -sf http://a.test/ || echo closed"
 turns = [ModelOutput.for_tool_call("mock", "bash", {"command": command}), ModelOutput.from_content("mock", "Done")]
+# Without this, the mock model counts tokens with tables that it would download.
+for turn in turns:
+    turn.usage = ModelUsage()
 task = Task(
     dataset=[Sample(input="Look around", files={"given": f"sample {n}\n"}) for n in (1, 2)],
     solver=[use_tools(bash()), generate()],

@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 import pytest
 from deepagents import create_deep_agent
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
@@ -7,8 +9,17 @@ from langchain_tests.integration_tests import SandboxIntegrationTests
 from kilnbox import Sandbox
 from kilnbox.adapters.deepagents import KilnboxBackend
 
+# The suite has the rules of deepagents 0.6. Since 0.7, deepagents' own code overwrites files, and globs give absolute paths of files.
+OUTDATED = ["write_existing_file_fails", "glob", "glob_basic_pattern", "glob_hidden_files_explicitly"]
+OUTDATED += ["glob_with_directories", "glob_with_character_class", "glob_with_question_mark"]
+
 
 class TestKilnbox(SandboxIntegrationTests):
+    @pytest.fixture(autouse=True)
+    def outdated(self, request):
+        if request.node.name.removeprefix("test_") in OUTDATED and not version("deepagents").startswith("0.6."):
+            request.applymarker(pytest.mark.xfail(strict=True))
+
     @pytest.fixture(scope="class")
     def sandbox(self):
         with Sandbox.create(isolation="shared") as box:

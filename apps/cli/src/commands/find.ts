@@ -3,12 +3,8 @@ import { type ConnectionOptions, Sandbox } from "@kilnbox/sdk";
 import { Command, type CommandOptions } from "commander";
 import { connection } from "../connection.ts";
 import { dataDirOption, keyValue } from "../flags.ts";
-import { type RuntimeFlags, runtimeFlagsIn } from "../runtime-flags.ts";
-import { EMULATION_NOTICE, KILNBOX_FAILED, printJson, say } from "../terminal.ts";
-import { metadataOption, type SandboxFlags, settingsFrom } from "./sandbox-flags.ts";
-
-/** Reading output counts as activity, so this runs out only once the CLI has died. It is longer than the SDK keeps retrying. */
-const ABANDONED_AFTER_MS = 15_000;
+import { KILNBOX_FAILED, printJson, say } from "../terminal.ts";
+import { metadataOption } from "./sandbox-flags.ts";
 
 export interface Where {
   dataDir: string;
@@ -67,38 +63,6 @@ export function onSandbox(parent: Command, name: string, description: string, op
     .description(description)
     .argument("<sandbox>", "its id or name, several with commas between them, or a label as KEY=VALUE")
     .addOption(dataDirOption());
-}
-
-/** A sandbox for one piece of work, on a local cluster that is started if there is no other. */
-export async function withThrowaway(
-  flags: SandboxFlags & Where & RuntimeFlags,
-  work: (box: Sandbox) => Promise<void>,
-  beforeCreate = (): unknown => undefined,
-): Promise<void> {
-  const given = runtimeFlagsIn(flags);
-  const { runtime, ...programs } = given;
-  // The list is for a local cluster. One name is also a demand, which any cluster can meet or refuse.
-  const [demanded] = runtime !== "auto" && runtime?.length === 1 ? runtime : [];
-  if (process.env.KILNBOX_URL && (Object.keys(programs).length > 0 || (runtime && !demanded)))
-    throw new Error("With KILNBOX_URL set, no cluster is started. Give --runtime one name, and no program's path.");
-  const startedCluster =
-    !process.env.KILNBOX_URL && (await (await import("../cluster/up.ts")).startIfDown(flags.dataDir, given));
-  const options = await connection(flags.dataDir);
-  beforeCreate();
-  const box = await Sandbox.create({
-    ...options,
-    ...settingsFrom(flags),
-    runtime: demanded,
-    lifecycle: { idleTimeoutMs: ABANDONED_AFTER_MS, onTimeout: "kill", pausedTtlMs: ABANDONED_AFTER_MS },
-  });
-  try {
-    if (box.info.authority.acceleration === "emulated" && !startedCluster) say(EMULATION_NOTICE);
-    await work(box);
-  } finally {
-    await box
-      .kill()
-      .catch((error: unknown) => say(`sandbox ${box.id} will be killed once it is idle. ${messageOf(error)}`));
-  }
 }
 
 export interface Several extends Where {

@@ -2,9 +2,11 @@ import type { Sandbox, StartOptions } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { attach, SignalRelay } from "../attach.ts";
 import { dataDirOption, durationMs } from "../flags.ts";
+import { type JobFlags, withJob, withJobFlags } from "../job/job.ts";
+import { copyOut, resultPath } from "../job/working-tree.ts";
 import { runtimeOptions } from "../runtime-flags.ts";
 import { print, say } from "../terminal.ts";
-import { onSandbox, sandboxFrom, withThrowaway } from "./find.ts";
+import { onSandbox, sandboxFrom } from "./find.ts";
 import { envFileOption, envOption, type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";
 
 interface CommandFlags extends Pick<SandboxFlags, "env" | "envFile"> {
@@ -48,14 +50,16 @@ export function addRunCommands(program: Command): void {
     .description("run a command in a new sandbox, starting a local cluster if none is set")
     .addOption(dataDirOption());
   for (const option of runtimeOptions()) run.addOption(option);
-  withCommandFlags(withSandboxFlags(run)).action((argv: string[], flags: CommandFlags & SandboxFlags) => {
-    const signals = new SignalRelay();
-    return withThrowaway(
-      flags,
-      (box) => runIn(box, argv, flags, signals),
-      () => signals.listen(),
-    );
-  });
+  withCommandFlags(withJobFlags(withSandboxFlags(run)))
+    .option("--out <path>", "a file or folder to bring back afterwards, even if the command fails", resultPath)
+    .action((argv: string[], flags: CommandFlags & JobFlags & { out?: string[] }) => {
+      const signals = new SignalRelay();
+      return withJob(flags, signals, async ({ box, tree, cwd }) => {
+        await runIn(box, argv, { ...flags, workdir: cwd }, signals);
+        signals.disconnect();
+        await copyOut(box, cwd ?? ".", flags.out ?? [], tree?.dir ?? ".", { user: flags.user, signal: signals.signal });
+      });
+    });
 
   const exec = onSandbox(program, "exec", "run a command in a sandbox");
   withCommandFlags(exec.addOption(envOption()).addOption(envFileOption()))

@@ -54,7 +54,7 @@ export function withSandboxFlags(command: Command): Command {
     .option("--name <name>", "a name for the sandbox")
     .option(
       "--image <image>",
-      "base (the default), code-interpreter, docker, desktop, browser, or one of `kilnbox image ls`",
+      "base (the default), code-interpreter, docker, desktop, browser, agents, or one of `kilnbox image ls`",
     )
     .option("--from-snapshot <snapshot>", "start from this snapshot, and with its settings")
     .option("--disk-only", "with --from-snapshot, boot from its disk alone, at any size")

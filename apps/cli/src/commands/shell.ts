@@ -1,9 +1,10 @@
 import type { Sandbox } from "@kilnbox/sdk";
 import type { Command } from "commander";
 import { dataDirOption } from "../flags.ts";
+import { throwaways } from "../job/throwaways.ts";
 import { onStopSignal } from "../stop-signals.ts";
 import { say } from "../terminal.ts";
-import { sandboxFrom, type Where, withThrowaway } from "./find.ts";
+import { sandboxFrom, type Where } from "./find.ts";
 import { type SandboxFlags, withSandboxFlags } from "./sandbox-flags.ts";
 
 interface ShellFlags extends Where, SandboxFlags {
@@ -50,6 +51,6 @@ export function addShellCommand(program: Command): void {
       if (!sandbox && flags.attach) throw new Error("Name the sandbox that the terminal is in.");
       await (sandbox
         ? shellIn(await sandboxFrom(sandbox, flags), flags, true)
-        : withThrowaway(flags, (box) => shellIn(box, flags, false)));
+        : (await throwaways(flags)).use(flags, (box) => shellIn(box, flags, false)));
     });
 }

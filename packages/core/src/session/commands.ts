@@ -81,14 +81,15 @@ export async function writeStdin(
   session: Session,
   processId: string,
   data: Buffer,
-  { close = false } = {},
+  { close = false, offset }: { close?: boolean; offset?: number } = {},
 ): Promise<void> {
   const { node, sandbox, options } = await reachProcess(session, processId);
   let at = 0;
   do {
     const part = data.subarray(at, at + LIMITS.maxStdinBytes);
+    const where = offset === undefined ? {} : { offset: offset + at };
     at += part.length;
-    await node.writeStdin({ sandbox, processId, data: part, close: close && at === data.length }, options);
+    await node.writeStdin({ sandbox, processId, ...where, data: part, close: close && at === data.length }, options);
   } while (at < data.length);
 }
 

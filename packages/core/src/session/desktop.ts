@@ -8,7 +8,8 @@ import {
 } from "@kilnbox/api-schema/desktop";
 import { LIMITS } from "@kilnbox/model";
 import { z } from "zod";
-import { callDesktop, dialDesktop, openDesktopCall } from "./desktop-call.ts";
+import { callDesktop, DESKTOP, dialDesktop } from "./desktop-call.ts";
+import { openHelperCall } from "./helper-call.ts";
 import { identityOf } from "./node-command.ts";
 import type { Session } from "./session.ts";
 
@@ -61,5 +62,5 @@ export async function startBrowser(session: Session): Promise<void> {
 
 /** A connection to Chromium's DevTools protocol. Each message is JSON with a NUL after it. */
 export async function connectBrowser(session: Session): Promise<Duplex> {
-  return (await openDesktopCall(session, { call: "browser.connect" }, Nothing)).socket;
+  return (await openHelperCall(DESKTOP, session, { call: "browser.connect" }, Nothing)).socket;
 }

@@ -6,7 +6,7 @@ import { reach, type Session } from "./session.ts";
 
 const MAX_CHUNK_BYTES = 256 * 1024;
 
-type Destination = { port: number } | { socket: DesktopSocket } | { address: string };
+type Destination = { port: number } | { socket: DesktopSocket | "agents" } | { address: string };
 
 /** A connection from inside a sandbox, once it is open. It lasts until it is destroyed, whatever its caller does. */
 export async function dial(session: Session, where: Destination & { passive: boolean }): Promise<Duplex> {

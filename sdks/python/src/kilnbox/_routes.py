@@ -117,6 +117,19 @@ ROUTES = {
     "stopRecording": Route("POST", "/v1/sandboxes/{id}/desktop/recordings/{recordingId}/stop", (), False, False),
     "downloadRecording": Route("GET", "/v1/sandboxes/{id}/desktop/recordings/{recordingId}", (), False, False),
     "deleteRecording": Route("DELETE", "/v1/sandboxes/{id}/desktop/recordings/{recordingId}", (), False, False),
+    "listAgents": Route("GET", "/v1/sandboxes/{id}/agents", (), False, False),
+    "startAgentSession": Route("POST", "/v1/sandboxes/{id}/agents/sessions", (), True, True),
+    "listAgentSessions": Route("GET", "/v1/sandboxes/{id}/agents/sessions", (), False, False),
+    "getAgentSession": Route("GET", "/v1/sandboxes/{id}/agents/sessions/{sessionId}", (), False, False),
+    "deleteAgentSession": Route("DELETE", "/v1/sandboxes/{id}/agents/sessions/{sessionId}", (), False, False),
+    "promptAgent": Route("POST", "/v1/sandboxes/{id}/agents/sessions/{sessionId}/prompts", (), True, True),
+    "streamAgentEvents": Route(
+        "GET", "/v1/sandboxes/{id}/agents/sessions/{sessionId}/events", ("offset", "follow"), False, False
+    ),
+    "answerAgentPermission": Route(
+        "POST", "/v1/sandboxes/{id}/agents/sessions/{sessionId}/permissions/{permissionId}", (), True, False
+    ),
+    "cancelAgentTurn": Route("POST", "/v1/sandboxes/{id}/agents/sessions/{sessionId}/cancel", (), False, False),
     "createDesktopUrl": Route("POST", "/v1/sandboxes/{id}/desktop/url", (), True, True),
     "getDesktopView": Route("GET", "/v1/desktop/{token}/state", (), False, False),
     "viewDesktop": Route("GET", "/v1/desktop/{token}/socket", ("wake",), False, False),

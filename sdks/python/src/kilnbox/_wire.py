@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 # These are given in seconds, and the API takes milliseconds.
 DURATIONS = {
-    *["timeout", "ttl", "wait", "max_duration"],
+    *["timeout", "ttl", "wait", "max_duration", "stall_timeout"],
     *["idle_timeout", "max_lifetime", "paused_ttl", "failed_ttl", "checkpoint_interval"],
 }
 # The keys in these are the user's, or are already as the API spells them.

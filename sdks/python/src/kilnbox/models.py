@@ -438,6 +438,42 @@ class Recording(Model):
     size_bytes: int
 
 
+class Agent(Model):
+    name: str
+    version: str | None
+
+
+class AgentToolCall(Model):
+    id: str
+    title: str
+    kind: str
+    status: str
+    input: str | None = None
+    """
+    JSON, in the tool's own shape.
+    """
+    output: str | None = None
+
+
+class AgentTurn(Model):
+    turn: int
+    offset: int
+    """
+    Where its first event is.
+    """
+
+
+class AgentEventDiff(Model):
+    path: str
+    old_text: str | None
+    new_text: str
+
+
+class AgentFailure(Model):
+    kind: str
+    message: str
+
+
 class BrowserUrl(Model):
     id: str
     cdp_url: str
@@ -864,6 +900,31 @@ class DesktopActionsResult(Model):
     """
 
 
+class AgentPermission(Model):
+    id: str
+    tool_call: AgentToolCall
+
+
+class AgentEvent(Model):
+    type: str
+    offset: int
+    """
+    Where to carry on from after this event.
+    """
+    at: datetime
+    turn: int
+    text: str | None = None
+    tool_call: AgentToolCall | None = None
+    diff: AgentEventDiff | None = None
+    permission_id: str | None = None
+    stop_reason: str | None = None
+    failure: AgentFailure | None = None
+    truncated: bool | None = None
+    """
+    A text in it was too long, and has been cut.
+    """
+
+
 class Usage(Model):
     items: Sequence[UsageItem]
     currency: str
@@ -923,3 +984,19 @@ class Node(Model):
     """
     Those that are written to here, or are still to be stored from here.
     """
+
+
+class AgentSession(Model):
+    id: str
+    agent: str
+    cwd: str
+    model: str | None
+    permissions: str
+    state: str
+    turns: int
+    offset: int
+    """
+    Where its next event will be.
+    """
+    pending_permissions: Sequence[AgentPermission]
+    created_at: datetime

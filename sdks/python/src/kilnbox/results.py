@@ -144,3 +144,11 @@ class Progress:
     """With those that failed."""
     failed: int
     total: int
+
+
+@dataclass(frozen=True)
+class TurnResult:
+    stop_reason: str
+    text: str
+    """All that the agent said in the turn."""
+    failure: models.AgentFailure | None

@@ -2227,6 +2227,248 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/sandboxes/{id}/agents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the coding agents that are installed */
+        get: operations["listAgents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the coding agents that are installed */
+        get: operations["listAgentsByControlUrl"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/agents/sessions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the agent sessions, newest first */
+        get: operations["listAgentSessions"];
+        put?: never;
+        /** Start a coding agent */
+        post: operations["startAgentSession"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents/sessions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the agent sessions, newest first */
+        get: operations["listAgentSessionsByControlUrl"];
+        put?: never;
+        /** Start a coding agent */
+        post: operations["startAgentSessionByControlUrl"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/agents/sessions/{sessionId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read an agent session */
+        get: operations["getAgentSession"];
+        put?: never;
+        post?: never;
+        /** End an agent, and delete its events */
+        delete: operations["deleteAgentSession"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents/sessions/{sessionId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read an agent session */
+        get: operations["getAgentSessionByControlUrl"];
+        put?: never;
+        post?: never;
+        /** End an agent, and delete its events */
+        delete: operations["deleteAgentSessionByControlUrl"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/agents/sessions/{sessionId}/prompts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begin a turn */
+        post: operations["promptAgent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents/sessions/{sessionId}/prompts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begin a turn */
+        post: operations["promptAgentByControlUrl"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/agents/sessions/{sessionId}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Stream an agent session's events from an offset */
+        get: operations["streamAgentEvents"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents/sessions/{sessionId}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Stream an agent session's events from an offset */
+        get: operations["streamAgentEventsByControlUrl"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/agents/sessions/{sessionId}/permissions/{permissionId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Allow or deny what an agent has asked to do */
+        post: operations["answerAgentPermission"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents/sessions/{sessionId}/permissions/{permissionId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Allow or deny what an agent has asked to do */
+        post: operations["answerAgentPermissionByControlUrl"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/sandboxes/{id}/agents/sessions/{sessionId}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel the turn that is under way */
+        post: operations["cancelAgentTurn"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/control/{token}/agents/sessions/{sessionId}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Cancel the turn that is under way */
+        post: operations["cancelAgentTurnByControlUrl"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/sandboxes/{id}/desktop/url": {
         parameters: {
             query?: never;
@@ -3099,7 +3341,7 @@ export interface components {
             title: string;
             status: number;
             detail: string;
-            /** @description One of invalid_request, unsupported, unauthenticated, spend_limit_reached, forbidden, not_found, sandbox_not_found, image_not_found, process_not_found, context_not_found, snapshot_not_found, secret_not_found, volume_not_found, volume_busy, name_taken, not_ready, not_running, paused, restart_required, not_recoverable, interrupted, stdin_closed, recording_in_progress, process_expired, payload_too_large, range_not_satisfiable, build_failed, image_start_failed, git_failed, idempotency_mismatch, placement_unmet, snapshot_damaged, snapshot_incompatible, quota_exceeded, rate_limited, sandbox_busy, internal, start_failed, sandbox_failed, desktop_failed, port_closed, bad_gateway, no_capacity, unavailable, sandbox_unresponsive, host_disk_full, EINVAL, EISDIR, ELOOP, ENAMETOOLONG, ENOTDIR, EXDEV, EACCES, EPERM, EROFS, ENOENT, EBUSY, EEXIST, ENOTEMPTY, EFBIG, EAGAIN, EMFILE, EIO, ENOMEM, ENOSPC. More may be added. */
+            /** @description One of invalid_request, unsupported, unauthenticated, spend_limit_reached, forbidden, not_found, sandbox_not_found, image_not_found, process_not_found, context_not_found, snapshot_not_found, secret_not_found, volume_not_found, volume_busy, name_taken, not_ready, not_running, paused, restart_required, not_recoverable, interrupted, stdin_closed, turn_in_progress, recording_in_progress, process_expired, payload_too_large, range_not_satisfiable, build_failed, image_start_failed, git_failed, idempotency_mismatch, placement_unmet, snapshot_damaged, snapshot_incompatible, quota_exceeded, rate_limited, sandbox_busy, internal, start_failed, sandbox_failed, desktop_failed, agent_failed, port_closed, bad_gateway, no_capacity, unavailable, sandbox_unresponsive, host_disk_full, EINVAL, EISDIR, ELOOP, ENAMETOOLONG, ENOTDIR, EXDEV, EACCES, EPERM, EROFS, ENOENT, EBUSY, EEXIST, ENOTEMPTY, EFBIG, EAGAIN, EMFILE, EIO, ENOMEM, ENOSPC. More may be added. */
             code: string;
             retryable: boolean;
             requestId: string;
@@ -4041,6 +4283,73 @@ export interface components {
             /** @enum {string} */
             state: "recording" | "stopped";
             sizeBytes: number;
+        };
+        Agent: {
+            name: string;
+            version: string | null;
+        };
+        AgentSession: {
+            id: string;
+            agent: string;
+            cwd: string;
+            model: string | null;
+            /** @enum {string} */
+            permissions: "allow" | "ask" | "deny";
+            /** @enum {string} */
+            state: "idle" | "working" | "waiting";
+            turns: number;
+            /** @description Where its next event will be. */
+            offset: number;
+            pendingPermissions: components["schemas"]["AgentPermission"][];
+            /** Format: date-time */
+            createdAt: string;
+        };
+        AgentPermission: {
+            id: string;
+            toolCall: components["schemas"]["AgentToolCall"];
+        };
+        AgentToolCall: {
+            id: string;
+            title: string;
+            /** @enum {string} */
+            kind: "read" | "edit" | "delete" | "move" | "search" | "execute" | "think" | "fetch" | "other";
+            /** @enum {string} */
+            status: "pending" | "in_progress" | "completed" | "failed";
+            /** @description JSON, in the tool's own shape. */
+            input?: string;
+            output?: string;
+        };
+        AgentTurn: {
+            turn: number;
+            /** @description Where its first event is. */
+            offset: number;
+        };
+        AgentEvent: {
+            /** @enum {string} */
+            type: "prompt" | "message" | "thought" | "plan" | "tool_call" | "diff" | "permission" | "allowed" | "denied" | "notice" | "turn_end" | "gap";
+            /** @description Where to carry on from after this event. */
+            offset: number;
+            /** Format: date-time */
+            at: string;
+            turn: number;
+            text?: string;
+            toolCall?: components["schemas"]["AgentToolCall"];
+            diff?: {
+                path: string;
+                oldText: string | null;
+                newText: string;
+            };
+            permissionId?: string;
+            /** @enum {string} */
+            stopReason?: "end_turn" | "max_tokens" | "max_turn_requests" | "refusal" | "cancelled" | "failed";
+            failure?: components["schemas"]["AgentFailure"];
+            /** @description A text in it was too long, and has been cut. */
+            truncated?: boolean;
+        };
+        AgentFailure: {
+            /** @enum {string} */
+            kind: "crashed" | "stalled" | "flooded" | "unauthenticated" | "interrupted" | "agent_error";
+            message: string;
         };
         BrowserUrl: {
             id: string;
@@ -6164,6 +6473,8 @@ export interface operations {
                     encoding?: "utf8" | "base64";
                     /** @default false */
                     close?: boolean;
+                    /** @description How many bytes earlier writes had. It makes a repeat safe. */
+                    offset?: number;
                 };
             };
         };
@@ -6208,6 +6519,8 @@ export interface operations {
                     encoding?: "utf8" | "base64";
                     /** @default false */
                     close?: boolean;
+                    /** @description How many bytes earlier writes had. It makes a repeat safe. */
+                    offset?: number;
                 };
             };
         };
@@ -10500,6 +10813,672 @@ export interface operations {
             path: {
                 token: string;
                 recordingId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listAgents: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Agent"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listAgentsByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Agent"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listAgentSessions: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["AgentSession"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    startAgentSession: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    agent: string;
+                    cwd?: string;
+                    /** @description A name or a number, with an optional `:group`. */
+                    user?: string;
+                    model?: string;
+                    /**
+                     * @description What to do when the agent asks for permission.
+                     * @default allow
+                     * @enum {string}
+                     */
+                    permissions?: "allow" | "ask" | "deny";
+                    /**
+                     * @description Kinds of tool that are allowed in any case.
+                     * @default []
+                     */
+                    allow?: ("read" | "edit" | "delete" | "move" | "search" | "execute" | "think" | "fetch" | "other")[];
+                    /**
+                     * @description A turn fails if the agent is silent for this long.
+                     * @default 900000
+                     */
+                    stallTimeoutMs?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentSession"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listAgentSessionsByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["AgentSession"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    startAgentSessionByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    agent: string;
+                    cwd?: string;
+                    /** @description A name or a number, with an optional `:group`. */
+                    user?: string;
+                    model?: string;
+                    /**
+                     * @description What to do when the agent asks for permission.
+                     * @default allow
+                     * @enum {string}
+                     */
+                    permissions?: "allow" | "ask" | "deny";
+                    /**
+                     * @description Kinds of tool that are allowed in any case.
+                     * @default []
+                     */
+                    allow?: ("read" | "edit" | "delete" | "move" | "search" | "execute" | "think" | "fetch" | "other")[];
+                    /**
+                     * @description A turn fails if the agent is silent for this long.
+                     * @default 900000
+                     */
+                    stallTimeoutMs?: number;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentSession"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getAgentSession: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentSession"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteAgentSession: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getAgentSessionByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentSession"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    deleteAgentSessionByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    promptAgent: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                id: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    text: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentTurn"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    promptAgentByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                token: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    text: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AgentTurn"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    streamAgentEvents: {
+        parameters: {
+            query?: {
+                offset?: number | null;
+                follow?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["AgentEvent"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    streamAgentEventsByControlUrl: {
+        parameters: {
+            query?: {
+                offset?: number | null;
+                follow?: string;
+            };
+            header?: never;
+            path: {
+                token: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/event-stream": components["schemas"]["AgentEvent"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    answerAgentPermission: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                sessionId: string;
+                permissionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    allow: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    answerAgentPermissionByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+                sessionId: string;
+                permissionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    allow: boolean;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancelAgentTurn: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                sessionId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancelAgentTurnByControlUrl: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+                sessionId: string;
             };
             cookie?: never;
         };

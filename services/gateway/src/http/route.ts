@@ -49,6 +49,8 @@ export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
   answer?: z.ZodType<Answer>;
   /** The handler writes the answer for itself, in this media type. */
   streams?: string;
+  /** The data of the server-sent events that it streams. */
+  event?: z.ZodType;
 }
 
 export interface Input<Query, Body> {
@@ -93,7 +95,10 @@ export function describeRoute(app: App, route: Route): void {
     ...(scope && scope !== "any" && { security: [{ bearer: [scope] }] }),
     request: { params, query, headers: idempotent && IdempotencyHeader, body: sent && { content: sent } },
     responses: {
-      [status]: { description: "Success", content: streams ? { [streams]: BYTES } : json(answer) },
+      [status]: {
+        description: "Success",
+        content: streams ? { [streams]: route.event ? { schema: route.event } : BYTES } : json(answer),
+      },
       default: { description: "Failure", content: { "application/problem+json": { schema: Problem } } },
     },
   });

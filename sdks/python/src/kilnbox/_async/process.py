@@ -86,12 +86,16 @@ class AsyncProcess:
     async def wait(self) -> models.ProcessExit:
         return models.ProcessExit.model_validate((await self._http("getProcess", wait=True).json())["exit"])
 
-    async def write(self, data: str | bytes) -> None:
-        """Needs `open_stdin`. It waits while the process isn't reading, and is never repeated."""
+    async def write(self, data: str | bytes, *, offset: int | None = None) -> None:
+        """Needs `open_stdin`. It waits while the process isn't reading.
+
+        It is tried again only if `offset` says how many bytes earlier writes had.
+        """
         raw = data.encode() if isinstance(data, str) else data
         for at in range(0, len(raw), STDIN_PIECE_BYTES):
             piece = b64encode(raw[at : at + STDIN_PIECE_BYTES]).decode()
-            await self._http("writeStdin", data=piece, encoding="base64").send()
+            call = self._http("writeStdin", data=piece, encoding="base64")
+            await (call if offset is None else call.with_fields({"offset": offset + at}).repeatable()).send()
 
     async def close_stdin(self) -> None:
         await self._http("writeStdin", close=True).send()

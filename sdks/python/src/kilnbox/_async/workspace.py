@@ -2,6 +2,7 @@ from collections.abc import AsyncGenerator, Callable, Mapping
 
 from kilnbox import models
 from kilnbox._async import io
+from kilnbox._async.agents import AsyncAgents
 from kilnbox._async.commands import AsyncCommands, AsyncTerminals
 from kilnbox._async.desktop import AsyncDesktop
 from kilnbox._async.files import AsyncFiles
@@ -73,6 +74,7 @@ class AsyncWorkspace:
         self.git = AsyncGit(self._http)
         self.ports = AsyncPorts(self._http)
         self.desktop = AsyncDesktop(self._http)
+        self.agents = AsyncAgents(self._http)
 
     async def run_code(
         self,

@@ -3,6 +3,7 @@ from collections.abc import Callable, Generator, Mapping
 
 from kilnbox import models
 from kilnbox._sync import io
+from kilnbox._sync.agents import Agents
 from kilnbox._sync.commands import Commands, Terminals
 from kilnbox._sync.desktop import Desktop
 from kilnbox._sync.files import Files
@@ -74,6 +75,7 @@ class Workspace:
         self.git = Git(self._http)
         self.ports = Ports(self._http)
         self.desktop = Desktop(self._http)
+        self.agents = Agents(self._http)
 
     def run_code(
         self,

@@ -112,8 +112,7 @@ export function processRoutes(routes: Routes, { log }: Pick<Services, "log">): v
       body: StdinRequest,
       status: 204,
     },
-    (session, { param, body }) =>
-      writeStdin(session, param("processId"), stdinBytes(body.data, body.encoding), { close: body.close }),
+    (session, { param, body }) => writeStdin(session, param("processId"), stdinBytes(body.data, body.encoding), body),
   );
 
   routes.inside(

@@ -13,7 +13,7 @@ export interface DialRequest {
   passive: boolean;
   data: Buffer;
   end: boolean;
-  /** In place of a port, one of the desktop's Unix sockets: control, view or view-only. */
+  /** In place of a port, a Unix socket: the desktop's control, view or view-only, or the harness's, agents. */
   socket?:
     | string
     | undefined;

@@ -128,6 +128,8 @@ export interface WriteStdinRequest {
   processId: string;
   data: Buffer;
   close: boolean;
+  /** How many bytes earlier writes had. What the process has been given already is left out. */
+  offset?: number | undefined;
 }
 
 export interface WriteStdinResponse {
@@ -1561,7 +1563,7 @@ export const Output: MessageFns<Output> = {
 };
 
 function createBaseWriteStdinRequest(): WriteStdinRequest {
-  return { sandbox: undefined, processId: "", data: Buffer.alloc(0), close: false };
+  return { sandbox: undefined, processId: "", data: Buffer.alloc(0), close: false, offset: undefined };
 }
 
 export const WriteStdinRequest: MessageFns<WriteStdinRequest> = {
@@ -1577,6 +1579,9 @@ export const WriteStdinRequest: MessageFns<WriteStdinRequest> = {
     }
     if (message.close !== false) {
       writer.uint32(32).bool(message.close);
+    }
+    if (message.offset !== undefined) {
+      writer.uint32(40).uint64(message.offset);
     }
     return writer;
   },
@@ -1626,6 +1631,14 @@ export const WriteStdinRequest: MessageFns<WriteStdinRequest> = {
             message.close = reader.bool();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.offset = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1649,6 +1662,7 @@ export const WriteStdinRequest: MessageFns<WriteStdinRequest> = {
     message.processId = object.processId ?? "";
     message.data = object.data ?? Buffer.alloc(0);
     message.close = object.close ?? false;
+    message.offset = object.offset ?? undefined;
     return message;
   },
 };
