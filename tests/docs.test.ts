@@ -10,13 +10,13 @@ import { cluster } from "./support/shared-cluster.ts";
 
 // An example is a block marked `ts`, `python` or `console`. In the first two, a comment `=> text` says what a line prints. In the last, what
 // follows a `$ ` line is its output. Blocks marked `sh` start or stop clusters, or install; other suites do the same.
-// The desktop suite runs the examples of its own page.
+// The desktop and agents suites run the examples of their own pages.
 
 const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
 const read = (page) => readFileSync(join(TOP, page), "utf8");
 const examples = (kind) =>
   pages
-    .filter((page) => page !== "docs/desktop.md")
+    .filter((page) => !["docs/desktop.md", "docs/coding-agents.md"].includes(page))
     .flatMap((page) =>
       [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "gms"))].map(([, code], index) => ({
         page,

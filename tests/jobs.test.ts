@@ -8,7 +8,7 @@ import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { installScripted } from "./support/agents.ts";
 import { env } from "./support/example.ts";
-import { run, SCRATCH } from "./support/host.ts";
+import { run, SCRATCH, TOP } from "./support/host.ts";
 import { cluster } from "./support/shared-cluster.ts";
 
 const work = mkdtempSync(`${SCRATCH}/kilnbox-jobs-`);
@@ -176,4 +176,16 @@ test("`agent run` reports each attempt's patch and check, and a patch applies fr
     const { code, stdout } = await shell(`${agent} ${flags}`);
     expect([code, JSON.parse(stdout)]).toMatchObject([1, [report]]);
   }
+});
+
+test("the driver for GitLab keeps a job's stages in one sandbox, and tells a job's failure from its own", async () => {
+  const cwd = mkdtempSync(`${work}/`);
+  const script = `export JOB_RESPONSE_FILE=job.json BUILD_FAILURE_EXIT_CODE=11 SYSTEM_FAILURE_EXIT_CODE=12
+    driver() { ${TOP}examples/ci/gitlab-executor.sh "$@"; echo "$1 $?"; }
+    echo '{"id": 7}' >job.json; echo 'echo source >/checkout' >get; echo 'cat /checkout; exit 3' >build
+    CUSTOM_ENV_CI_JOB_IMAGE=none driver prepare --isolation shared
+    driver prepare --isolation shared >/dev/null
+    driver run get get_sources; driver run build build_script; driver cleanup; driver run build after_script`;
+  const { stdout, stderr } = await run(["bash", "-c", script], { env, cwd });
+  expect(stdout, stderr).toBe("prepare 12\nrun 0\nsource\nrun 11\ncleanup 0\nrun 12\n");
 });

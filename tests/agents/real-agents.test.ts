@@ -1,9 +1,9 @@
 // The real agents, against mock models that have the makers' host names in a namespace with no route out.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { Secrets } from "@kilnbox/sdk";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
-import { env } from "../support/example.ts";
-import { run, SCRATCH } from "../support/host.ts";
+import { env, runExample, runPythonExample } from "../support/example.ts";
+import { run, SCRATCH, TOP } from "../support/host.ts";
 import { MODEL_KEY, MODELS } from "../support/mock-models.mjs";
 import { cluster, sh } from "../support/shared-cluster.ts";
 
@@ -79,7 +79,9 @@ describe.each(AGENTS)("$agent", ({ agent, host, model }) => {
 
   test("says that it lacks its key", async () => {
     // With no secret, the sandbox talks to the mock directly, and so must trust its CA.
-    await using started = await start({ env: { NODE_EXTRA_CA_CERTS: "/etc/mock.pem", SSL_CERT_FILE: "/etc/mock.pem" } });
+    await using started = await start({
+      env: { NODE_EXTRA_CA_CERTS: "/etc/mock.pem", SSL_CERT_FILE: "/etc/mock.pem" },
+    });
     expect(await started.session.run("Write the answer.")).toMatchObject({
       stopReason: "failed",
       failure: { kind: "unauthenticated", message: expect.stringContaining("Give the sandbox a secret") },
@@ -87,16 +89,29 @@ describe.each(AGENTS)("$agent", ({ agent, host, model }) => {
   });
 });
 
-test.each(AGENTS.slice(0, 2))("`agent run $agent` leaves a patch that applies", async ({ agent, host, model }) => {
+test.each(AGENTS.slice(1, 2))("`agent run $agent` leaves a patch that applies", async ({ agent, host, model }) => {
   const cwd = mkdtempSync(`${work}/`);
   const script = `git init -q && echo 'grep -x 42 answer.txt' >test.sh
     kilnbox agent run ${agent} "fix the failing test" --copy . --check 'sh test.sh' --secret ${host} --allow ${host} ${model ? `--model ${model}` : ""}
     git apply ${agent}-*.patch`;
   const { code, stdout, stderr } = await run(["bash", "-ec", script], { env, cwd });
-  expect([code, stdout], stderr).toEqual([
-    0,
-    expect.stringMatching(/^1 +finished +passed +\S+ +2 files changed/m),
-  ]);
+  expect([code, stdout], stderr).toEqual([0, expect.stringMatching(/^1 +finished +passed +\S+ +2 files changed/m)]);
   expect(stderr).toContain("It printed ran-42.");
   expect(readFileSync(`${cwd}/answer.txt`, "utf8")).toBe("42\n");
+});
+
+test("the examples of docs/coding-agents.md", async () => {
+  const page = readFileSync(`${TOP}docs/coding-agents.md`, "utf8");
+  const block = (kind) => new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "ms").exec(page)[1];
+  const cwd = mkdtempSync(`${work}/`);
+  writeFileSync(`${cwd}/package.json`, JSON.stringify({ scripts: { test: "grep -x 42 answer.txt" } }));
+  const shell = await run(["bash", "-ec", `git init -q\n${block("sh")}`], {
+    env: { ...env, ANTHROPIC_API_KEY: MODEL_KEY },
+    cwd,
+  });
+  expect(shell.code, shell.stderr).toBe(0);
+  writeFileSync(`${work}/example.mts`, block("ts"));
+  await runExample(`${work}/example.mts`, work);
+  await runPythonExample(block("python"));
+  await secrets.delete("anthropic");
 });

@@ -83,7 +83,11 @@ export class AgentProcess {
   }
 
   /** Gives the agent's id for the conversation, and whether it could take the `earlier` one up again. */
-  open(cwd: string, model: string | undefined, earlier: string | undefined): Promise<{ id: string; isResumed: boolean }> {
+  open(
+    cwd: string,
+    model: string | undefined,
+    earlier: string | undefined,
+  ): Promise<{ id: string; isResumed: boolean }> {
     return this.#explained(async (agent) => {
       const { authMethod, mode } = this.#definition;
       const { agentCapabilities: can } = await agent.request("initialize", { protocolVersion: acp.PROTOCOL_VERSION });
