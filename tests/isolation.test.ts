@@ -109,7 +109,7 @@ describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s kernel", (
     }
   });
 
-  testWith("bootsLinux")("has a VMM that can write to nothing but its own disk", async () => {
+  testWith("bootsLinux")("has a VMM that can write to nothing but its own disk and console", async () => {
     await using box = await cluster.create({ isolation });
     const { pids } = await cluster.slotOf(box);
     const [pid] = pids;
@@ -117,7 +117,10 @@ describe.each(scaled(["dedicated"], ["dedicated", "hardened"]))("a %s kernel", (
     const withOption = (option) =>
       mounts.flatMap(([, point, , options]) => (options.startsWith(option) ? point : [])).sort();
     const { readable, writable } = JAILS[box.info.runtime];
-    expect([withOption("ro"), withOption("rw")]).toEqual([["/", "/usr", ...readable], writable]);
+    expect([withOption("ro"), withOption("rw")]).toEqual([
+      ["/", "/usr", ...readable],
+      ["/vm/console", ...writable],
+    ]);
     // The last to start is what has the disk's layers open.
     const own = `/proc/${pids.at(-1)}/root/vm/own`;
     expect(await onHost(`find ${own} ! -user root -printf '%f ' -o -perm /022 -printf '%f '`)).toBe("1.qcow2");

@@ -371,6 +371,12 @@ onClusterOfEachDatabase(
       expect(() => new Webhook(hooks[1].secret).verify(tries[0].body, tries[0].headers)).toThrow(
         WebhookVerificationError,
       );
+
+      const testId = await account.testWebhook(hooks[0].id);
+      expect(await account.resendToWebhook(hooks[0].id, { from: verified[0].at })).toBe(1);
+      const timesSent = (id) => receiver.output.split(`"webhook-id":"${id}"`).length - 1;
+      const before = requests.filter(({ headers }) => headers["webhook-id"] === verified[0].id).length;
+      await eventually(() => expect([timesSent(testId), timesSent(verified[0].id) > before]).toEqual([1, true]));
       for (const { id } of hooks) await account.deleteWebhook(id);
       expect(await account.webhooks()).toEqual([]);
     });

@@ -5,6 +5,7 @@ make_agent_packages() {
   local chosen
   read -r -a chosen <<<"${KILNBOX_AGENT_PACKAGES:-}"
   # The operator's come last, and so replace those of the same name.
+  # shellcheck disable=SC2016 # It is JavaScript.
   node -e '
     const named = process.argv.slice(1).map((each) => /^(.+?)@(.+)$/.exec(each)?.slice(1) ?? each);
     const bad = named.find((each) => typeof each === "string");

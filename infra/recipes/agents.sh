@@ -18,6 +18,7 @@ make_agents() {
     printf '#!/bin/sh\nexec %s --no-env-file --config=/dev/null %s "$@"\n' "$modules/@oven/bun-linux-x64-baseline/bin/bun" "$modules/.bin/$link" |
       install /dev/stdin "$root/usr/local/bin/$link"
   done
+  # shellcheck disable=SC2016 # It is JavaScript.
   node -e '
     const [all, root] = process.argv.slice(1);
     for (const [name, { package: from, ...definition }] of Object.entries(JSON.parse(fs.readFileSync(all)))) {

@@ -20,7 +20,7 @@ export interface BenchOptions {
   /** With these pools, as `up --pool` names them, and no others. `launcher` is another release's `kilnbox` program. */
   startCluster(
     pools: Record<string, number>,
-    options?: { variables?: Record<string, string>; launcher?: string; runtime?: RuntimeList },
+    options?: { variables?: Record<string, string>; launcher?: string; nodes?: number; runtime?: RuntimeList },
   ): Promise<BenchCluster>;
   /** The path of the runsc that a cluster gets. */
   runsc(): Promise<string>;

@@ -6,6 +6,7 @@ import { benchCycles, benchDensity } from "./density-bench.ts";
 import { benchDesktops } from "./desktop/desktop-bench.ts";
 import { benchGvisor } from "./gvisor-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
+import { benchMoves } from "./move-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
 import { benchPython } from "./python-bench.ts";
@@ -39,8 +40,9 @@ const PARTS = {
   density: benchDensity,
   cycles: benchCycles,
 };
-/** The last three run only when they are asked for. `build` has no baseline but another release, and the others need clients. */
-export type BenchPart = keyof typeof PARTS | "build" | "desktop" | "python";
+const AGAINST_A_RELEASE = { start: benchAgainstRelease, build: benchBuilds, move: benchMoves };
+/** The last two need clients, and so run only when they are asked for. */
+export type BenchPart = keyof typeof PARTS | keyof typeof AGAINST_A_RELEASE | "desktop" | "python";
 
 export async function runBench(
   options: BenchOptions,
@@ -51,8 +53,8 @@ export async function runBench(
   else if (only === "desktop") rows.push(...(await benchDesktops(options)));
   else if (only === "python") rows.push(...(await benchPython(options)));
   else if (against) {
-    if (only !== "build") rows.push(...(await benchAgainstRelease(options, against)));
-    if (only !== "start") rows.push(...(await benchBuilds(options, against)));
+    for (const [name, part] of Object.entries(AGAINST_A_RELEASE))
+      if (name === (only ?? name)) rows.push(...(await part(options, against)));
   } else
     for (const [name, part] of Object.entries(PARTS)) if (name === (only ?? name)) rows.push(...(await part(options)));
   const acceleration = (await rememberedKvm(options.assets))?.works ? "kvm" : "emulated";

@@ -4,6 +4,7 @@ import { openStore } from "@kilnbox/object-store";
 import { type Logger, repeat } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { openDataFolder } from "./cluster/data-folder.ts";
+import { eraseOrganization } from "./cluster/erase.ts";
 import { watchNode } from "./cluster/gauges.ts";
 import { heartbeatOf } from "./cluster/heartbeat.ts";
 import { obtainMembership } from "./cluster/membership.ts";
@@ -68,7 +69,7 @@ export async function startNode(
   // Before anything new takes a slot, as a runtime's fingerprint may.
   const recovered = await recover({ ...folder, slots, runtimes, block: hostNetwork.block });
   const usage = await recoverUsage(dir, recovered, log);
-  const reporter = reportUsage(nodeId, usage, bus.ledger, log);
+  const reporter = reportUsage({ nodeId, region: config.region }, usage, bus.ledger, log);
   await runtimes.fingerprint({ oneOrganization: orgId !== undefined, wanted: config.runtimes });
   if (config.allowNestedVirtualization) runtimes.requireNesting();
 
@@ -143,6 +144,14 @@ export async function startNode(
     review();
     beat();
   }, HEARTBEAT_MS);
+  void repeat("erase", HEARTBEAT_MS, { signal: closing.signal, log }, async () => {
+    for (const orgId of orders.erase.filter((each) => !orders.erased.has(each))) {
+      review();
+      await eraseOrganization(holdings, orgId);
+      await collector.dropTenants();
+      orders.erased.add(orgId);
+    }
+  });
   review();
   beat();
   log.info({ ...heartbeat(), overcommit: config.overcommit }, "node started");

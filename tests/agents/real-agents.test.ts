@@ -13,6 +13,8 @@ const AGENTS = [
   { agent: "gemini", host: "generativelanguage.googleapis.com", model: "gemini-2.5-pro" },
   { agent: "opencode", host: "api.anthropic.com", model: "anthropic/claude-sonnet-4-5" },
 ];
+// Codex first says that the mock takes no WebSocket.
+const ANSWERED = { stopReason: "end_turn", text: expect.stringMatching(/^(Warning: .*\n\n)?It printed ran-42\.$/) };
 const secrets = new Secrets(cluster.connection);
 const work = mkdtempSync(`${SCRATCH}/kilnbox-agents-`);
 beforeAll(async () => {
@@ -24,7 +26,10 @@ afterAll(async () => {
   for (const host of Object.keys(MODELS)) await secrets.delete(host);
 });
 
-/** It gets the text in two halves, so that it never has the whole itself. */
+/**
+ * It gets the text in two halves, so that it never has the whole itself. It needs the shared tier: under gVisor, to
+ * read a page that was never used takes memory.
+ */
 const SEARCH = `
 import glob, os, re, sys
 pattern, found = re.compile(f"{sys.argv[1]}(?={sys.argv[2]})".encode()), set()
@@ -59,14 +64,13 @@ describe.each(AGENTS)("$agent", ({ agent, host, model }) => {
   }
 
   test("asks, edits a file and runs a command, never has its key, and remembers the turn after a boot", async () => {
-    const isolation = agent === "claude" ? "dedicated" : "shared";
-    await using started = await start({ isolation, secrets: [{ name: host }] }, { permissions: "ask" });
+    await using started = await start({ secrets: [{ name: host }] }, { permissions: "ask" });
     const [{ box, session }, events, asked] = [started, [], []];
     expect(await box.agents.list()).toContainEqual({ name: agent, version: expect.stringMatching(/^\d+\./) });
     const onPermission = ({ kind }) => asked.push(kind) > 0;
     const result = await session.run("Write the answer.", { onEvent: (each) => events.push(each), onPermission });
     const shown = JSON.stringify(events, null, 1);
-    expect(result, shown).toEqual({ stopReason: "end_turn", text: "It printed ran-42." });
+    expect(result, shown).toEqual(ANSWERED);
     expect([await sh(box, "cat /workspace/copy.txt"), asked], shown).toEqual(["42", ["edit", "execute"]]);
     expect(events.find(({ diff }) => diff)?.diff).toMatchObject({ path: "/workspace/answer.txt", newText: "42\n" });
     expect(await placesOf(box, "added-by-kilnbox")).toBe("environment files memory");
@@ -74,7 +78,7 @@ describe.each(AGENTS)("$agent", ({ agent, host, model }) => {
 
     await box.pause({ memory: false });
     await box.resume({ memory: false });
-    expect(await session.run("What did it print?")).toEqual({ stopReason: "end_turn", text: "It printed ran-42." });
+    expect(await session.run("What did it print?")).toEqual(ANSWERED);
   });
 
   test("says that it lacks its key", async () => {

@@ -156,7 +156,7 @@ test("a template is fetched with what rests on it, and leaves the store and the 
 
   await box.kill();
   await cluster.images.delete("own");
-  const stored = `find -L ${cluster.path("store")} -type f | grep -E 'blobs-1|images-1|${template}'; true`;
+  const stored = `find -L ${cluster.path("store")} -type f | grep -E 'blobs-1|images-[12]|${template}'; true`;
   await expect.poll(() => onHost(stored)).toBe("");
   const cached = `ls -d ${inCache(template)} ${inCache(`image/${image.id}`)} 2>/dev/null | wc -l`;
   expect(await onHost(cached)).toBe("2");

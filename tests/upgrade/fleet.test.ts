@@ -163,6 +163,31 @@ test("a drain moves a microVM from the released agent to the new one, with its m
   await traveller.expectShell();
 });
 
+test("once every agent is new, `store encrypt` encrypts what the release stored, and another node reads it whole", async () => {
+  const admin = new currentSdk.Admin({ ...client.connection, apiKey: client.adminKey });
+  await expect(admin.encryptStore()).rejects.toMatchObject({ code: "unsupported" });
+  await (await currentSdk.Sandbox.connect(traveller.box.id, client.connection)).files.write(
+    "/dev/shm/note",
+    "in memory",
+  );
+  await traveller.box.pause();
+  await expect.poll(async () => (await traveller.box.refresh()).stored).toBe(true);
+  await restart(nodes.released.name);
+  const env = { KILNBOX_URL: bed.urls[0], KILNBOX_API_KEY: bed.keys.apiKey, KILNBOX_ADMIN_KEY: bed.keys.adminKey };
+  const encrypt = async () => JSON.parse(await kilnbox(TOP, ["store", "encrypt", "--json"], env)).encrypted;
+  expect(await eventually(encrypt)).toBeGreaterThanOrEqual(5);
+  expect(await encrypt()).toBe(0);
+
+  await admin.setDraining(nodes.released.id, false);
+  await admin.setDraining(nodes.upgraded.id, true);
+  await expect.poll(async () => (await traveller.box.refresh()).node).toBe(nodes.released.id);
+  expect(await traveller.box.files.read("/dev/shm/note")).toBe("in memory");
+  const placement = { labels: { agent: "released" } };
+  await using copy = await client.create({ placement, fromSnapshot: "shared" });
+  await using reader = await client.create({ placement, volumes: [{ name: "data", path: "/data" }] });
+  expect([await sh(copy, "cat note"), await sh(reader, "cat /data/note")]).toEqual(["on disk", "on the volume"]);
+});
+
 test("no service ended by itself", () => {
   expect([...bed.services].filter(([, { crashes }]) => crashes > 0).map(([name]) => name)).toEqual([]);
 });

@@ -38,7 +38,7 @@ const pairs = (values: object): string =>
 
 async function startCluster(
   wanted: Pools,
-  { variables = {}, launcher, runtime }: Parameters<BenchOptions["startCluster"]>[1] = {},
+  { variables = {}, launcher, runtime, nodes = 1 }: Parameters<BenchOptions["startCluster"]>[1] = {},
   programs: ProgramFlags = {},
 ): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
@@ -51,11 +51,23 @@ async function startCluster(
   Object.assign(process.env, variables);
   try {
     if (launcher)
-      await run(launcher, "up", "--detach", "--port=0", `--pool=${pairs(pool)}`, `--overcommit=${pairs(overcommit)}`);
+      await run(
+        launcher,
+        "up",
+        "--detach",
+        "--port=0",
+        `--nodes=${nodes}`,
+        `--pool=${pairs(pool)}`,
+        `--overcommit=${pairs(overcommit)}`,
+      );
     else
-      await up(dir, UpFlags.parse({ port: 0, pool, overcommit, runtime, ...programsFor(runtime ?? [], programs) }), {
-        detach: true,
-      });
+      await up(
+        dir,
+        UpFlags.parse({ port: 0, nodes, pool, overcommit, runtime, ...programsFor(runtime ?? [], programs) }),
+        {
+          detach: true,
+        },
+      );
     const cluster = new LocalCluster(dir);
     const pid = async (name: string): Promise<number> =>
       Number(await readFile(cluster.path(`run/${name}.pid`), "utf8"));
@@ -84,11 +96,11 @@ export async function bench({ samples, only, against, json, isolated, ...flags }
   if (runtimes === "auto" || (runtimes ? only || against : Object.keys(programs).length > 0))
     throw new Error("To compare runtimes, name them with --runtime, and leave --only and --against out.");
   requireFittingPrograms(flags);
-  if (against ? !["start", "build", undefined].includes(only) : only === "build")
-    throw new Error("--against goes with --only start or --only build, and build needs it. Change one of them.");
+  if (against ? !["start", "build", "move", undefined].includes(only) : only === "build" || only === "move")
+    throw new Error("--against goes with --only start, build or move, and the last two need it. Change one of them.");
   const assets = await provideAssets();
   // While there is still a way to fetch them.
-  if (against && only !== "start") await provideImage("builder");
+  if (against && (only ?? "build") === "build") await provideImage("builder");
   if (!against && !runtimes && (only ?? "work") === "work") await provideImage("code-interpreter");
   const runsc = async (): Promise<string> => join(await provideRunsc(), "runsc");
   if (

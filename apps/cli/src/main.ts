@@ -2,6 +2,7 @@ import { messageOf } from "@kilnbox/errors";
 import { VERSION } from "@kilnbox/model/limits";
 import { Command, CommanderError } from "commander";
 import { addAgentCommands } from "./commands/agent.ts";
+import { addBillingCommands } from "./commands/billing.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
 import { addCompletionCommands } from "./commands/completion.ts";
@@ -30,6 +31,7 @@ import { addServeCommands } from "./commands/serve.ts";
 import { addShellCommand } from "./commands/shell.ts";
 import { addSnapshotCommands } from "./commands/snapshot.ts";
 import { addSshCommands } from "./commands/ssh.ts";
+import { addStoreCommands } from "./commands/store.ts";
 import { addTopCommand } from "./commands/top.ts";
 import { addUrlCommands } from "./commands/url.ts";
 import { addUsageCommands } from "./commands/usage.ts";
@@ -64,6 +66,7 @@ for (const add of [
   addSecretCommands,
   addMcpCommand,
   addUsageCommands,
+  addBillingCommands,
   addTopCommand,
   addEventCommands,
   addKeyCommands,
@@ -73,6 +76,7 @@ for (const add of [
   addOrgCommands,
   addNodeCommands,
   addPoolCommands,
+  addStoreCommands,
   addLoadtestCommands,
   addServeCommands,
   addCompletionCommands,

@@ -83,7 +83,7 @@ export class SimulatedNode {
     let beats = 0;
     const timer = setInterval(() => {
       bus.publishHeartbeat({ ...report, checksum: checksumOf([...node.#sandboxes.values()], []) });
-      if (beats++ % 2 === 0) bus.ask(nodeId, "orders", { wiped: false }).catch(() => {});
+      if (beats++ % 2 === 0) bus.ask(nodeId, "orders", { wiped: false, erased: [] }).catch(() => {});
       node.#usage?.tick().catch(() => {});
     }, 1000);
     node.#stop = () => {

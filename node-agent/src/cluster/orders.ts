@@ -19,9 +19,12 @@ interface Options {
   withoutFencing: boolean;
 }
 
-/** What the controllers want of this node: its pools, its lease, and whether it has been declared dead. */
+/** What the controllers want of this node: its pools, its lease, what it must erase, and whether it has been declared dead. */
 export class Orders {
   pools: PoolSetting[] = [];
+  /** The organizations that it has been told to erase, and those of them that it has. */
+  erase: string[] = [];
+  readonly erased = new Set<string>();
   /** Settles if the node is declared dead while it runs. Its agent must then end, and the next one removes what it had. */
   readonly dismissed: Promise<void>;
   readonly #options: Options;
@@ -65,13 +68,15 @@ export class Orders {
   async #ask(wiped: boolean): Promise<"alive" | "dead" | "none"> {
     const { bus, journal, lease, log, withoutFencing } = this.#options;
     const askedAt = uptime();
-    const orders = await bus.ask(journal.nodeId, "orders", { wiped }).catch(() => undefined);
+    const orders = await bus.ask(journal.nodeId, "orders", { wiped, erased: [...this.erased] }).catch(() => undefined);
     if (!orders || this.#stop.signal.aborted) return "none";
     if (orders.dead && !withoutFencing) return "dead";
     try {
       if (orders.leaseMs && !withoutFencing) await lease.extend(askedAt + orders.leaseMs / 1000);
       else if (lease.limited) lease.lift();
       this.pools = orders.pools.map((pool) => PoolSetting.parse(pool));
+      this.erase = orders.erase;
+      for (const orgId of this.erased) if (!orders.erase.includes(orgId)) this.erased.delete(orgId);
     } catch (err) {
       log.error({ err }, "the controller's orders could not be followed");
     }

@@ -72,9 +72,10 @@ export class Pins {
 
   /**
    * Lets go of what this node doesn't need, and removes what no node wants. `findNeeded` gives what its slots and saved states rest
-   * on. With `keepIdle: false`, nothing is kept merely in case it is wanted again.
+   * on. With `keepIdle: false`, nothing is kept merely in case it is wanted again. With `keepTenants: false`, that
+   * holds for organizations' images and their templates.
    */
-  async collect(findNeeded: () => Promise<string[]>, { keepIdle = true } = {}): Promise<void> {
+  async collect(findNeeded: () => Promise<string[]>, { keepIdle = true, keepTenants = true } = {}): Promise<void> {
     const usedMeanwhile = new Set<string>();
     this.#usedMeanwhile.add(usedMeanwhile);
     try {
@@ -82,7 +83,7 @@ export class Pins {
       const inUse = (digest: string): boolean =>
         needed.has(digest) || usedMeanwhile.has(digest) || [...this.#holds].some((held) => held.includes(digest));
       await using _lock = await this.#lock();
-      await this.#unpin(inUse, keepIdle ? MAX_IDLE : 0);
+      await this.#unpin(inUse, keepIdle ? MAX_IDLE : 0, keepTenants);
       await this.#removeUnpinned(keepIdle ? MAX_UNPINNED : 0);
     } finally {
       this.#usedMeanwhile.delete(usedMeanwhile);
@@ -103,8 +104,14 @@ export class Pins {
     for (const used of this.#usedMeanwhile) used.add(digest);
   }
 
-  async #unpin(inUse: (digest: string) => boolean, maxIdle: number): Promise<void> {
-    const idle = [...this.#usedAtMs].filter(([digest, atMs]) => !inUse(digest) && this.#now() - atMs < IDLE_FOR_MS);
+  async #unpin(inUse: (digest: string) => boolean, maxIdle: number, keepTenants = true): Promise<void> {
+    const isTenants = (digest: string): boolean =>
+      [join("image", digest), join("template", digest, TRANSIENT)].some((name) =>
+        existsSync(join(this.#cacheDir, name)),
+      );
+    const idle = [...this.#usedAtMs].filter(
+      ([digest, atMs]) => !inUse(digest) && this.#now() - atMs < IDLE_FOR_MS && (keepTenants || !isTenants(digest)),
+    );
     const kept = new Set(
       idle
         .reverse()

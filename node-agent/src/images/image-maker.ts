@@ -77,11 +77,11 @@ export class ImageMaker {
       await rename(work, dir);
       // A built-in image is stored the first time that anything rests on it.
       let doneBytes = 0;
-      for (const each of new Set([...layers, name]))
-        await this.#remote.storeOne(each, (bytes) => {
-          doneBytes += bytes;
-          onProgress({ stage: "storing", doneBytes, totalBytes: 0 });
-        });
+      const onPart = (bytes: number): void => {
+        doneBytes += bytes;
+        onProgress({ stage: "storing", doneBytes, totalBytes: 0 });
+      };
+      for (const each of new Set([...layers, name])) await this.#remote.storeOne(each, onPart, each === name);
       return await allocatedBytes(layers.map((layer) => join(cache.dirOf(layer), ROOTFS)));
     } catch (error) {
       throw this.#diskSpace.explain(error);

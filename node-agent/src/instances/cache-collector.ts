@@ -18,7 +18,11 @@ interface Options {
 }
 
 /** Removes unused templates and images from the cache: from time to time, when one has been added, and when its disk is tight. */
-export function collectCache({ host, slots, savedStates, runtimes }: Options): { close(): Promise<void> } {
+export function collectCache({ host, slots, savedStates, runtimes }: Options): {
+  /** Removes every organization's images and templates that nothing uses, now. */
+  dropTenants(): Promise<void>;
+  close(): Promise<void>;
+} {
   const stop = new AbortController();
   let collectedAtMs = Number.NEGATIVE_INFINITY;
   host.pins.onGrowth = () => {
@@ -26,14 +30,18 @@ export function collectCache({ host, slots, savedStates, runtimes }: Options): {
   };
   // In this order: a guest that is paused meanwhile is seen in one or the other, and one that resumes pins its template.
   const findNeeded = async (): Promise<string[]> => [...(await slots.pinned()), ...(await savedStates.pinned())];
+  async function collect(keep: Parameters<Host["pins"]["collect"]>[1]): Promise<void> {
+    await host.pins.collect(findNeeded, keep);
+    for (const runtime of runtimes.all) await runtime.collect?.();
+  }
   const running = repeat("collect the cache", LOOK_EVERY_MS, { signal: stop.signal, log: host.log }, async () => {
     const tight = freeBytes(host.assets.dirs.cacheDir) < TIGHT_BELOW_BYTES;
     if (performance.now() - collectedAtMs < COLLECT_EVERY_MS[tight ? "whenTight" : "usually"]) return;
     collectedAtMs = performance.now();
-    await host.pins.collect(findNeeded, { keepIdle: !tight });
-    for (const runtime of runtimes.all) await runtime.collect?.();
+    await collect({ keepIdle: !tight });
   });
   return {
+    dropTenants: () => collect({ keepTenants: false }),
     close() {
       stop.abort();
       return running;

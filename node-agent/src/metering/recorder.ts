@@ -7,7 +7,9 @@ import {
   type EventType,
   eventId,
   fingerprint,
+  imageNameIn,
   type Reading,
+  runtimeOf,
   type SandboxSpec,
   type Size,
   type Snapshot,
@@ -36,14 +38,25 @@ interface News {
   trace?: Trace;
 }
 
-function termsOf({ id, orgId, keyId, name, metadata, shape }: SandboxSpec): Terms {
+function termsOf(spec: SandboxSpec): Terms {
+  const { id, orgId, keyId, name, metadata, shape } = spec;
   const size = {
     milliCpu: Math.round(shape.cpu * 1000),
     memoryMb: shape.memoryMb,
     diskGb: shape.diskGb,
     storedBytes: 0,
   };
-  return { kind: "sandbox", resourceId: id, orgId, keyId, name, labels: metadata, ...size };
+  return {
+    kind: "sandbox",
+    resourceId: id,
+    orgId,
+    keyId,
+    name,
+    labels: metadata,
+    ...size,
+    runtime: runtimeOf(spec),
+    image: imageNameIn(shape.image),
+  };
 }
 
 const sizeOf = ({ milliCpu, memoryMb, diskGb }: Terms): string => [milliCpu, memoryMb, diskGb].join();

@@ -22,7 +22,7 @@ function oldest(pending: UsageEntry[]): UsageEntry[] {
 
 /** Sends the meter a tick each second, and trims the outbox of what the meter says that SQL has. */
 export function reportUsage(
-  nodeId: string,
+  { nodeId, region }: { nodeId: string; region?: string | undefined },
   recorder: UsageRecorder,
   bus: LedgerBus,
   log: Logger,
@@ -59,7 +59,14 @@ export function reportUsage(
     const whole = entries.length === outbox.pending.length;
     sentThrough = outbox.confirmedCount + entries.length;
     const failure = await bus
-      .publishTick(nodeId, { incarnation, lastNumber: sentThrough, entries, readings: [], ...(whole && totals) })
+      .publishTick(nodeId, {
+        incarnation,
+        region,
+        lastNumber: sentThrough,
+        entries,
+        readings: [],
+        ...(whole && totals),
+      })
       .then(
         () => undefined,
         (error: unknown) => error,

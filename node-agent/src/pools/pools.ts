@@ -64,6 +64,11 @@ export class Pools {
 
   async close(): Promise<void> {
     this.set([]);
+    await this.whenClosed();
+  }
+
+  /** Settles when the pools that are no longer wanted are gone. */
+  async whenClosed(): Promise<void> {
     await Promise.all(this.#closing);
   }
 

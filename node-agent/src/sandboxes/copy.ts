@@ -3,6 +3,7 @@ import { LIMITS, newId } from "@kilnbox/model";
 import type { Instance } from "../instances/instance.ts";
 import type { SandboxCopy, SnapshotRequest, Taken } from "../snapshots/snapshots.ts";
 import { savedStateOf } from "../storage/records.ts";
+import { keepsNoData } from "./errors.ts";
 import { resume } from "./resume.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { stopAndSave } from "./stop.ts";
@@ -42,6 +43,7 @@ async function copyRunning(sandbox: Sandbox, instance: Instance, name: string, m
 }
 
 export function takeSnapshot(sandbox: Sandbox, request: SnapshotRequest, options: { memory: boolean }): Promise<Taken> {
+  if (sandbox.spec.ephemeral) return Promise.reject(keepsNoData());
   return sandbox.services.snapshots.take(request, () => copySandbox(sandbox, request.id, options));
 }
 

@@ -15,3 +15,6 @@ export const interrupted = (id: string, how: "paused" | "reverted" | "restarted"
 
 export const restarting = (): ServiceError =>
   new ServiceError("unavailable", "The sandbox's node is restarting. Retry shortly.");
+
+export const keepsNoData = (): ServiceError =>
+  new ServiceError("retention_refused", "An ephemeral sandbox's content can't leave its node, or outlast the sandbox.");

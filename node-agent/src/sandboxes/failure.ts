@@ -44,10 +44,10 @@ export async function recordFailure(
     const unknown: Death = { kind: "unknown", reason, console: "" };
     const found = (await runtimes.get(runtimeOf(spec)).explainDeath?.(remains)) ?? unknown;
     const death = remains.hostRestarted ? HOST_LOST : stillRuns && found.kind === "vmm_exit" ? unknown : found;
-    const failure = { kind: death.kind, console: shownEndOf(found.console) };
+    const failure = { kind: death.kind, console: spec.ephemeral ? "" : shownEndOf(found.console) };
     status = { state: "failed", reason: death.reason, failure };
     const { failedTtlMs = DEFAULTS.failedTtlMs } = spec.lifecycle;
-    if (failedTtlMs === 0) return { status };
+    if (failedTtlMs === 0 || spec.ephemeral) return { status };
     const snapshotId = derivedId("t", spec.id, "failed", String(details.epoch));
     const ended = { ...status, failure: { ...failure, snapshotId, keptUntilMs: Date.now() + failedTtlMs } };
     return { status: ended, kept: await keepDisk(services, details, remains, { id: snapshotId, ended }) };

@@ -5,6 +5,7 @@ import type { Trace } from "@kilnbox/telemetry";
 import { type SandboxDetails, SandboxRecord, savedStateOf } from "../storage/records.ts";
 import { recordIn } from "../storage/remote-store.ts";
 import { depart } from "./end.ts";
+import { keepsNoData } from "./errors.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { SandboxServices } from "./services.ts";
 import { isPaused, type Saved, staysStopped } from "./state.ts";
@@ -23,6 +24,7 @@ const MOVING = "It is moving to another node.";
  * waits. If no node does in time, the sandbox wakes here again.
  */
 export function handOver(sandbox: Sandbox, uploader: Uploader, trace: Trace): Promise<void> {
+  if (sandbox.spec.ephemeral) return Promise.reject(keepsNoData());
   return new Promise((stored, failed) => {
     const hold = async (): Promise<void> => {
       const [state, { signal }] = [sandbox.settled, sandbox.leaving];

@@ -42,8 +42,8 @@ export class Uploader {
   }
 
   get #wanted(): boolean {
-    const { state } = this.#sandbox;
-    return !this.#stopped && isPaused(state) && !state.pause.stored;
+    const { state, spec } = this.#sandbox;
+    return !this.#stopped && !spec.ephemeral && isPaused(state) && !state.pause.stored;
   }
 
   #giveUp(): void {

@@ -8,6 +8,7 @@ const KEEP_MS = 600_000;
 const KEEP_A_FORKS_MS = 5000;
 
 interface CachedSnapshot {
+  orgId: string;
   savedState: string;
   fetched: Promise<void>;
   users: number;
@@ -48,12 +49,17 @@ export class CachedSnapshots {
   /** For one that has been deleted. */
   drop(id: string): void {
     const entry = this.#entries.get(id);
-    if (entry?.users === 0) this.#giveUp(id, entry);
+    if (entry?.users === 0) void this.#giveUp(id, entry);
+  }
+
+  async erase(orgId: string): Promise<void> {
+    for (const [id, entry] of this.#entries) if (entry.orgId === orgId) await this.#giveUp(id, entry);
   }
 
   #fetch(saved: SavedState): CachedSnapshot {
     const savedState = `${saved.id}.cached${++this.#made}`;
     const entry = {
+      orgId: saved.orgId,
       savedState,
       fetched: this.#services.remoteStore.fetch(saved, savedState, { durable: false }),
       users: 0,
@@ -63,10 +69,10 @@ export class CachedSnapshots {
     return entry;
   }
 
-  #giveUp(id: string, entry: CachedSnapshot): void {
+  #giveUp(id: string, entry: CachedSnapshot): Promise<void> {
     const { savedStates } = this.#services;
     clearTimeout(entry.timer);
     if (this.#entries.get(id) === entry) this.#entries.delete(id);
-    void savedStates.remove(entry.savedState);
+    return savedStates.remove(entry.savedState);
   }
 }

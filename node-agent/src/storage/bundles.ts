@@ -1,21 +1,20 @@
 import { spawn } from "node:child_process";
-import { webcrypto } from "node:crypto";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { hasCode } from "@kilnbox/errors";
-import type { ObjectStore } from "@kilnbox/object-store";
+import { getPart, type ObjectStore, type PartFolder, putPart } from "@kilnbox/object-store";
 import type { Assets } from "../host/assets.ts";
 import BUNDLE from "./bundle.sh?raw";
-import { damaged } from "./faults.ts";
 
-// A bundle is a tar archive, which keeps holes and modes, compressed by zstd and cut into parts. Each part is named by its SHA-256.
+// A bundle is a tar archive, which keeps holes and modes, compressed by zstd and cut into parts.
 
 const PART_BYTES = 16 * 2 ** 20;
 
-const sha256 = async (data: Uint8Array): Promise<string> =>
-  Buffer.from(await webcrypto.subtle.digest("SHA-256", data)).toString("hex");
+export interface Bundle extends PartFolder {
+  parts: string[];
+}
 
 /** Is told the size of each part once the store has it. */
 export type OnPart = (bytes: number) => void;
@@ -30,15 +29,14 @@ export class Bundles {
   }
 
   /** Stores one entry of a folder, or "." for all of it, and gives the parts. It yields the CPU to sandboxes. */
-  async pack(folder: string, dir: string, entry: string, signal?: AbortSignal, onPart?: OnPart): Promise<string[]> {
+  async pack(to: PartFolder, dir: string, entry: string, signal?: AbortSignal, onPart?: OnPart): Promise<string[]> {
     const tar = this.#start(["pack", dir, entry]);
     const parts: string[] = [];
     let [pieces, bytes]: [Buffer[], number] = [[], 0];
     const flush = async (): Promise<void> => {
       const part = Buffer.concat(pieces);
       [pieces, bytes] = [[], 0];
-      parts.push(await sha256(part));
-      await this.#store.put(`${folder}/${parts.at(-1)}`, part, signal);
+      parts.push(await putPart(this.#store, to, part, signal));
       onPart?.(part.length);
     };
     tar.input.end();
@@ -55,19 +53,11 @@ export class Bundles {
   }
 
   /** With `name`, the bundle is one file, and gets that name. */
-  async unpack(folder: string, parts: string[], dir: string, name?: string): Promise<void> {
+  async unpack(bundle: Bundle, dir: string, name?: string): Promise<void> {
     const tar = this.#start(["unpack", dir, name ? `s/.*/${name}/` : "s/^//"]);
     const store = this.#store;
     async function* checked(): AsyncGenerator<Buffer> {
-      for (const part of parts) {
-        const data = await store.get(`${folder}/${part}`);
-        if (!data || (await sha256(data)) !== part)
-          throw damaged(
-            `a part of it in the store is ${data ? "altered" : "missing"}`,
-            "The operator can restore the store from a backup.",
-          );
-        yield data;
-      }
+      for (const part of bundle.parts) yield await getPart(store, bundle, part);
     }
     const failure = await pipeline(checked, tar.input).catch((error: unknown) => error);
     // It must have ended before its folder is cleared away, and if it closed the pipe, it has the reason.

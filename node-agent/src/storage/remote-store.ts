@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { link } from "node:fs/promises";
 import { join } from "node:path";
 import { ServiceError } from "@kilnbox/errors";
-import { SavedFile, type SavedState, TEMPLATE_FILE } from "@kilnbox/model";
+import { SavedFile, type SavedState, TEMPLATE_FILE, withoutKeys } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
 import type { CatalogueAnswer, CatalogueRequest, CheckIn, Claim } from "@kilnbox/proto";
 import { LRUCache } from "lru-cache";
@@ -11,7 +11,7 @@ import type { DiskSpace } from "../host/disk-space.ts";
 import { FairQueue } from "../host/fair-queue.ts";
 import { versionOf } from "../host/file-facts.ts";
 import type { Host } from "../host/host.ts";
-import { Bundles } from "./bundles.ts";
+import { type Bundle, Bundles } from "./bundles.ts";
 import { decodeManifest, encodeManifest, type Manifest, pinnedIn, WrittenManifest } from "./manifest.ts";
 import type { LocalStates } from "./saved-states.ts";
 import { StoredAssets } from "./stored-assets.ts";
@@ -53,7 +53,7 @@ export class RemoteStore {
   constructor(options: RemoteStoreOptions) {
     this.#options = options;
     this.#bundles = new Bundles(options.store, options.host.assets);
-    this.assets = new StoredAssets(options.host, options.store, this.#bundles);
+    this.assets = new StoredAssets(options.host, options.store, this.#bundles, (image) => this.#ask({ image }));
   }
 
   /** A frozen container's disk will be written to again, so nothing is remembered of it. */
@@ -88,7 +88,7 @@ export class RemoteStore {
     names: string[],
     { frozen, template, signal }: { frozen?: boolean; template?: string; signal: AbortSignal },
   ): Promise<SavedFile[]> {
-    const { host, blobFolder } = this.#options;
+    const { host } = this.#options;
     const wanted: SavedFile[] = [];
     for (const file of names) {
       signal.throwIfAborted();
@@ -101,19 +101,28 @@ export class RemoteStore {
     }
     // Tenants choose sizes and images, and so make templates. As a blob, one is collected when nothing rests on it.
     if (template) wanted.push({ name: TEMPLATE_FILE, digest: hash("sha256", template), blobId: "", parts: [] });
-    const files = z.array(SavedFile).parse((await this.#ask({ reserve: { orgId, files: wanted } })).files);
-    const renewing = setInterval(() => this.#ask({ reserve: { orgId, files } }).catch(() => {}), RENEW_EVERY_MS);
+    const files = z
+      .array(SavedFile)
+      .parse((await this.#ask({ reserve: { orgId, files: wanted, encrypts: true } })).files);
+    const renewing = setInterval(
+      () => this.#ask({ reserve: { orgId, files: withoutKeys(files) } }).catch(() => {}),
+      RENEW_EVERY_MS,
+    );
     try {
       if (template && !files.some(({ name }) => name === TEMPLATE_FILE)) await this.assets.storeOne(template);
       for (const file of files.filter(({ parts }) => parts.length === 0)) {
         const [from, entry] =
           template && file.name === TEMPLATE_FILE ? [host.cache.dirOf(template), "."] : [dir, file.name];
-        file.parts = await this.#bundles.pack(`${blobFolder}/${file.blobId}`, from, entry, signal);
+        file.parts = await this.#bundles.pack(this.#bundleOf(file), from, entry, signal);
       }
     } finally {
       clearInterval(renewing);
     }
-    return files;
+    return withoutKeys(files);
+  }
+
+  #bundleOf({ blobId, parts, key }: SavedFile): Bundle {
+    return { folder: `${this.#options.blobFolder}/${blobId}`, parts, key };
   }
 
   /** False if this node's copy is void. */
@@ -146,12 +155,9 @@ export class RemoteStore {
       own.map((file) => file.name),
     );
     return this.#fetching(id, name, async () => {
-      const { host, blobFolder } = this.#options;
+      const { host } = this.#options;
       using _held = host.pins.hold(pinnedIn(manifest.basis));
-      await this.assets.fetch(
-        manifest,
-        template && { folder: `${blobFolder}/${template.blobId}`, parts: template.parts },
-      );
+      await this.assets.fetch(manifest, template && this.#bundleOf(template));
       await this.#fill({ id, orgId, files: own }, name);
       await this.#options.savedStates.seal(name, manifest, { durable });
     });
@@ -163,13 +169,13 @@ export class RemoteStore {
   }
 
   async #fill({ id, orgId, files }: Pick<SavedState, "id" | "orgId" | "files">, name: string): Promise<void> {
-    const { savedStates, blobFolder, host } = this.#options;
+    const { savedStates, host } = this.#options;
     const dir = await savedStates.begin(name);
     const fetched: string[] = [];
     for (const file of files) {
       const path = join(dir, file.name);
       if (!(await this.#linkKnown(orgId, file.digest, path))) {
-        await this.#bundles.unpack(`${blobFolder}/${file.blobId}`, file.parts, dir, file.name);
+        await this.#bundles.unpack(this.#bundleOf(file), dir, file.name);
         fetched.push(file.name);
       }
       this.#remember(orgId, file.digest, path, await versionOf(path));

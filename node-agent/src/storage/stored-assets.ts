@@ -1,24 +1,25 @@
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm, utimes } from "node:fs/promises";
-import { dirname } from "node:path";
-import { assetFolder, Parts } from "@kilnbox/model";
+import { basename, dirname } from "node:path";
+import { ServiceError } from "@kilnbox/errors";
+import { AssetIndex, assetFolder, encryptedImageFolder, Parts } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
+import type { CatalogueAnswer, ImageQuery } from "@kilnbox/proto";
 import pMemoize from "p-memoize";
-import { z } from "zod";
 import { tryLock } from "../host/file-lock.ts";
 import type { Host } from "../host/host.ts";
 import { AssetName, layerNamesOf } from "../host/image-files.ts";
-import type { Bundles, OnPart } from "./bundles.ts";
+import { requireGenuine } from "./asset-digests.ts";
+import type { Bundle, Bundles, OnPart } from "./bundles.ts";
 import { missingFromCache } from "./faults.ts";
 import { type Manifest, pinnedIn } from "./manifest.ts";
 
-const Index = z.object({ format: z.literal(1), parts: Parts });
 const FETCH_WAIT_MS = 30 * 60_000;
 
-interface Bundle {
-  folder: string;
-  parts: string[];
-}
+type AskAboutImage = (query: ImageQuery) => Promise<CatalogueAnswer>;
+
+/** An organization's image is named by a random id, so the catalogue vouches for its parts. Any other asset is named by its content. */
+const isTenants = (name: string): boolean => dirname(name) === "image";
 
 type Needs = Pick<Manifest, "basis" | "memory">;
 
@@ -33,13 +34,17 @@ export class StoredAssets {
   readonly #host: Host;
   readonly #store: ObjectStore;
   readonly #bundles: Bundles;
+  readonly #ask: AskAboutImage;
   /** Those who ask for one while it is on its way share that transfer. */
-  readonly storeOne = pMemoize((name: string, onPart?: OnPart) => this.#upload(name, onPart), { cache: false });
+  readonly storeOne = pMemoize((name: string, onPart?: OnPart, isNew?: boolean) => this.#upload(name, onPart, isNew), {
+    cache: false,
+  });
   readonly #fetchOne = pMemoize((name: string, from: Bundle | undefined) => this.#download(name, from), {
     cache: false,
   });
 
-  constructor(host: Host, store: ObjectStore, bundles: Bundles) {
+  constructor(host: Host, store: ObjectStore, bundles: Bundles, ask: AskAboutImage) {
+    this.#ask = ask;
     this.#host = host;
     this.#store = store;
     this.#bundles = bundles;
@@ -62,23 +67,48 @@ export class StoredAssets {
       if (!existsSync(this.#host.cache.dirOf(layer))) await this.#fetchOne(layer, undefined);
   }
 
-  async #upload(name: string, onPart?: OnPart): Promise<void> {
+  /** `isNew` is for an image that this node has just made, which no other can have stored. */
+  async #upload(name: string, onPart?: OnPart, isNew?: boolean): Promise<void> {
+    const [id, dir] = [basename(name), this.#host.cache.dirOf(name)];
+    if (!isTenants(name)) return this.#uploadUnencrypted(name, onPart);
+    const { image } = await this.#ask({ id, purpose: "store", parts: [] });
+    if (image?.key) {
+      const parts = await this.#bundles.pack(
+        { folder: encryptedImageFolder(id), key: image.key },
+        dir,
+        ".",
+        undefined,
+        onPart,
+      );
+      if ((await this.#ask({ id, purpose: "stored", parts })).outcome === "ok") return;
+    } else if (image?.parts.length === 0) return this.#uploadUnencrypted(name, onPart);
+    if (isNew)
+      throw new ServiceError(
+        "build_failed",
+        "The image was removed, or stored by another node, meanwhile. Build it again.",
+      );
+  }
+
+  async #uploadUnencrypted(name: string, onPart?: OnPart): Promise<void> {
     const folder = assetFolder(name);
     if (await this.#store.get(`${folder}/index.json`)) return;
-    const parts = await this.#bundles.pack(folder, this.#host.cache.dirOf(name), ".", undefined, onPart);
+    const parts = await this.#bundles.pack({ folder }, this.#host.cache.dirOf(name), ".", undefined, onPart);
     await this.#store.put(`${folder}/index.json`, Buffer.from(JSON.stringify({ format: 1, parts })));
   }
 
   async #find(name: string): Promise<Bundle> {
+    const id = basename(name);
+    const { image } = isTenants(name) ? await this.#ask({ id, purpose: "fetch", parts: [] }) : {};
+    if (image?.key) return { folder: encryptedImageFolder(id), parts: Parts.parse(image.parts), key: image.key };
     const folder = assetFolder(name);
     const index = await this.#store.get(`${folder}/index.json`);
     if (!index) throw missingFromCache("asset", name);
-    return { folder, parts: Index.parse(JSON.parse(index.toString())).parts };
+    return { folder, parts: AssetIndex.parse(JSON.parse(index.toString())).parts };
   }
 
   async #download(name: string, given: Bundle | undefined): Promise<void> {
     const { cache, launcher, log } = this.#host;
-    const [{ folder, parts }, dir] = [given ?? (await this.#find(name)), cache.dirOf(name)];
+    const [bundle, dir] = [given ?? (await this.#find(name)), cache.dirOf(name)];
     await mkdir(dirname(dir), { recursive: true });
     await using lock = await tryLock(`${dirname(dir)}.lock`, FETCH_WAIT_MS);
     if (!lock) throw new Error(`Another process has been fetching into ${dirname(dir)} for too long`);
@@ -88,7 +118,8 @@ export class StoredAssets {
     await rm(work, { recursive: true, force: true });
     await mkdir(work);
     try {
-      await this.#bundles.unpack(folder, parts, work);
+      await this.#bundles.unpack(bundle, work);
+      if (!isTenants(name)) await requireGenuine(this.#host, name, work);
       // A template is collected by its age.
       await utimes(work, new Date(), new Date());
       await launcher.run(["sync", "--file-system", work]);

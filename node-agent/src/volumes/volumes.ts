@@ -37,9 +37,11 @@ interface Options extends Storage {
 
 /** A volume's layers as they were last seen, so that its next sandbox here needn't fetch them. No record names them. */
 interface Copy {
+  orgId: string;
   mutex: Mutex;
   savedState?: string;
   timer?: NodeJS.Timeout;
+  drop?(): Promise<void>;
 }
 
 /** Has a guest write out its cache. If the host has no room for that, it fails, and the guest still has it all. */
@@ -72,7 +74,7 @@ async function joinLayers({ launcher }: Host, layers: Layer[], sizes: number[], 
 export class Volumes {
   readonly #options: Options;
   readonly #copies = new Map<string, Copy>();
-  readonly #returning = new Set<ReturnRecord>();
+  readonly #returning = new Map<ReturnRecord, AbortController>();
   readonly #closing = new AbortController();
   #made = 0;
 
@@ -113,26 +115,41 @@ export class Volumes {
 
   /** In the background, until it succeeds. */
   checkIn(record: ReturnRecord): void {
-    const { savedStates, journal, remoteStore, host } = this.#options;
-    const [name, { signal }] = [returnOf(record), this.#closing];
-    this.#returning.add(record);
+    const { savedStates, remoteStore, host } = this.#options;
+    const [name, stop] = [returnOf(record), new AbortController()];
+    const signal = AbortSignal.any([stop.signal, this.#closing.signal]);
+    this.#returning.set(record, stop);
     void retryUpload({ log: host.log, id: record.id, signal }, async () => {
       const dir = savedStates.dirOf(name);
       const files = await remoteStore.checkIn(record, dir, layersIn(await readdir(dir)), signal);
       for (const { id, slot } of record.volumes)
         await this.#withCopy({ id, orgId: record.orgId, files: filesOfVolume(files, slot) }, async () => {});
-      await journal.returns.erase(name, { durable: true });
-      this.#returning.delete(record);
-      await savedStates.remove(name);
+      await this.#endReturn(record);
     });
   }
 
+  /** Gives up a deleted organization's volumes. */
+  async erase(orgId: string): Promise<void> {
+    for (const [record, stop] of this.#returning) {
+      if (record.orgId !== orgId) continue;
+      stop.abort();
+      await this.#endReturn(record);
+    }
+    for (const copy of this.#copies.values()) if (copy.orgId === orgId) await copy.drop?.();
+  }
+
   isReturning(sandboxId: string): boolean {
-    return [...this.#returning].some(({ id }) => id === sandboxId);
+    return [...this.#returning.keys()].some(({ id }) => id === sandboxId);
   }
 
   close(): void {
     this.#closing.abort();
+  }
+
+  async #endReturn(record: ReturnRecord): Promise<void> {
+    await this.#options.journal.returns.erase(returnOf(record), { durable: true });
+    this.#returning.delete(record);
+    await this.#options.savedStates.remove(returnOf(record));
   }
 
   async #layFirst({ image, sizeGb }: Mount, path: string): Promise<void> {
@@ -149,21 +166,22 @@ export class Volumes {
     use: (dir: string) => Promise<void>,
   ): Promise<void> {
     const { savedStates, remoteStore, host } = this.#options;
-    const copy: Copy = this.#copies.get(volume.id) ?? { mutex: new Mutex() };
+    const copy: Copy = this.#copies.get(volume.id) ?? { orgId: volume.orgId, mutex: new Mutex() };
     this.#copies.set(volume.id, copy);
     const replaceWith = async (savedState: string | undefined): Promise<void> => {
       const old = copy.savedState;
       copy.savedState = savedState;
       if (old) await savedStates.remove(old);
     };
-    const drop = (): void => {
+    copy.drop = () => {
+      clearTimeout(copy.timer);
       this.#copies.delete(volume.id);
-      copy.mutex
+      return copy.mutex
         .runExclusive(() => replaceWith(undefined))
         .catch((err: unknown) => host.log.error({ err }, "a volume's copy could not be removed"));
     };
     clearTimeout(copy.timer);
-    copy.timer = setTimeout(drop, KEEP_MS).unref();
+    copy.timer = setTimeout(copy.drop, KEEP_MS).unref();
     return copy.mutex.runExclusive(async () => {
       const savedState = `${volume.id}.copy${++this.#made}`;
       await remoteStore.fetchVolume(volume, savedState);

@@ -102,6 +102,9 @@ export const CreateRequest = SandboxSettings.extend({
   nestedVirtualization: z.boolean().optional().meta({
     description: "Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet.",
   }),
+  ephemeral: z.boolean().optional().meta({
+    description: "Its content never leaves its node, and ends with it. Calls that would keep some are refused.",
+  }),
   waitMs: z.int().min(0).max(LIMITS.maxWaitMs).optional().meta({
     description: "Wait this long, in order, for quota or capacity, rather than be refused at once.",
   }),

@@ -46,6 +46,8 @@ export const Usage = z
       z.object({
         sandboxId: z.string().nullish(),
         snapshotId: z.string().optional(),
+        volumeId: z.string().optional(),
+        imageId: z.string().optional(),
         keyId: z.string().nullish(),
         from: Time.optional(),
         to: Time.optional(),
@@ -57,6 +59,8 @@ export const Usage = z
         diskGbSeconds: z.number(),
         egressBytes: z.number(),
         storedByteSeconds: z.number(),
+        volumeByteSeconds: z.number(),
+        imageByteSeconds: z.number(),
         cost: z.string(),
       }),
     ),

@@ -39,6 +39,19 @@ export class Accounts {
     return this.#cache.memo(orgId);
   }
 
+  /** Every credential is checked by this, when it is shown and for as long as a call with it lasts. */
+  readonly requireActive = async (orgId: string): Promise<void> => requireActive(await this.get(orgId));
+
+  /** For a change by the operator. */
+  async getUndeleted(orgId: string): Promise<Account> {
+    const account = await this.get(orgId);
+    if (!account.org.deletedAt) return account;
+    throw new ServiceError(
+      "not_found",
+      "That organization has been deleted. Its usage and invoices can still be read.",
+    );
+  }
+
   changed(): void {
     this.#cache.clear();
   }
@@ -57,7 +70,23 @@ export class Accounts {
   }
 }
 
+function requireActive({ org }: Account): void {
+  if (org.deletedAt) throw new ServiceError("unauthenticated", "This organization has been deleted.");
+  if (org.suspended)
+    throw new ServiceError("organization_suspended", "This organization is suspended. Ask the cluster's operator.");
+}
+
+export function requireCredit(account: Account): void {
+  requireActive(account);
+  if (account.org.creditExhausted)
+    throw new ServiceError(
+      "credit_exhausted",
+      "Your organization is prepaid, and has no credit left. Top it up to carry on.",
+    );
+}
+
 export function requireBudget(account: Account, labels: Record<string, string>): void {
+  requireCredit(account);
   const reached = account.spendLimitReached(labels);
   if (!reached) return;
   throw new ServiceError(

@@ -4,6 +4,8 @@ import type { Trace } from "@kilnbox/telemetry";
 /** Who asks, and in which request. Use cases take this and know nothing of HTTP. */
 export interface Caller {
   org: Pick<Organization, "id">;
+  /** The key on whose authority it acts, which for a signed URL is the one that made it. */
+  key?: Pick<ApiKey, "id"> | undefined;
   trace: Trace;
   /** Aborts when the caller has gone. */
   signal: AbortSignal;

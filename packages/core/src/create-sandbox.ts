@@ -10,6 +10,7 @@ import { findSnapshot, savedFor, sourceOf } from "./find-snapshot.ts";
 import { describeImage } from "./images.ts";
 import { type LaunchServices, launch } from "./launch.ts";
 import { answered } from "./locate.ts";
+import { isEphemeral } from "./retention.ts";
 import { requireSecrets } from "./secrets.ts";
 import type { Services } from "./services.ts";
 import { resizeScreen } from "./session/desktop.ts";
@@ -62,6 +63,7 @@ async function create(
       ? {}
       : { __VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS: `.${previewDomain}` };
   const diskOnly = request.memory === false || from?.snapshot.memory === false;
+  const ephemeral = await isEphemeral(services, caller.org, request.ephemeral);
   const env = { ...hosts, ...request.env };
   const { entries, joined } = await launch(services, caller, {
     // A deadline is later at each repeat.
@@ -72,7 +74,7 @@ async function create(
     source: from ? await sourceOf(services, from, request.memory !== false) : nearVolume,
     specs: () => [
       {
-        ...specFor(caller.org.id, { ...request, ...named, diskOnly }, from?.snapshot.source),
+        ...specFor(caller.org.id, { ...request, ...named, diskOnly, ephemeral }, from?.snapshot.source),
         snapshotId: from?.snapshot.id,
       },
     ],
@@ -135,6 +137,11 @@ export async function getOrCreateSandbox(
       `Sandbox ${spec.id} has the name "${request.name}", and weaker isolation than you asked for. Delete it, or choose another name.`,
     );
   }
+  if (request.ephemeral && !spec.ephemeral)
+    throw new ServiceError(
+      "name_taken",
+      `Sandbox ${spec.id} has the name "${request.name}", and isn't ephemeral. Delete it, or choose another name.`,
+    );
   if (request.runtime && request.runtime !== runtimeOf(spec))
     throw new ServiceError(
       "name_taken",

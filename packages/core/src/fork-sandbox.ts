@@ -78,7 +78,7 @@ export async function forkSandbox(
   const machine = report && compatibilityOf(report, runtimeOf(parent.spec));
   const { entries } = await launch(services, caller, {
     request: { id, ...request },
-    source: { id, nodeId: parent.node.id, pinned: false, affinity: AFFINITY, machine },
+    source: { id, nodeId: parent.node.id, pinned: parent.spec.ephemeral === true, affinity: AFFINITY, machine },
     specs: () => [specOf(answered(children[0])), ...children.slice(1).map(specOf)],
     start(placed, options) {
       const start = placed.every(({ nodeId }) => nodeId === parent.node.id) ? startOnParentNode : startFromSnapshot;

@@ -2,7 +2,14 @@ import { withoutLatest } from "@kilnbox/api-schema/image";
 import { type Database, type Organization, withOrganizationLock } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { type ImageRecord, ImageTable, referenceTo } from "@kilnbox/fleet";
-import { BUILT_IN_IMAGES, builtInConfig, type ImageConfig, isNodesOwn } from "@kilnbox/model";
+import {
+  assetFolder,
+  BUILT_IN_IMAGES,
+  builtInConfig,
+  encryptedImageFolder,
+  type ImageConfig,
+  isNodesOwn,
+} from "@kilnbox/model";
 import type { Services } from "./services.ts";
 import { requireStorage } from "./storage.ts";
 
@@ -64,4 +71,10 @@ export async function deleteImage(services: Pick<Services, "images">, orgId: str
       `The image "${image.name}" is published to all. Ask the operator to remove it.`,
     );
   await services.images.unname(orgId, image.name);
+}
+
+/** For an image that nothing uses any more. */
+export async function removeImage({ images, store }: Pick<Services, "images" | "store">, id: string): Promise<void> {
+  for (const folder of [assetFolder(`image/${id}`), encryptedImageFolder(id)]) await store.removeFolder(folder);
+  await images.remove(id);
 }

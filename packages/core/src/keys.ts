@@ -48,20 +48,24 @@ export async function createKey(
   };
   requireScopes(own, wanted.scopes);
   const secret = authenticator.newSecret(idempotencyKey && `${org.id}/${own?.id ?? ""}/${idempotencyKey}`);
-  const key = await keys.add({ id: derivedId("k", secret), orgId: org.id, ...wanted }, secret);
+  const key = await keys.add({ id: derivedId("k", secret), orgId: org.id, parentId: own?.id, ...wanted }, secret);
   if (fingerprint({ ...key, ...wanted }) !== fingerprint(key)) throw idempotencyMismatch();
   return { ...key, secret };
 }
 
+/** Gives the ids of the keys that it has revoked. A key never has more scopes than its maker, so the caller may revoke them all. */
 export async function revokeKey(
   { keys, authenticator }: KeyServices,
   { org, key: own }: Manager,
   id: string,
-): Promise<void> {
+  { cascade = false } = {},
+): Promise<Set<string>> {
   const key = await keys.get(org.id, id);
   if (!key)
     throw new ServiceError("not_found", "The organization has no key with that id. List them to see which there are.");
   requireScopes(own, key.scopes);
   await keys.revoke(key.id);
+  const revoked = cascade ? await keys.revokeWithDescendants(org.id, key.id) : new Set([key.id]);
   authenticator.changed();
+  return revoked;
 }

@@ -7,6 +7,7 @@ import type { Caller, Tenant } from "./caller.ts";
 import { findSnapshot, savedFor } from "./find-snapshot.ts";
 import { entryOf, findAffordable, findReachable, type LocateServices, nodeOf } from "./locate.ts";
 import { whileReserved } from "./reserved-change.ts";
+import { refuseKeepingTimers } from "./retention.ts";
 import type { Services } from "./services.ts";
 import type { Target } from "./session/session.ts";
 import { egressFor, refuseWithVolumes } from "./specs.ts";
@@ -120,6 +121,7 @@ export async function patchSandbox(
   };
   const entry = await findReachable(services, caller, id);
   const [{ spec }, node, { trace, account }] = [entry, nodeOf(services, entry), caller];
+  refuseKeepingTimers(spec, lifecycle);
   if (lifecycle.checkpointIntervalMs) {
     refuseWithVolumes(spec, "have checkpoints");
     await services.directory.snapshots.requireRoomForCheckpoints(spec.orgId);

@@ -41,6 +41,11 @@ export async function listNodes(services: VolumeServices, trace: Trace): Promise
 
 /** For a node whose join token has been checked. */
 export async function joinNode({ nodeRegistry, trust, settings }: JoinServices, nodeId: string): Promise<Membership> {
+  if (await nodeRegistry.isRevoked(nodeId))
+    throw new ServiceError(
+      "forbidden",
+      "This node has been revoked. Run `kilnbox node erase` on its host, and join it as a new one.",
+    );
   await nodeRegistry.add(nodeId);
   return {
     nodeId,
@@ -70,6 +75,19 @@ export async function forgetNode(services: ForgetServices, nodeId: string): Prom
     throw new ServiceError(
       "invalid_request",
       `Node ${nodeId} is still heard from. Stop it, and wait until it is unreachable.`,
+    );
+  await declareDead(services, nodeId);
+}
+
+/** Ends a node's credentials for good, and declares it dead, even if it is still heard from. Safe to repeat. */
+export async function revokeNode(services: ForgetServices, nodeId: string): Promise<void> {
+  const { nodeRegistry, directory } = services;
+  if (!(await nodeRegistry.get(nodeId))) throw unknownNode();
+  await nodeRegistry.revoke(nodeId);
+  if (!(await directory.isBuilt()))
+    throw new ServiceError(
+      "unavailable",
+      "The node is revoked, but its sandboxes can't be moved while the directory is rebuilt. Retry shortly.",
     );
   await declareDead(services, nodeId);
 }

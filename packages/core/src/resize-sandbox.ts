@@ -31,7 +31,7 @@ export async function resizeSandbox(
   const reservation = await services.directory.quotas.reserveSize(resized, account.quotasFor(metadata), trace);
   return whileReserved(services, reservation, () =>
     resizeOn(entry).catch(async (error: unknown) => {
-      if (!hasCode(error, "no_capacity")) throw error;
+      if (!hasCode(error, "no_capacity") || entry.spec.ephemeral) throw error;
       await moveToRoom(services, caller, entry, { resized, restart: request.restart });
       return resizeOn(await findLive(services, caller, id));
     }),

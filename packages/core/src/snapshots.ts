@@ -11,6 +11,7 @@ import { findSnapshot } from "./find-snapshot.ts";
 import { evenIfDiskIsFull } from "./full-disk.ts";
 import { findReachable, type LocateServices, nodeOf } from "./locate.ts";
 import { whileReserved } from "./reserved-change.ts";
+import { refuseIfEphemeral } from "./retention.ts";
 import type { Services } from "./services.ts";
 import { refuseWithVolumes } from "./specs.ts";
 
@@ -27,6 +28,7 @@ export async function takeSnapshot(
   const entry = await findReachable(services, caller, sandboxId);
   requireBudget(account, entry.spec.metadata);
   refuseWithVolumes(entry.spec, "have snapshots");
+  refuseIfEphemeral(entry.spec, "have snapshots");
   const [node, nodeId] = [nodeOf(services, entry), entry.node.id];
   const id = idempotencyKey ? derivedId("t", sandboxId, idempotencyKey) : newId("t");
   const { name, moveName, poolSize } = request;

@@ -22,9 +22,11 @@ import {
   type Shape,
   TIERS,
 } from "@kilnbox/model";
+import { refuseKeeping } from "./retention.ts";
 
 const FIXED = ["image", "nestedVirtualization"] as const;
 const SIZES = ["cpu", "memoryMb", "diskGb"] as const;
+const EPHEMERAL_TIMERS = { onTimeout: "kill", failedTtlMs: 0, checkpointIntervalMs: undefined } as const;
 
 /** What only a create can ask for. */
 interface Demands {
@@ -32,6 +34,7 @@ interface Demands {
   mounts?: Mount[];
   runtime?: RuntimeName;
   nestedVirtualization?: boolean;
+  ephemeral?: boolean;
   /** It boots from its source's disk, without the memory. */
   diskOnly?: boolean;
 }
@@ -126,12 +129,18 @@ export function specFor(orgId: string, asked: SandboxSettings & Extras & Demands
       "invalid_request",
       `A copy's isolation can't be weaker than its source's, which is ${base.isolation}. Leave isolation out.`,
     );
+  const ephemeral = asked.ephemeral || source?.ephemeral;
+  const inherited = source ?? DEFAULT_SETTINGS;
+  const settings =
+    ephemeral && !source?.ephemeral
+      ? { ...inherited, lifecycle: { ...inherited.lifecycle, ...EPHEMERAL_TIMERS } }
+      : inherited;
   const spec = {
     id: newId("s"),
     orgId,
     name: asked.name,
     shape,
-    ...applySettings(source ?? DEFAULT_SETTINGS, asked),
+    ...applySettings(settings, asked),
     ...networkFor(isolation, asked, source),
     ...runtimeFields(isolation, asked, source),
     publicPorts: [],
@@ -140,7 +149,9 @@ export function specFor(orgId: string, asked: SandboxSettings & Extras & Demands
     deadline: asked.deadline,
     ingress: asked.ingress,
     createdAtMs: Date.now(),
+    ...(ephemeral && { ephemeral }),
   };
+  refuseKeeping(spec);
   if (spec.lifecycle.checkpointIntervalMs) refuseWithVolumes(spec, "have checkpoints");
   return spec;
 }

@@ -5,11 +5,16 @@ import { findVolumeUsers, noSuchVolume, type Volume, VolumeTable } from "@kilnbo
 import { derivedId, firstEpochOf, LIMITS, type Mount, newId, type SandboxSpec } from "@kilnbox/model";
 import type { VolumeContent } from "@kilnbox/proto";
 import pRetry from "p-retry";
+import { requireCredit } from "./accounts.ts";
 import type { Caller, Tenant } from "./caller.ts";
+import { refuseIfZeroRetention } from "./retention.ts";
 import type { Services } from "./services.ts";
 import { requireStorage } from "./storage.ts";
 
-export type VolumeServices = Pick<Services, "volumes" | "directory" | "catalogue" | "nodeRegistry" | "nodes">;
+export type VolumeServices = Pick<
+  Services,
+  "volumes" | "directory" | "catalogue" | "nodeRegistry" | "nodes" | "storeKeys"
+>;
 
 const SAVE_WAIT_MS = 60_000;
 const LOOK_EVERY_MS = 50;
@@ -65,6 +70,8 @@ export async function whenSaved(services: VolumeServices, { trace, signal }: Cal
 
 export async function createVolume(services: VolumeServices, caller: Tenant, request: VolumeRequest): Promise<Volume> {
   const [{ volumes }, { org, idempotencyKey }, { name }] = [services, caller, request];
+  requireCredit(caller.account);
+  refuseIfZeroRetention(org, "make volumes");
   const source = request.from === undefined ? undefined : await findVolume(services, caller, request.from);
   if (source) await whenSaved(services, caller, source);
   const id = idempotencyKey ? derivedId("v", org.id, idempotencyKey) : newId("v");
@@ -121,8 +128,10 @@ export async function attachVolumes(
   nodeId: string,
 ): Promise<VolumeContent[]> {
   if (spec.volumes.length === 0) return [];
-  const attach = async (): Promise<VolumeContent[]> =>
-    (await services.volumes.attach(spec.id, nodeId, spec.volumes, firstEpochOf(spec))).map((files) => ({ files }));
+  async function attach(): Promise<VolumeContent[]> {
+    const contents = await services.volumes.attach(spec.id, nodeId, spec.volumes, firstEpochOf(spec));
+    return Promise.all(contents.map(async (files) => ({ files: await services.storeKeys.attachTo(files) })));
+  }
   return attach().catch(async (error: unknown) => {
     if (!hasCode(error, "volume_busy")) throw error;
     // The one in the way may be this request's attempt on another node, which has failed.

@@ -5,6 +5,7 @@ import { z } from "zod";
 import type { Database } from "./database.ts";
 import { withOrganizationLock } from "./organizations.ts";
 import type { Tables } from "./tables.ts";
+import { UrlRecords } from "./url-records.ts";
 
 export interface ApiKey {
   id: string;
@@ -12,11 +13,15 @@ export interface ApiKey {
   name: string;
   /** Null is all of them. */
   scopes: string[] | null;
+  /** The key that made it. */
+  parentId: string | null;
   expiresAt: string | null;
   revokedAt: string | null;
   lastUsedAt: string | null;
   createdAt: string;
 }
+
+type NewKey = Pick<ApiKey, "id" | "orgId" | "name" | "scopes" | "expiresAt"> & { parentId?: string };
 
 // A key is 192 random bits, so a slow hash would add nothing.
 const hashOf = (secret: string): string => createHash("sha256").update(secret).digest("hex");
@@ -28,6 +33,7 @@ const keyOf = (row: Tables["api_keys"]): ApiKey => ({
   orgId: row.org_id,
   name: row.name,
   scopes: row.scopes === null ? null : Scopes.parse(JSON.parse(row.scopes)),
+  parentId: row.parent_id,
   expiresAt: row.expires_at,
   revokedAt: row.revoked_at,
   lastUsedAt: row.last_used_at,
@@ -47,7 +53,7 @@ export class Keys {
 
   /** Returns what now has that id, which is an earlier one on a repeat. Refuses if the organization has `maxValid` keys. */
   add(
-    { id, orgId, name, scopes, expiresAt }: Pick<ApiKey, "id" | "orgId" | "name" | "scopes" | "expiresAt">,
+    { id, orgId, name, scopes, expiresAt, parentId }: NewKey,
     secret: string,
     maxValid: number = LIMITS.maxKeys,
   ): Promise<ApiKey> {
@@ -55,6 +61,9 @@ export class Keys {
       const keys = new Keys(db);
       const known = await keys.get(orgId, id);
       if (known) return known;
+      // Its maker's revocation, which holds the same lock, may have meant to take all that it made.
+      if (parentId && (await keys.get(orgId, parentId))?.revokedAt)
+        throw new ServiceError("unauthenticated", "This key has been revoked. Use another.");
       if ((await keys.#countValid(orgId)) >= maxValid)
         throw new ServiceError(
           "quota_exceeded",
@@ -69,6 +78,7 @@ export class Keys {
           name,
           secret_hash: hashOf(secret),
           scopes: scopes && JSON.stringify(scopes),
+          parent_id: parentId,
           expires_at: expiresAt,
           created_at: new Date().toISOString(),
         })
@@ -121,6 +131,16 @@ export class Keys {
     await this.#db
       .deleteFrom("api_keys")
       .where("id", "in", oldest)
+      // A revocation finds a key's descendants through their parents.
+      .where(
+        "id",
+        "not in",
+        this.#db
+          .selectFrom("api_keys")
+          .select("parent_id")
+          .where("org_id", "=", orgId)
+          .where("parent_id", "is not", null),
+      )
       .where((is) => is.not(is.and({ org_id: BOOTSTRAP_KEY.orgId, name: BOOTSTRAP_KEY.name })))
       .execute();
   }
@@ -128,6 +148,21 @@ export class Keys {
   async revoke(id: string): Promise<void> {
     const query = this.#db.updateTable("api_keys").set({ revoked_at: new Date().toISOString() });
     await query.where("id", "=", id).where("revoked_at", "is", null).execute();
+  }
+
+  /** Also revokes the keys that came from it, at any remove, and the SSH keys and URLs that any of them made. Gives their ids. */
+  revokeWithDescendants(orgId: string, id: string): Promise<Set<string>> {
+    return withOrganizationLock(this.#db, orgId, async (db) => {
+      const all = await db.selectFrom("api_keys").select(["id", "parent_id"]).where("org_id", "=", orgId).execute();
+      const family = new Set([id]);
+      for (const parent of family) {
+        for (const key of all) if (key.parent_id === parent) family.add(key.id);
+        await new Keys(db).revoke(parent);
+        await db.deleteFrom("ssh_keys").where("org_id", "=", orgId).where("parent_id", "=", parent).execute();
+        await new UrlRecords(db).revokeMadeBy(parent);
+      }
+      return family;
+    });
   }
 
   async noteUse(id: string, atMs: number): Promise<void> {

@@ -3,12 +3,28 @@ import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:cr
 const FORMAT = "s1";
 const CIPHER = "aes-256-gcm";
 
+const derive = (secret: string): Buffer => Buffer.from(hkdfSync("sha256", secret, "", `kilnbox secrets ${FORMAT}`, 32));
+
+function openWith(key: Buffer, sealed: string, boundTo: string[]): string | undefined {
+  const [, nonce = "", text = "", tag = ""] = sealed.split(".");
+  try {
+    const decipher = createDecipheriv(CIPHER, key, Buffer.from(nonce, "base64url"), { authTagLength: 16 });
+    decipher.setAAD(Buffer.from(JSON.stringify(boundTo))).setAuthTag(Buffer.from(tag, "base64url"));
+    return Buffer.concat([decipher.update(text, "base64url"), decipher.final()]).toString();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Encrypts under a key that the database doesn't hold. A value opens only with what it was bound to. */
 export class Sealer {
   readonly #key: Buffer;
+  readonly #others: Buffer[];
 
-  constructor(secretKey: string) {
-    this.#key = Buffer.from(hkdfSync("sha256", secretKey, "", `kilnbox secrets ${FORMAT}`, 32));
+  /** It seals with the first key, and opens with any. */
+  constructor(key: string, ...others: string[]) {
+    this.#key = derive(key);
+    this.#others = others.map(derive);
   }
 
   seal(value: string, boundTo: string[]): string {
@@ -20,14 +36,18 @@ export class Sealer {
 
   /** `what` names it in an error. */
   open(sealed: string, boundTo: string[], what: string): string {
-    const [format, nonce = "", text = "", tag = ""] = sealed.split(".");
-    try {
-      if (format !== FORMAT) throw new Error("Its format is a newer Kilnbox's");
-      const decipher = createDecipheriv(CIPHER, this.#key, Buffer.from(nonce, "base64url"), { authTagLength: 16 });
-      decipher.setAAD(Buffer.from(JSON.stringify(boundTo))).setAuthTag(Buffer.from(tag, "base64url"));
-      return Buffer.concat([decipher.update(text, "base64url"), decipher.final()]).toString();
-    } catch (cause) {
-      throw new Error(`${what} can't be decrypted. Check KILNBOX_SECRET_KEY.`, { cause });
+    if (!sealed.startsWith(`${FORMAT}.`))
+      throw new Error(`${what} is in a newer Kilnbox's format. Upgrade this service.`);
+    for (const key of [this.#key, ...this.#others]) {
+      const value = openWith(key, sealed, boundTo);
+      if (value !== undefined) return value;
     }
+    throw new Error(`${what} can't be decrypted. Check KILNBOX_SECRET_KEY, or KILNBOX_SEALING_KEYS if that is set.`);
+  }
+
+  /** The same value under the first key, or nothing if it is under that key already. */
+  reseal(sealed: string, boundTo: string[], what: string): string | undefined {
+    if (openWith(this.#key, sealed, boundTo) !== undefined) return undefined;
+    return this.seal(this.open(sealed, boundTo, what), boundTo);
   }
 }

@@ -2,7 +2,7 @@ import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 import type { Database } from "./database.ts";
 import { withOrganizationLock } from "./organizations.ts";
-import { Sealer } from "./sealer.ts";
+import type { Sealer } from "./sealer.ts";
 import type { Tables } from "./tables.ts";
 
 export interface SecretInfo {
@@ -15,7 +15,12 @@ export interface SecretInfo {
 type Row = Tables["secrets"];
 
 /** Sealed with the value, so that whoever can write to the database can't point a secret at a host of their own. */
-const binding = ({ org_id, name, hosts, header }: Omit<Row, "sealed">): string[] => [org_id, name, hosts, header];
+export const secretBinding = ({ org_id, name, hosts, header }: Omit<Row, "sealed">): string[] => [
+  org_id,
+  name,
+  hosts,
+  header,
+];
 
 const infoOf = ({ name, hosts, header, updated_at }: Omit<Row, "sealed">): SecretInfo => ({
   name,
@@ -29,9 +34,9 @@ export class SecretStore {
   readonly #db: Database;
   readonly #sealer: Sealer;
 
-  constructor(db: Database, secretKey: string) {
+  constructor(db: Database, sealer: Sealer) {
     this.#db = db;
-    this.#sealer = new Sealer(secretKey);
+    this.#sealer = sealer;
   }
 
   /** With `replace` off, gives nothing if the name is taken. */
@@ -41,7 +46,7 @@ export class SecretStore {
     replace: boolean,
   ): Promise<SecretInfo | undefined> {
     const plain = { org_id: orgId, name, hosts: hosts.join(" "), header, updated_at: new Date().toISOString() };
-    const row = { ...plain, sealed: this.#sealer.seal(value, binding(plain)) };
+    const row = { ...plain, sealed: this.#sealer.seal(value, secretBinding(plain)) };
     return withOrganizationLock(this.#db, orgId, async (db) => {
       const { others } = await db
         .selectFrom("secrets")
@@ -83,7 +88,7 @@ export class SecretStore {
       .sort((a, b) => names.indexOf(a.name) - names.indexOf(b.name))
       .map((row) => ({
         ...infoOf(row),
-        value: this.#sealer.open(row.sealed, binding(row), `The secret ${row.name} of ${row.org_id}`),
+        value: this.#sealer.open(row.sealed, secretBinding(row), `The secret ${row.name} of ${row.org_id}`),
       }));
   }
 

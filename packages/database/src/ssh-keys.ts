@@ -36,7 +36,7 @@ export class SshKeys {
   }
 
   /** If the id or the fingerprint is taken, gives the key that has it. */
-  add(key: Omit<SshKey, "createdAt">): Promise<SshKey> {
+  add(key: Omit<SshKey, "createdAt">, parentId?: string): Promise<SshKey> {
     return withOrganizationLock(this.#db, key.orgId, async (db) => {
       const { others } = await db
         .selectFrom("ssh_keys")
@@ -54,6 +54,7 @@ export class SshKeys {
         .values({
           id: key.id,
           org_id: key.orgId,
+          parent_id: parentId,
           name: key.name,
           fingerprint: key.fingerprint,
           public_key: key.publicKey,

@@ -1,7 +1,7 @@
 import type { Generated } from "kysely";
 import type { BillingTables } from "./billing-tables.ts";
 
-// What is called limits, labels, scopes, rates, types, targets, body, setting, report, inventory, config, files or parts is JSON.
+// What is called limits, labels, scopes, rates, types, terms, value, warn_at, targets, body, setting, report, inventory, config, files or parts is JSON.
 export interface Tables extends BillingTables {
   organizations: {
     id: string;
@@ -15,9 +15,23 @@ export interface Tables extends BillingTables {
     /** Rises with every change to it, to its `label_limits` and to its `overspent`, so that those can be cached. */
     revision: Generated<number>;
     created_at: string;
+    prepaid: number;
+    /** It is prepaid, and has no credit left. */
+    exhausted: number;
+    warn_at: string | null;
+    suspended: number;
+    zero_retention: number;
+    /** From then on its name ends in ~ID, which frees the name. */
+    deleted_at: string | null;
+    erased_at: string | null;
   };
+  settings: { name: string; value: string };
+  /** The nodes that have been told to remove all that they have of a deleted organization. */
+  erasures: { node_id: string; org_id: string; done: number };
   api_keys: {
     id: string;
+    /** The key that made it. */
+    parent_id: string | null;
     org_id: string;
     name: string;
     secret_hash: string;
@@ -32,11 +46,13 @@ export interface Tables extends BillingTables {
   /** The shares that have reached a spend limit this month, with what they had spent by then. */
   overspent: { org_id: string; share: string; spent: string };
   signing_keys: { id: string; secret: string; created_at: string };
+  /** With an empty `sandbox_id`, `url_id` is a key, and all the URLs that it made are revoked. */
   revoked_urls: { sandbox_id: string; url_id: string; revoked_at: string };
   /** The sandboxes whose E2B tokens have been revoked, and how many times. Each was last seen to exist at `checked_ms`. */
   e2b_tokens: { sandbox_id: string; org_id: string; version: number; checked_ms: number };
   ssh_keys: {
     id: string;
+    parent_id: string | null;
     org_id: string;
     name: string;
     fingerprint: string;
@@ -58,6 +74,10 @@ export interface Tables extends BillingTables {
   secrets: { org_id: string; name: string; hosts: string; header: string; sealed: string; updated_at: string };
 
   authorities: { name: string; sealed: string };
+  /** An organization's newest key seals its `data_keys`. An older one stays only until they have been sealed again. */
+  org_keys: { id: string; org_id: string; sealed: string; created_ms: number };
+  /** What a blob, an image or a build's uploads are encrypted with, by its id. One that has no row isn't encrypted. */
+  data_keys: { id: string; org_id: string; org_key_id: string; sealed: string };
   nodes: {
     id: string;
     state: "active" | "draining" | "dead";
@@ -66,6 +86,7 @@ export interface Tables extends BillingTables {
     /** Its last heartbeat, and what the directory had on it, from when it became unreachable. */
     report: string | null;
     inventory: string | null;
+    revoked_ms: number | null;
   };
   pools: { shape: string; setting: string };
   /** The catalogue of what is in the store, and of whose it is. Flags are 0 or 1. */
@@ -104,6 +125,10 @@ export interface Tables extends BillingTables {
     keep_until_ms: number;
     /** The image whose layers it shares, unless that is a built-in one. */
     parent_id: string | null;
+    /** Of its encrypted bundle. One that was stored unencrypted has an index in the store instead. */
+    parts: string | null;
+    /** Another organization has been able to use it. */
+    shared: Generated<number>;
   };
   /** With an empty `org_id`, the name is published to all. */
   image_names: { org_id: string; name: string; image_id: string; created_ms: number };
@@ -157,6 +182,11 @@ export interface Tables extends BillingTables {
     memory_mb: number;
     disk_gb: number;
     stored_bytes: number;
+    /** Of a volume or an image. The first release would price `stored_bytes` as a snapshot's. */
+    held_bytes: number;
+    runtime: string | null;
+    image: string | null;
+    region: string | null;
     start_ms: number;
     duration_ms: number;
     cpu_us: number;
@@ -166,7 +196,7 @@ export interface Tables extends BillingTables {
     /** The ledger's counter when it was closed, and 0 while it grows. A closed row never changes. */
     closed_in: number;
   };
-  price_plans: { id: string; org_id: string; name: string; effective_ms: number; rates: string };
+  price_plans: { id: string; org_id: string; name: string; effective_ms: number; rates: string; terms: string | null };
   events: { number: number; id: string; org_id: string; at_ms: number; body: string };
   audit: {
     id: string;

@@ -1,5 +1,5 @@
 import { ServiceError } from "@kilnbox/errors";
-import { LIMITS } from "@kilnbox/model";
+import { LIMITS, makerOfUrl } from "@kilnbox/model";
 import type { Database } from "./database.ts";
 import { withOrganizationLock } from "./organizations.ts";
 
@@ -7,6 +7,16 @@ export interface SigningKey {
   id: string;
   secret: string;
   createdAt: string;
+}
+
+async function addRevocation(db: Database, sandbox_id: string, url_id: string): Promise<void> {
+  // A URL may have been signed again under this id since the last revocation, so the time is always renewed.
+  const row = { sandbox_id, url_id, revoked_at: new Date().toISOString() };
+  await db
+    .insertInto("revoked_urls")
+    .values(row)
+    .onConflict((conflict) => conflict.columns(["sandbox_id", "url_id"]).doUpdateSet(row))
+    .execute();
 }
 
 /** What signed URLs rest on. Issuing one writes nothing; only keys and revocations are stored. */
@@ -52,14 +62,12 @@ export class UrlRecords {
           "quota_exceeded",
           `A sandbox may have ${LIMITS.maxRevokedUrls} URLs revoked in 30 days. To end all its URLs, fork it and delete it.`,
         );
-      // A URL may have been signed again under this id since the last revocation, so the time is always renewed.
-      const row = { sandbox_id: sandboxId, url_id: urlId, revoked_at: new Date().toISOString() };
-      await db
-        .insertInto("revoked_urls")
-        .values(row)
-        .onConflict((conflict) => conflict.columns(["sandbox_id", "url_id"]).doUpdateSet(row))
-        .execute();
+      await addRevocation(db, sandboxId, urlId);
     });
+  }
+
+  revokeMadeBy(keyId: string): Promise<void> {
+    return addRevocation(this.#db, "", keyId);
   }
 
   /** Forgets the revocations that no URL can have outlived. */
@@ -72,8 +80,12 @@ export class UrlRecords {
     const row = await this.#db
       .selectFrom("revoked_urls")
       .select("url_id")
-      .where("sandbox_id", "=", sandboxId)
-      .where("url_id", "=", urlId)
+      .where((is) =>
+        is.or([
+          is.and({ sandbox_id: sandboxId, url_id: urlId }),
+          is.and({ sandbox_id: "", url_id: makerOfUrl(urlId) ?? "" }),
+        ]),
+      )
       .executeTakeFirst();
     return row !== undefined;
   }

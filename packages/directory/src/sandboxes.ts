@@ -181,6 +181,13 @@ export class SandboxDirectory {
     return scanIndex(this.#redis, keys.index(orgId, which), cursor, read, oldestFirst);
   }
 
+  /** Removes the records of an organization's ended sandboxes, and its indexes and counts. It must have nothing live. */
+  async forgetOrganization(orgId: string): Promise<void> {
+    for await (const { entry } of this.scan(orgId, "ended")) await this.#redis.del(keys.sandbox(entry.spec.id));
+    for await (const names of this.#redis.scanStream({ match: keys.allOf(orgId), count: 1000 }))
+      if (names.length > 0) await this.#redis.del(names);
+  }
+
   /** Says that a gateway is still starting these, for so long. */
   async keepLaunching(ids: string[], forMs: number): Promise<void> {
     await Promise.all(ids.map((id) => this.#redis.set(keys.launching(id), 1, "PX", forMs)));

@@ -13,7 +13,7 @@ export async function useBlobs(
   for (const [blobId, parts] of [...blobs].sort()) {
     const query = db
       .updateTable("blobs")
-      .set({ parts, touched_ms })
+      .set((is) => ({ parts: is.fn.coalesce("parts", is.val(parts)), touched_ms }))
       .where("id", "=", blobId)
       .where("org_id", "=", orgId);
     if ((await query.executeTakeFirstOrThrow()).numUpdatedRows === 0n) return false;
@@ -36,8 +36,8 @@ export class Blobs {
     this.#db = db;
   }
 
-  /** Gives each file a blob: the one that it names, one with the same content, or a new one with no parts yet. */
-  reserve(orgId: string, files: Omit<SavedFile, "parts">[]): Promise<SavedFile[]> {
+  /** Gives each file a blob: the one that it names, one with the same content that is `encrypted` or isn't, or a new one with no parts yet. */
+  reserve(orgId: string, files: Omit<SavedFile, "parts">[], { encrypted = false } = {}): Promise<SavedFile[]> {
     return this.#db.transaction().execute(async (db) => {
       const reserved: SavedFile[] = [];
       const touched_ms = Date.now();
@@ -47,7 +47,14 @@ export class Blobs {
           .set({ touched_ms })
           .where("org_id", "=", orgId)
           .where("digest", "=", digest)
-          .where((is) => (blobId ? is("id", "=", blobId) : is("parts", "is not", null)))
+          .where((is) => {
+            const hasKey = is.exists(
+              is.selectFrom("data_keys").select("data_keys.id").whereRef("data_keys.id", "=", "blobs.id"),
+            );
+            return blobId
+              ? is("id", "=", blobId)
+              : is("parts", "is not", null).and(encrypted ? hasKey : is.not(hasKey));
+          })
           .returning(["id", "parts"])
           .execute();
         const id = known?.id ?? newId("b");

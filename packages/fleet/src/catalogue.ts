@@ -1,6 +1,7 @@
 import type { Database, Sealer, Tables } from "@kilnbox/database";
 import { DAY_MS, recoveriesAt, SavedState } from "@kilnbox/model";
 import { useBlobs } from "./blobs.ts";
+import { StoreKeys } from "./store-keys.ts";
 import { saveVolumes } from "./volume-table.ts";
 
 type Row = Tables["saved"];
@@ -197,6 +198,7 @@ export class Catalogue {
     ).map(headOf);
   }
 
+  /** With its files' keys, for a node that is to fetch it. */
   async read(id: string): Promise<(SavedState & Pick<SavedHead, "nodeId" | "state">) | undefined> {
     const row = await this.#db.selectFrom("saved").selectAll().where("id", "=", id).executeTakeFirst();
     if (!row?.sealed || !row.files) return undefined;
@@ -204,7 +206,7 @@ export class Catalogue {
     const content = {
       report: row.report,
       body: this.#sealer.open(row.sealed, [id], `The saved state of ${id}`),
-      files: JSON.parse(row.files),
+      files: await new StoreKeys(this.#db, this.#sealer).attachTo(JSON.parse(row.files)),
     };
     return {
       ...SavedState.parse({

@@ -7,9 +7,11 @@ import { Blobs } from "./blobs.ts";
 import { BuildJobs } from "./build-jobs.ts";
 import { BuildTable } from "./build-table.ts";
 import { Catalogue } from "./catalogue.ts";
+import { Erasures } from "./erasures.ts";
 import { ImageTable } from "./image-table.ts";
 import { natsAccess } from "./nats-access.ts";
 import { NodeRegistry } from "./node-registry.ts";
+import { StoreKeys } from "./store-keys.ts";
 import { Trust } from "./trust.ts";
 import { VolumeTable } from "./volume-table.ts";
 
@@ -19,6 +21,8 @@ export interface FleetConfig {
   natsUrls: string[];
   /** What SQL's secrets are sealed with, and what NATS's keys, join tokens and webhooks' secrets come from. */
   secretKey: string;
+  /** If given, these seal in its place. The first seals, and any opens. */
+  sealingKeys?: string[] | undefined;
 }
 
 /** What gateways, workers, controllers and meters all work with. */
@@ -34,6 +38,9 @@ export interface Fleet {
   buildJobs: BuildJobs;
   volumes: VolumeTable;
   trust: Trust;
+  sealer: Sealer;
+  storeKeys: StoreKeys;
+  erasures: Erasures;
   nodes: NodeClients;
   log: Logger;
   /** Waits until NATS is there. */
@@ -42,11 +49,13 @@ export interface Fleet {
 }
 
 export async function openFleet(
-  { databaseUrl, redisUrl, natsUrls, secretKey }: FleetConfig,
+  { databaseUrl, redisUrl, natsUrls, secretKey, sealingKeys = [] }: FleetConfig,
   log: Logger,
 ): Promise<Fleet> {
   const db = await openDatabase(databaseUrl);
-  const sealer = new Sealer(secretKey);
+  const sealer = new Sealer(sealingKeys[0] ?? secretKey, ...sealingKeys.slice(1));
+  const nodeRegistry = new NodeRegistry(db);
+  const isRefused = (nodeId: string): Promise<boolean> => nodeRegistry.isRevoked(nodeId);
   const trust = await Trust.open(db, sealer);
   const [directory, nodes] = [new Directory(redisUrl, log), new NodeClients(await trust.forService())];
   return {
@@ -55,15 +64,18 @@ export async function openFleet(
     directory,
     catalogue: new Catalogue(db, sealer),
     blobs: new Blobs(db),
-    nodeRegistry: new NodeRegistry(db),
+    nodeRegistry,
     images: new ImageTable(db),
     builds: new BuildTable(db, sealer),
     buildJobs: new BuildJobs(db, sealer),
     volumes: new VolumeTable(db),
     trust,
+    sealer,
+    storeKeys: new StoreKeys(db, sealer),
+    erasures: new Erasures(db),
     nodes,
     log,
-    connectBus: async () => Bus.connect({ urls: natsUrls, ...(await natsAccess(secretKey)) }, log),
+    connectBus: async () => Bus.connect({ urls: natsUrls, ...(await natsAccess(secretKey)), isRefused }, log),
     close() {
       nodes.close();
       directory.close();

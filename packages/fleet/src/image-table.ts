@@ -1,6 +1,6 @@
-import type { Database } from "@kilnbox/database";
+import { type Database, syncHoldings, withOrganizationLock } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
-import { BUILT_IN_IMAGES, ImageConfig, imageIdIn, imageNameIn, isNodesOwn, LIMITS } from "@kilnbox/model";
+import { BUILT_IN_IMAGES, ImageConfig, imageIdIn, imageNameIn, isNodesOwn, LIMITS, Parts } from "@kilnbox/model";
 
 /** In place of an organization's id, for the names that all may use. */
 export const PUBLISHED = "";
@@ -57,6 +57,26 @@ export class ImageTable {
     await this.#db.updateTable("images").set(facts).where("id", "=", id).execute();
   }
 
+  /** It has `parts` once it is stored encrypted. */
+  async bundleOf(
+    id: string,
+  ): Promise<{ id: string; orgId: string; parentId: string | null; sizeBytes: number; parts?: string[] } | undefined> {
+    const row = await this.#db.selectFrom("images").selectAll().where("id", "=", id).executeTakeFirst();
+    if (!row) return undefined;
+    const parts = row.parts ? Parts.parse(JSON.parse(row.parts)) : undefined;
+    return { id, orgId: row.org_id, parentId: row.parent_id, sizeBytes: row.size_bytes, parts };
+  }
+
+  /** The first stand. */
+  async recordParts(id: string, parts: string[]): Promise<void> {
+    await this.#db
+      .updateTable("images")
+      .set({ parts: JSON.stringify(parts) })
+      .where("id", "=", id)
+      .where("parts", "is", null)
+      .execute();
+  }
+
   /** Keeps one of an organization's images, named or not, until then. False if it has been collected, or was never saved. */
   async hold(orgId: string, id: string, keepUntilMs: number): Promise<boolean> {
     const { numUpdatedRows } = await this.#db
@@ -77,14 +97,16 @@ export class ImageTable {
   }
 
   /** Takes the name from any image that has it. */
-  async name(orgId: string, name: string, id: string): Promise<void> {
-    await this.#touch(orgId, name);
-    const row = { org_id: orgId, name, image_id: id, created_ms: Date.now() };
-    await this.#db
-      .insertInto("image_names")
-      .values(row)
-      .onConflict((known) => known.columns(["org_id", "name"]).doUpdateSet(row))
-      .execute();
+  name(orgId: string, name: string, id: string): Promise<void> {
+    return this.#changeName(orgId, name, async (db) => {
+      const row = { org_id: orgId, name, image_id: id, created_ms: Date.now() };
+      await db
+        .insertInto("image_names")
+        .values(row)
+        .onConflict((known) => known.columns(["org_id", "name"]).doUpdateSet(row))
+        .execute();
+      await db.updateTable("images").set({ shared: 1 }).where("id", "=", id).where("org_id", "!=", orgId).execute();
+    });
   }
 
   /** Refuses if these names, with those that the organization has, would be too many. */
@@ -104,12 +126,13 @@ export class ImageTable {
     await this.#db.updateTable("images").set({ keep_until_ms: Date.now() }).where("id", "=", id).execute();
   }
 
-  async unname(orgId: string, name: string): Promise<void> {
-    await this.#touch(orgId, name);
-    await this.#db
-      .deleteFrom("image_names")
-      .where((is) => is.and({ org_id: orgId, name }))
-      .execute();
+  unname(orgId: string, name: string): Promise<void> {
+    return this.#changeName(orgId, name, (db) =>
+      db
+        .deleteFrom("image_names")
+        .where((is) => is.and({ org_id: orgId, name }))
+        .execute(),
+    );
   }
 
   /** By NAME or NAME@ID. An organization's own comes before a published one. */
@@ -152,13 +175,17 @@ export class ImageTable {
     await this.#db.deleteFrom("images").where("id", "=", id).execute();
   }
 
-  /** A create may just have read the name. */
-  async #touch(orgId: string, name: string): Promise<void> {
-    const named = this.#db
-      .selectFrom("image_names")
-      .select("image_id")
-      .where((is) => is.and({ org_id: orgId, name }));
-    await this.#db.updateTable("images").set({ keep_until_ms: Date.now() }).where("id", "in", named).execute();
+  #changeName(orgId: string, name: string, change: (db: Database) => Promise<unknown>): Promise<void> {
+    return withOrganizationLock(this.#db, orgId, async (db) => {
+      const named = db
+        .selectFrom("image_names")
+        .select("image_id")
+        .where((is) => is.and({ org_id: orgId, name }));
+      // A create may just have read the name.
+      await db.updateTable("images").set({ keep_until_ms: Date.now() }).where("id", "in", named).execute();
+      await change(db);
+      await syncHoldings(db, orgId);
+    });
   }
 
   async #read(orgId: string, filter: { id?: string; name?: string }): Promise<ImageRecord[]> {

@@ -9,14 +9,17 @@ const signed = (secretKey: string, text: string): string =>
 
 /** Any number of nodes may join with it until it expires. */
 export function newJoinToken(secretKey: string, expiresAtMs: number): string {
-  return signed(secretKey, [PREFIX, expiresAtMs, randomBytes(8).toString("hex")].join("."));
+  return signed(secretKey, [PREFIX, expiresAtMs, `${Date.now()}-${randomBytes(8).toString("hex")}`].join("."));
 }
 
-export function checkJoinToken(secretKey: string, token: string): void {
+/** A host whose node was revoked may have a token, so none that was made by then is good any more. */
+export function checkJoinToken(secretKey: string, token: string, lastRevocationMs = -1): void {
   const parts = token.split(".");
   const refused = (why: string): ServiceError =>
     new ServiceError("unauthenticated", `This join token ${why}. Make one with \`kilnbox node token\`.`);
   if (parts[0] !== PREFIX || !sameSecret(token, signed(secretKey, parts.slice(0, 3).join("."))))
     throw refused("is cut short, altered, or another cluster's");
   if (Number(parts[1]) <= Date.now()) throw refused("has expired");
+  if (Number(/^\d+(?=-)/.exec(parts[2] ?? "") ?? 0) <= lastRevocationMs)
+    throw refused("was made before a node was revoked");
 }

@@ -53,7 +53,34 @@ export class NodeRegistry {
       .set({ state: "active" })
       .where("id", "=", id)
       .where("state", "=", "dead")
+      .where("revoked_ms", "is", null)
       .execute();
+  }
+
+  /** For good. Safe to repeat. */
+  async revoke(id: string): Promise<void> {
+    await this.#db
+      .updateTable("nodes")
+      .set({ revoked_ms: Date.now() })
+      .where("id", "=", id)
+      .where("revoked_ms", "is", null)
+      .execute();
+  }
+
+  /** When each revoked node was revoked, by its id. */
+  async revocations(): Promise<Map<string, number>> {
+    const rows = await this.#db
+      .selectFrom("nodes")
+      .select(["id", "revoked_ms"])
+      .where("revoked_ms", "is not", null)
+      .orderBy("id")
+      .execute();
+    return new Map(rows.map(({ id, revoked_ms }) => [id, revoked_ms ?? 0]));
+  }
+
+  async isRevoked(id: string): Promise<boolean> {
+    const row = await this.#db.selectFrom("nodes").select("revoked_ms").where("id", "=", id).executeTakeFirst();
+    return typeof row?.revoked_ms === "number";
   }
 
   /** So that Redis can be rebuilt while the node is unreachable. A node that is reachable has no inventory here, since it can be asked. */

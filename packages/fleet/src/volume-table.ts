@@ -1,4 +1,4 @@
-import { type Database, type Tables, withOrganizationLock } from "@kilnbox/database";
+import { type Database, syncHoldings, type Tables, withOrganizationLock } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { filesOfVolume, type Mount, SavedFile } from "@kilnbox/model";
 import { useBlobs } from "./blobs.ts";
@@ -112,6 +112,7 @@ export class VolumeTable {
         .executeTakeFirstOrThrow();
       if (!added.numInsertedOrUpdatedRows) return false;
       await check?.(db);
+      await syncHoldings(db, orgId);
       return useBlobs(db, volume, files);
     });
   }
@@ -134,10 +135,11 @@ export class VolumeTable {
   }
 
   remove(volume: Volume): Promise<void> {
-    return this.#db.transaction().execute(async (db) => {
+    return withOrganizationLock(this.#db, volume.orgId, async (db) => {
       await lock(db, volume, "all");
       await useBlobs(db, volume, []);
       await db.deleteFrom("volumes").where("id", "=", volume.id).execute();
+      await syncHoldings(db, volume.orgId);
     });
   }
 

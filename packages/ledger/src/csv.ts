@@ -2,7 +2,7 @@
 export function csvLine(cells: (string | number | null | undefined)[]): string {
   const texts = cells.map((cell) => {
     if (typeof cell !== "string") return cell ?? "";
-    const safe = /^\s*[-=+@]/.test(cell) ? `'${cell}` : cell;
+    const safe = /^\s*[-=+@]/.test(cell) && !/^-\d+(\.\d+)?$/.test(cell) ? `'${cell}` : cell;
     return /[",;\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
   });
   return `${texts.join(",")}\r\n`;

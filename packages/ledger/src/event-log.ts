@@ -19,8 +19,12 @@ function eventView({ id, type, atMs, orgId, resourceId, name, labels, reason }: 
   return { id, type, at: new Date(atMs).toISOString(), orgId, ...subject, metadata: labels, reason };
 }
 
-/** Stores those that are new, and in the same transaction owes each to the webhooks that want it. */
-export async function appendEvents({ db, number }: LedgerTransaction, events: LifecycleEvent[]): Promise<void> {
+/** Stores those that are new, and in the same transaction owes each to the webhooks that want it, or to one alone. */
+export async function appendEvents(
+  { db, number }: LedgerTransaction,
+  events: LifecycleEvent[],
+  onlyTo?: string,
+): Promise<void> {
   for (const batch of batches(events.map((event, index) => ({ event, number: number + index })))) {
     const rows = batch.map(({ event, number }) => ({
       number,
@@ -42,7 +46,9 @@ export async function appendEvents({ db, number }: LedgerTransaction, events: Li
       batch
         .filter(
           ({ event, number }) =>
-            fresh.has(number) && event.orgId === org_id && (types?.includes(`"${event.type}"`) ?? true),
+            fresh.has(number) &&
+            event.orgId === org_id &&
+            (onlyTo ? id === onlyTo : (types?.includes(`"${event.type}"`) ?? true)),
         )
         .map(({ number }) => ({ webhook_id: id, event_number: number, attempts: 0, due_ms: 0 })),
     );

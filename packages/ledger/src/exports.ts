@@ -1,6 +1,8 @@
 import type { Billing } from "./billing.ts";
+import type { Adjustments } from "./credits.ts";
 import { csvLine, jsonCell } from "./csv.ts";
-import { FOCUS_COLUMNS, focusLines } from "./focus.ts";
+import { FOCUS_COLUMNS, focusAdjustments, focusLines } from "./focus.ts";
+import type { Window } from "./plan-months.ts";
 import { labelsOf, type Slice } from "./pricing.ts";
 import { type Amounts, amountsOf } from "./totals.ts";
 
@@ -14,10 +16,13 @@ interface Line extends Amounts {
   name: string | null;
   keyId: string | null;
   planId: string | null;
+  runtime: string | null;
+  image: string | null;
+  region: string | null;
   currency: string;
 }
 
-/** New ones go at the end. */
+/** The labels come between these and the later ones. New ones go at the end. */
 const CSV_COLUMNS = [
   "id",
   "from",
@@ -38,9 +43,10 @@ const CSV_COLUMNS = [
   "cost",
   "currency",
 ] as const satisfies (keyof Line)[];
+const LATER_COLUMNS = ["runtime", "image", "region", "volumeByteSeconds", "imageByteSeconds"] as const;
 
 function lineOf(slice: Slice, { org }: Billing): Line {
-  const { row, fromMs, toMs, tariff } = slice;
+  const { row, fromMs, toMs, card } = slice;
   return {
     id: `${row.id}-${fromMs - row.start_ms}-${toMs - row.start_ms}`,
     from: new Date(fromMs).toISOString(),
@@ -50,7 +56,10 @@ function lineOf(slice: Slice, { org }: Billing): Line {
     resourceId: row.resource_id,
     name: row.name,
     keyId: row.key_id,
-    planId: tariff.planId ?? null,
+    planId: card.planId ?? null,
+    runtime: row.runtime,
+    image: row.image,
+    region: row.region,
     ...amountsOf(slice),
     currency: org.currency,
   };
@@ -74,6 +83,8 @@ interface Format {
   mediaType: string;
   head: string;
   write(slice: Slice, billing: Billing): string;
+  /** For a format that has fees and credits. */
+  adjust?(month: Adjustments & Window, billing: Billing): string;
   between?: string;
   tail?: string;
 }
@@ -81,10 +92,11 @@ interface Format {
 export const EXPORT_FORMATS = {
   csv: {
     mediaType: "text/csv; charset=utf-8",
-    head: csvLine([...CSV_COLUMNS, "metadata"]),
+    head: csvLine([...CSV_COLUMNS, "metadata", ...LATER_COLUMNS]),
     write(slice, billing) {
       const line = lineOf(slice, billing);
-      return csvLine([...CSV_COLUMNS.map((column) => line[column]), jsonCell(slice.row.labels)]);
+      const cell = (column: keyof Line): Line[keyof Line] => line[column];
+      return csvLine([...CSV_COLUMNS.map(cell), jsonCell(slice.row.labels), ...LATER_COLUMNS.map(cell)]);
     },
   },
   jsonl: {
@@ -92,7 +104,12 @@ export const EXPORT_FORMATS = {
     head: "",
     write: (slice, billing) => `${JSON.stringify({ ...lineOf(slice, billing), metadata: labelsOf(slice.row) })}\n`,
   },
-  focus: { mediaType: "text/csv; charset=utf-8", head: csvLine([...FOCUS_COLUMNS]), write: focusLines },
+  focus: {
+    mediaType: "text/csv; charset=utf-8",
+    head: csvLine([...FOCUS_COLUMNS]),
+    write: focusLines,
+    adjust: focusAdjustments,
+  },
   cloudevents: {
     mediaType: "application/cloudevents-batch+json",
     head: "[\n",
@@ -108,8 +125,9 @@ export async function* exportUsage(
   pages: AsyncIterable<Slice[]>,
   name: ExportFormat,
   billing: Billing,
+  months?: AsyncIterable<Adjustments & Window>,
 ): AsyncGenerator<string> {
-  const { head, write, between = "", tail = "" }: Format = EXPORT_FORMATS[name];
+  const { head, write, adjust, between = "", tail = "" }: Format = EXPORT_FORMATS[name];
   let begun = false;
   for await (const page of pages) {
     if (page.length === 0) continue;
@@ -117,4 +135,5 @@ export async function* exportUsage(
     begun = true;
   }
   yield (begun ? "" : head) + tail;
+  if (adjust && months) for await (const month of months) yield adjust(month, billing);
 }

@@ -1,10 +1,13 @@
 export type { AuditLog } from "./audit-log.ts";
+export { balanceAt, type Credit, remainingAt } from "./credit-use.ts";
 export { EXPORT_FORMATS, exportUsage } from "./exports.ts";
+export { Invoice, invoiceCsv } from "./invoice.ts";
 export { type Ledger, ledgerIn } from "./ledger.ts";
 export type { Plan } from "./plans.ts";
-export { labelsOf, Rates } from "./pricing.ts";
+export { labelsOf, PlanTerms, Rates } from "./pricing.ts";
 export type { Spending } from "./spending.ts";
 export type { StripePeriod, StripePeriods } from "./stripe-periods.ts";
 export { type Dimension, totalUsage } from "./totals.ts";
+export { inLedgerTransaction } from "./transaction.ts";
 export type { Selection } from "./usage-reader.ts";
 export { type DueDelivery, type Webhooks, webhookSecret } from "./webhooks.ts";

@@ -2,11 +2,12 @@ import type { Database } from "@kilnbox/database";
 import type { LifecycleEvent, Reading, UsageInterval, UsageTick } from "@kilnbox/model";
 import { type RawBuilder, sql } from "kysely";
 import { appendEvents } from "./event-log.ts";
+import { tickOfHoldings } from "./holdings-tick.ts";
 import { Plans } from "./plans.ts";
 import { priceRow, type Row, type Tariff } from "./pricing.ts";
 import { batches, inLedgerTransaction, type LedgerTransaction } from "./transaction.ts";
 
-type NodeTick = Pick<UsageTick, "entries" | "readings" | "throughMs"> & { nodeId: string };
+type NodeTick = Pick<UsageTick, "entries" | "readings" | "throughMs" | "region"> & { nodeId: string };
 type Progress = Reading & { closed: boolean };
 
 /** The one way in to the ledger. Ticks may come in any order, any number of times. */
@@ -45,6 +46,19 @@ export class Intake {
       }
       await advanceCompletion(transaction, nowMs);
     });
+  }
+
+  /** Brings the usage of volumes and images up to now. They are on no node, so no tick has them. */
+  async recordHoldings(nowMs = Date.now()): Promise<void> {
+    const behind = this.#db.selectFrom("holdings").select("id").where("metered_ms", "<", nowMs);
+    while (await behind.limit(1).executeTakeFirst())
+      await inLedgerTransaction(this.#db, 1, async (transaction) => {
+        const ticks = [await tickOfHoldings(transaction.db, nowMs)];
+        const progress = progressIn(ticks);
+        await advanceRows(transaction, [...progress.values()]);
+        await addRows(transaction, ticks, progress);
+        await advanceCompletion(transaction, nowMs);
+      });
   }
 
   /** Bills a dead node's sandboxes to their last tick, and stops waiting for it. */
@@ -118,9 +132,9 @@ async function addRows(
   ticks: NodeTick[],
   progress: Map<string, Progress>,
 ): Promise<void> {
-  const opened = new Map<string, UsageInterval & { nodeId: string }>();
-  for (const { nodeId, entries } of ticks)
-    for (const entry of entries) if (entry.opened) opened.set(entry.opened.id, { ...entry.opened, nodeId });
+  const opened = new Map<string, UsageInterval & Pick<NodeTick, "nodeId" | "region">>();
+  for (const { nodeId, region, entries } of ticks)
+    for (const entry of entries) if (entry.opened) opened.set(entry.opened.id, { ...entry.opened, nodeId, region });
   for (const ids of batches([...opened.keys()]))
     for (const { id } of await db.selectFrom("usage").select("id").where("id", "in", ids).execute()) opened.delete(id);
   const intervals = [...opened.values()].sort((a, b) => a.startMs - b.startMs);
@@ -135,9 +149,10 @@ async function addRows(
 
   const tariffs = new Map<string, Tariff[]>();
   const rows: Row[] = [];
-  for (const { id, nodeId, startMs, terms } of intervals) {
+  for (const { id, nodeId, region, startMs, terms } of intervals) {
     const [last, news] = [latest.get(terms.resourceId), progress.get(id)];
     if (last && !tariffs.has(last.org_id)) tariffs.set(last.org_id, await new Plans(db).tariffs(last.org_id));
+    const isHeld = terms.kind === "volume" || terms.kind === "image";
     const row: Row = {
       id,
       org_id: terms.orgId,
@@ -150,7 +165,11 @@ async function addRows(
       milli_cpu: terms.milliCpu,
       memory_mb: terms.memoryMb,
       disk_gb: terms.diskGb,
-      stored_bytes: terms.storedBytes,
+      stored_bytes: isHeld ? 0 : terms.storedBytes,
+      held_bytes: isHeld ? terms.storedBytes : 0,
+      runtime: terms.runtime ?? null,
+      image: terms.image ?? null,
+      region: region ?? null,
       // What comes too late, from a new node whose clock is behind, is moved and not dropped.
       start_ms: Math.max(startMs, completeThroughMs, last ? last.start_ms + Math.max(last.duration_ms, 1) : 0),
       duration_ms: news?.durationMs ?? 0,
@@ -172,10 +191,16 @@ async function closeRows({ db, number }: LedgerTransaction, nodeId: string, endi
 
 /** No further than our own clock, so that a node whose clock is far ahead doesn't settle the future. */
 async function advanceCompletion({ db, completeThroughMs }: LedgerTransaction, nowMs: number): Promise<void> {
-  const { slowestMs } = await db
+  const { slowestMs, heldMs } = await db
     .selectFrom("ledger_nodes")
     .select((is) => is.fn.min<number | null>("through_ms").as("slowestMs"))
+    .select((is) =>
+      is
+        .selectFrom("holdings")
+        .select((of) => of.fn.min<number>("metered_ms").as("ms"))
+        .as("heldMs"),
+    )
     .executeTakeFirstOrThrow();
-  const throughMs = Math.min(slowestMs ?? nowMs, nowMs);
+  const throughMs = Math.min(slowestMs ?? nowMs, heldMs ?? nowMs, nowMs);
   if (throughMs > completeThroughMs) await db.updateTable("ledger").set({ complete_through_ms: throughMs }).execute();
 }

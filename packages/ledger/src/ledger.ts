@@ -1,7 +1,9 @@
 import type { Database } from "@kilnbox/database";
 import { AuditLog } from "./audit-log.ts";
+import { Credits } from "./credits.ts";
 import { EventLog } from "./event-log.ts";
 import { Intake } from "./intake.ts";
+import { Invoices } from "./invoices.ts";
 import { Plans } from "./plans.ts";
 import { Spending } from "./spending.ts";
 import { StripePeriods } from "./stripe-periods.ts";
@@ -13,6 +15,8 @@ export interface Ledger {
   intake: Intake;
   usage: UsageReader;
   plans: Plans;
+  credits: Credits;
+  invoices: Invoices;
   events: EventLog;
   audit: AuditLog;
   webhooks: Webhooks;
@@ -25,6 +29,8 @@ export const ledgerIn = (db: Database): Ledger => ({
   intake: new Intake(db),
   usage: new UsageReader(db),
   plans: new Plans(db),
+  credits: new Credits(db),
+  invoices: new Invoices(db),
   events: new EventLog(db),
   audit: new AuditLog(db),
   webhooks: new Webhooks(db),

@@ -1,25 +1,26 @@
 import type { Database, Tables } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
-import { LIMITS, MAX_INTERVAL_MS } from "@kilnbox/model";
+import { LIMITS, MAX_INTERVAL_MS, newId } from "@kilnbox/model";
 import { sql } from "kysely";
-import { Rates, type Tariff, tariffOf } from "./pricing.ts";
+import { PlanTerms, Rates, type Tariff, tariffOf } from "./pricing.ts";
 import { inLedgerTransaction, type LedgerTransaction } from "./transaction.ts";
 
 /** A plan for "now" by its sender's clock may be a little late by the ledger's. */
 const LATE_BY_MS = 10_000;
 
-export interface Plan {
+export interface Plan extends PlanTerms {
   id: string;
   name: string;
   effectiveMs: number;
   rates: Rates;
 }
 
-const planOf = ({ id, name, effective_ms, rates }: Tables["price_plans"]): Plan => ({
+const planOf = ({ id, name, effective_ms, rates, terms }: Tables["price_plans"]): Plan => ({
   id,
   name,
   effectiveMs: effective_ms,
   rates: Rates.parse(JSON.parse(rates)),
+  ...PlanTerms.parse(JSON.parse(terms ?? "{}")),
 });
 
 /** The time before which an organization's prices can't change. */
@@ -54,13 +55,13 @@ export class Plans {
   }
 
   async tariffs(orgId: string): Promise<Tariff[]> {
-    return (await this.list(orgId)).map(({ id, effectiveMs, rates }) => tariffOf(id, effectiveMs, rates));
+    return (await this.list(orgId)).map((plan) => tariffOf(plan.id, plan.effectiveMs, plan));
   }
 
   /** Replaces one with the same date. Returns what now has that id, which is an earlier one on a repeat. */
   add(
     orgId: string,
-    { id, name, rates, effectiveMs }: Omit<Plan, "effectiveMs"> & { effectiveMs?: number },
+    { id, name, rates, effectiveMs, ...terms }: Omit<Plan, "effectiveMs"> & { effectiveMs?: number },
   ): Promise<Plan> {
     return inLedgerTransaction(this.#db, 1, async (transaction) => {
       const { db } = transaction;
@@ -81,6 +82,7 @@ export class Plans {
         name,
         effective_ms: Math.max(effectiveMs ?? Date.now(), throughMs),
         rates: JSON.stringify(rates),
+        terms: JSON.stringify(terms),
       };
       await db
         .deleteFrom("price_plans")
@@ -89,6 +91,23 @@ export class Plans {
         .execute();
       await db.insertInto("price_plans").values(row).execute();
       return planOf(row);
+    });
+  }
+
+  /** For an organization that is deleted: nothing costs anything from now on. */
+  end(orgId: string): Promise<void> {
+    return inLedgerTransaction(this.#db, 1, async (transaction) => {
+      const { db } = transaction;
+      const effective_ms = Math.max(Date.now(), await pricedThroughMs(transaction, orgId));
+      await db
+        .deleteFrom("price_plans")
+        .where("org_id", "=", orgId)
+        .where("effective_ms", ">=", effective_ms)
+        .execute();
+      await db
+        .insertInto("price_plans")
+        .values({ id: newId("p"), org_id: orgId, name: "deleted", effective_ms, rates: "{}" })
+        .execute();
     });
   }
 

@@ -14,11 +14,24 @@ export const Rates = z
     usedCpuHour: Money,
     egressGb: Money,
     storedGbHour: Money,
+    volumeGbHour: Money,
+    imageGbHour: Money,
   })
   .partial();
 export type Rates = z.infer<typeof Rates>;
 export type Meter = keyof Rates;
 export const METERS = Rates.keyof().options;
+
+/** What a plan has beside its rates. */
+export const PlanTerms = z
+  .object({
+    monthlyFee: Money,
+    includedCredit: Money,
+    ratesByRuntime: z.record(z.string(), Rates),
+    ratesByImage: z.record(z.string(), Rates),
+  })
+  .partial();
+export type PlanTerms = z.infer<typeof PlanTerms>;
 
 const HOUR = BigInt(HOUR_MS);
 const GB = 2n ** 30n;
@@ -32,6 +45,8 @@ export const UNITS: Record<Meter, bigint> = {
   usedCpuHour: 1000n * HOUR,
   egressGb: GB,
   storedGbHour: GB * HOUR,
+  volumeGbHour: GB * HOUR,
+  imageGbHour: GB * HOUR,
 };
 
 /** Every unit divides this, so a cost is a whole number of 1/COMMON trillionths, and nothing is lost before rounding. */
@@ -39,30 +54,55 @@ const COMMON = 1000n * GB * HOUR;
 const BILLIONTH = 1000n * COMMON;
 const rounded = (exact: bigint): bigint => (exact + BILLIONTH / 2n) / BILLIONTH;
 
-export interface Tariff {
+/** The rates that a plan has for one runtime and image. */
+export interface RateCard {
   planId: string | undefined;
-  fromMs: number;
   rates: Rates;
+  /** For each rate that isn't the plan's general one, what it is for. */
+  special: Partial<Record<Meter, { runtime?: string; image?: string }>>;
   /** The exact cost of one of each quantity that has a rate. */
   weights: [Meter, bigint][];
 }
 
-export function tariffOf(planId: string | undefined, fromMs: number, rates: Rates): Tariff {
-  const weights = METERS.map((meter): [Meter, bigint] => [
-    meter,
-    (parseMoney(rates[meter] ?? "0") * COMMON) / UNITS[meter],
-  ]);
-  return { planId, fromMs, rates, weights: weights.filter(([, weight]) => weight > 0n) };
+export interface Tariff {
+  fromMs: number;
+  cardFor(row: Pick<Row, "runtime" | "image">): RateCard;
 }
 
-const FREE = tariffOf(undefined, 0, {});
+/** An image's rate goes over a runtime's, and that over the general one. */
+export function tariffOf(planId: string | undefined, fromMs: number, prices: PlanTerms & { rates: Rates }): Tariff {
+  const byRuntime = new Map(Object.entries(prices.ratesByRuntime ?? {}));
+  const byImage = new Map(Object.entries(prices.ratesByImage ?? {}));
+  const cards = new Map<string, RateCard>();
+  function makeCard(runtime: string, image: string): RateCard {
+    const [ofRuntime = {}, ofImage = {}] = [byRuntime.get(runtime), byImage.get(image)];
+    const card: RateCard = { planId, rates: { ...prices.rates, ...ofRuntime, ...ofImage }, special: {}, weights: [] };
+    for (const meter of METERS) {
+      const weight = (parseMoney(card.rates[meter] ?? "0") * COMMON) / UNITS[meter];
+      if (weight > 0n) card.weights.push([meter, weight]);
+      if (ofImage[meter] ?? ofRuntime[meter]) card.special[meter] = ofImage[meter] ? { image } : { runtime };
+    }
+    return card;
+  }
+  return {
+    fromMs,
+    cardFor({ runtime, image }) {
+      const name = `${runtime}/${image}`;
+      const card = cards.get(name) ?? makeCard(runtime ?? "", image ?? "");
+      cards.set(name, card);
+      return card;
+    },
+  };
+}
+
+const FREE = tariffOf(undefined, 0, { rates: {} });
 
 /** A part of a row, within one hour and under one plan. */
 export interface Slice {
   row: Row;
   fromMs: number;
   toMs: number;
-  tariff: Tariff;
+  card: RateCard;
   quantities: Record<Meter, bigint>;
   /** In billionths. Those of the meters add up to `cost`. */
   costs: Partial<Record<Meter, bigint>>;
@@ -84,6 +124,8 @@ function quantitiesOf(row: Row, fromMs: number, toMs: number): Record<Meter, big
     usedCpuHour: prorated(row.cpu_us),
     egressGb: prorated(row.egress_bytes),
     storedGbHour: ms * BigInt(row.stored_bytes),
+    volumeGbHour: row.kind === "volume" ? ms * BigInt(row.held_bytes) : 0n,
+    imageGbHour: row.kind === "image" ? ms * BigInt(row.held_bytes) : 0n,
   };
 }
 
@@ -101,7 +143,7 @@ export function priceRow(
   let exact = BigInt(row.carry);
   for (let fromMs = row.start_ms; fromMs < endMs; ) {
     const index = tariffs.findLastIndex((each) => each.fromMs <= fromMs);
-    const tariff = tariffs[index] ?? FREE;
+    const card = (tariffs[index] ?? FREE).cardFor(row);
     const before = fromMs < window.fromMs;
     const nextHourMs = fromMs - (fromMs % HOUR_MS) + HOUR_MS;
     const toMs = Math.min(endMs, nextHourMs, tariffs[index + 1]?.fromMs ?? endMs, before ? window.fromMs : endMs);
@@ -109,13 +151,13 @@ export function priceRow(
     const costs: Slice["costs"] = {};
     const atStart = rounded(exact);
     let total = atStart;
-    for (const [meter, weight] of tariff.weights) {
+    for (const [meter, weight] of card.weights) {
       exact += weight * quantities[meter];
       const next = rounded(exact);
       costs[meter] = next - total;
       total = next;
     }
-    if (!before) slices.push({ row, fromMs, toMs, tariff, quantities, costs, cost: total - atStart });
+    if (!before) slices.push({ row, fromMs, toMs, card, quantities, costs, cost: total - atStart });
     fromMs = toMs;
   }
   return { slices, carry: (exact % BILLIONTH).toString() };

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Database } from "@kilnbox/database";
-import { MAX_INTERVAL_MS, sharesOf, WHOLE_ORGANIZATION } from "@kilnbox/model";
+import { MAX_INTERVAL_MS, monthStart, sharesOf, WHOLE_ORGANIZATION } from "@kilnbox/model";
 import { Plans } from "./plans.ts";
 import { labelsOf, priceRow, type Row } from "./pricing.ts";
 import { UsageReader } from "./usage-reader.ts";
@@ -20,9 +20,7 @@ export class Spending {
 
   /** In billionths, for the whole organization and each value of these labels. Also gives the sandboxes that run. */
   async look(labels: string[], nowMs: number): Promise<{ spent: Map<string, bigint>; running: Row[] }> {
-    const now = new Date(nowMs);
-    const month = (later: number): number => Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + later);
-    const window = { orgId: this.#orgId, fromMs: month(0), toMs: month(1) };
+    const window = { orgId: this.#orgId, fromMs: monthStart(nowMs), toMs: monthStart(nowMs, 1) };
     const add = (sums: Map<string, bigint>, row: Row, cost: bigint): void => {
       const shares = labels.length > 0 ? sharesOf(labelsOf(row)) : [WHOLE_ORGANIZATION];
       for (const share of shares)

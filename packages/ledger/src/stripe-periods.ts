@@ -1,6 +1,8 @@
 import type { Database, Tables } from "@kilnbox/database";
 import { DAY_MS, derivedId } from "@kilnbox/model";
 import type { Selectable } from "kysely";
+import { Credits } from "./credits.ts";
+import type { Window } from "./plan-months.ts";
 import { labelOf } from "./pricing.ts";
 import { batches } from "./transaction.ts";
 import { UsageReader } from "./usage-reader.ts";
@@ -41,17 +43,31 @@ export class StripePeriods {
     let fromMs = org.stripe_through_ms ?? completeMs;
     for (let count = 0; fromMs < completeMs && count < MAX_AT_ONCE; count++) {
       const toMs = floor(fromMs) + periodMs;
-      const costs = new Map<string, bigint>();
-      for await (const page of reader.slices({ orgId: org.id, fromMs, toMs })) {
-        for (const { row, cost } of page) {
-          const customer =
-            (org.stripe_customer_label && labelOf(row, org.stripe_customer_label)) || org.stripe_customer_id;
-          if (customer && cost > 0n) costs.set(customer, (costs.get(customer) ?? 0n) + cost);
-        }
-      }
-      await this.#add(org.id, fromMs, toMs, costs);
+      await this.#add(org.id, fromMs, toMs, await this.#costsByCustomer(org, { fromMs, toMs }));
       fromMs = toMs;
     }
+  }
+
+  /** Credit comes off each customer's usage in proportion to its cost. Fees go to the organization's own customer. */
+  async #costsByCustomer(org: Selectable<Tables["organizations"]>, window: Window): Promise<Map<string, bigint>> {
+    const [own, label] = [org.stripe_customer_id ?? "", org.stripe_customer_label];
+    const costs = new Map<string, bigint>();
+    let usage = 0n;
+    for await (const page of new UsageReader(this.#db).slices({ orgId: org.id, ...window }))
+      for (const { row, cost } of page) {
+        const customer = (label && labelOf(row, label)) || own;
+        if (cost > 0n) costs.set(customer, (costs.get(customer) ?? 0n) + cost);
+        usage += cost;
+      }
+    const { fees, credits } = await new Credits(this.#db).adjustmentsIn(org.id, window);
+    let credit = credits.reduce((sum, { used }) => sum + used, 0n);
+    for (const [customer, cost] of costs) {
+      const share = (credit * cost) / usage;
+      costs.set(customer, cost - share);
+      [credit, usage] = [credit - share, usage - cost];
+    }
+    for (const { amount } of fees) costs.set(own, (costs.get(own) ?? 0n) + amount);
+    return new Map([...costs].filter(([customer, cost]) => customer && cost > 0n));
   }
 
   #add(orgId: string, fromMs: number, toMs: number, costs: Map<string, bigint>): Promise<void> {

@@ -12,12 +12,16 @@ export interface Amounts {
   diskGbSeconds: number;
   egressBytes: number;
   storedByteSeconds: number;
+  volumeByteSeconds: number;
+  imageByteSeconds: number;
   cost: string;
 }
 
 export interface Group {
   sandboxId?: string | null;
   snapshotId?: string;
+  volumeId?: string;
+  imageId?: string;
   keyId?: string | null;
   from?: string;
   to?: string;
@@ -34,6 +38,8 @@ export const amountsOf = ({ quantities, cost }: Sum): Amounts => ({
   diskGbSeconds: Number(quantities.diskGbHour) / 1e3,
   egressBytes: Number(quantities.egressGb),
   storedByteSeconds: Number(quantities.storedGbHour) / 1e3,
+  volumeByteSeconds: Number(quantities.volumeGbHour) / 1e3,
+  imageByteSeconds: Number(quantities.imageGbHour) / 1e3,
   cost: formatCost(cost),
 });
 
@@ -46,6 +52,8 @@ const zero = (): Sum => ({
     usedCpuHour: 0n,
     egressGb: 0n,
     storedGbHour: 0n,
+    volumeGbHour: 0n,
+    imageGbHour: 0n,
   },
   cost: 0n,
 });

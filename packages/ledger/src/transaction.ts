@@ -1,4 +1,4 @@
-import type { Database } from "@kilnbox/database";
+import { type Database, inTransaction } from "@kilnbox/database";
 
 export interface LedgerTransaction {
   db: Database;
@@ -13,7 +13,7 @@ export function inLedgerTransaction<T>(
   numbers: number,
   work: (transaction: LedgerTransaction) => Promise<T>,
 ): Promise<T> {
-  return database.transaction().execute(async (db) => {
+  return inTransaction(database, async (db) => {
     const { counter, complete_through_ms } = await db
       .updateTable("ledger")
       .set((is) => ({ counter: is("counter", "+", numbers) }))

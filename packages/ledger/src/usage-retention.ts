@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Database } from "@kilnbox/database";
+import { hourStart } from "@kilnbox/model";
 import { sql } from "kysely";
 
 const PAGE_ROWS = 1000;
@@ -12,10 +13,12 @@ export class UsageRetention {
     this.#db = db;
   }
 
-  /** Removes the rows that ended before this time, except those that haven't been added up for Stripe yet. */
+  /** Removes the rows that ended before this time, except those that haven't been invoiced, or added up for Stripe, yet. */
   async expire(beforeMs: number, signal: AbortSignal): Promise<void> {
-    for (const org of await this.#db.selectFrom("organizations").select(["id", "stripe_through_ms"]).execute()) {
-      const throughMs = Math.min(beforeMs, org.stripe_through_ms ?? beforeMs);
+    const orgs = this.#db.selectFrom("organizations").innerJoin("books", "org_id", "id");
+    for (const org of await orgs.select(["id", "stripe_through_ms", "invoiced_ms"]).execute()) {
+      const sentMs = org.stripe_through_ms === null ? beforeMs : hourStart(org.stripe_through_ms);
+      const throughMs = Math.min(beforeMs, sentMs, org.invoiced_ms);
       const old = this.#db
         .selectFrom("usage")
         .select("id")

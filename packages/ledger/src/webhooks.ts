@@ -2,8 +2,10 @@ import { createHmac } from "node:crypto";
 import type { Database } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
+import { type RawBuilder, sql } from "kysely";
 import { z } from "zod";
-import { inLedgerTransaction } from "./transaction.ts";
+import { appendEvents } from "./event-log.ts";
+import { batches, inLedgerTransaction } from "./transaction.ts";
 
 export interface Webhook {
   id: string;
@@ -30,6 +32,15 @@ export interface DueDelivery {
 /** Derived, so that the database holds nothing to forge a delivery with. */
 export const webhookSecret = (secretKey: string, id: string): Buffer =>
   createHmac("sha256", secretKey).update(`kilnbox webhook 1 ${id}`).digest();
+
+async function find(db: Database, orgId: string, id: string): Promise<Webhook> {
+  const found = (await new Webhooks(db).list(orgId)).find((each) => each.id === id);
+  if (found) return found;
+  throw new ServiceError(
+    "not_found",
+    "The organization has no webhook with that id. List them to see which there are.",
+  );
+}
 
 export class Webhooks {
   readonly #db: Database;
@@ -65,6 +76,46 @@ export class Webhooks {
     await inLedgerTransaction(this.#db, 1, ({ db }) =>
       db.deleteFrom("webhooks").where("org_id", "=", orgId).where("id", "=", id).execute(),
     );
+  }
+
+  /** Owes it, and no other, an event of the type `webhook.test`. */
+  test(orgId: string, id: string, eventId: string): Promise<void> {
+    return inLedgerTransaction(this.#db, 1, async (transaction) => {
+      await find(transaction.db, orgId, id);
+      const about = { labels: { webhook: id }, reason: "This is a test." };
+      await appendEvents(transaction, [{ id: eventId, type: "webhook.test", atMs: Date.now(), orgId, ...about }], id);
+    });
+  }
+
+  /** Owes it the kept events of its types again, each with all its tries. Says how many there are. */
+  resend(orgId: string, id: string, which: { fromMs?: number; toMs?: number; eventIds?: string[] }): Promise<number> {
+    return inLedgerTransaction(this.#db, 1, async ({ db }) => {
+      const [{ types }, { fromMs = 0, toMs = Number.MAX_SAFE_INTEGER, eventIds }] = [await find(db, orgId, id), which];
+      let query = db
+        .selectFrom("events")
+        .select("number")
+        .where("org_id", "=", orgId)
+        .where("at_ms", ">=", fromMs)
+        .where("at_ms", "<", toMs);
+      if (eventIds) query = query.where("id", "in", eventIds);
+      // A body starts with its id and its type. A label could have the same text further on.
+      const ofType = (type: string): RawBuilder<boolean> => sql`body like '{"id":"' || id || ${`","type":"${type}"%`}`;
+      query = query.where((is) => (types ? is.or(types.map(ofType)) : is.not(ofType("webhook.test"))));
+      const events = await query.limit(LIMITS.maxResentEvents + 1).execute();
+      if (events.length > LIMITS.maxResentEvents)
+        throw new ServiceError(
+          "invalid_request",
+          `That is over ${LIMITS.maxResentEvents} events. Give a shorter window.`,
+        );
+      const fresh = { attempts: 0, due_ms: 0 };
+      for (const batch of batches(events))
+        await db
+          .insertInto("deliveries")
+          .values(batch.map(({ number }) => ({ webhook_id: id, event_number: number, ...fresh })))
+          .onConflict((known) => known.columns(["event_number", "webhook_id"]).doUpdateSet(fresh))
+          .execute();
+      return events.length;
+    });
   }
 
   async list(orgId: string): Promise<Webhook[]> {

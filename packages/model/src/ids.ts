@@ -27,3 +27,9 @@ export function fingerprint(value: unknown): string {
   const flat = typeof value === "string" || (Array.isArray(value) && value.every((item) => typeof item === "string"));
   return hash("sha256", JSON.stringify(value, flat ? undefined : sorted)).slice(0, 32);
 }
+
+/** A signed URL is stored nowhere, so its id ends with the digits of the key that made it. */
+export const urlIdFor = (id: string, keyId = ""): string => id + keyId.slice(1);
+
+export const makerOfUrl = (urlId: string): string | undefined =>
+  urlId.length > 20 ? `k${urlId.slice(20)}` : undefined;

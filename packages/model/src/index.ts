@@ -1,3 +1,4 @@
+export * from "./calendar.ts";
 export * from "./checksum.ts";
 export * from "./desktop.ts";
 export * from "./egress-rule.ts";

@@ -12,10 +12,17 @@ export function parseMoney(text: string): bigint {
 
 /** A whole number of 10^-places, with no exponent and no trailing zeros. */
 export function decimal(amount: bigint, places: number): string {
+  return fixed(amount, places).replace(/\.0*$|(\.\d*?)0+$/, "$1");
+}
+
+/** A whole number of 10^-places, with just that many places. */
+export function fixed(amount: bigint, places: number): string {
+  if (amount < 0n) return `-${fixed(-amount, places)}`;
   const digits = amount.toString().padStart(places + 1, "0");
-  const fraction = digits.slice(-places).replace(/0+$/, "");
-  return digits.slice(0, -places) + (fraction && `.${fraction}`);
+  return places === 0 ? digits : `${digits.slice(0, -places)}.${digits.slice(-places)}`;
 }
 
 /** Costs are whole billionths. */
 export const formatCost = (billionths: bigint): string => decimal(billionths, 9);
+
+export const parseCost = (text: string): bigint => parseMoney(text) / 1000n;

@@ -93,6 +93,8 @@ export const SandboxSpec = z.object({
   runtimeDemanded: z.boolean().optional(),
   /** How many times it has been started again after a failure, failed attempts included. */
   recoveries: z.int().optional(),
+  /** Nothing of its content may outlast it, or leave its node. */
+  ephemeral: z.boolean().optional(),
 });
 export type SandboxSpec = z.infer<typeof SandboxSpec>;
 

@@ -14,6 +14,8 @@ export const blobFolder = (fleetCa: string): string => `blobs-1/${fingerprint(fl
 export const assetFolder = (name: string): string =>
   name.startsWith("image/") ? name.replace("image", "images-1") : `assets-1/${name}`;
 
+export const encryptedImageFolder = (id: string): string => `images-2/${id}`;
+
 /** With a folder for each build that hasn't ended. */
 export const uploadFolder = (fleetCa: string): string => `uploads-1/${fingerprint(fleetCa)}`;
 
@@ -25,8 +27,15 @@ export const SavedFile = z.object({
   digest: Sha256,
   blobId: Id,
   parts: Parts,
+  key: z.string().optional(),
 });
 export type SavedFile = z.infer<typeof SavedFile>;
+
+/** A key is kept only in SQL's table of keys, and in a node's memory. */
+export const withoutKeys = (files: SavedFile[]): SavedFile[] => files.map(({ key: _, ...file }) => file);
+
+/** The index of an unencrypted bundle in an asset's folder. */
+export const AssetIndex = z.object({ format: z.literal(1), parts: Parts });
 
 export const SavedState = z.object({
   id: Id,

@@ -21,6 +21,8 @@ export const Terms = z.object({
   memoryMb: Amount,
   diskGb: Amount,
   storedBytes: Amount,
+  runtime: z.string().optional(),
+  image: z.string().optional(),
 });
 export type Terms = z.infer<typeof Terms>;
 
@@ -47,6 +49,10 @@ export const EventType = z.enum([
   "snapshot.created",
   "snapshot.deleted",
   "spend_limit.reached",
+  "spend_limit.warning",
+  "credit.low",
+  "credit.exhausted",
+  "invoice.finalized",
 ]);
 export type EventType = z.infer<typeof EventType>;
 
@@ -77,6 +83,7 @@ export const UsageTick = z.object({
   entries: z.array(UsageEntry),
   readings: z.array(Reading),
   throughMs: Amount.optional(),
+  region: z.string().optional(),
 });
 export type UsageTick = z.infer<typeof UsageTick>;
 

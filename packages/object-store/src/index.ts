@@ -2,6 +2,8 @@ import { fileURLToPath } from "node:url";
 import { FolderStore } from "./folder-store.ts";
 import type { ObjectStore } from "./object-store.ts";
 
+export { decrypt, encrypt, newDataKey } from "./encryption.ts";
+export { getPart, type PartFolder, putPart } from "./parts.ts";
 export type { ObjectStore };
 
 /** The AWS SDK is large, so only a service whose store is S3 loads it. */

@@ -29,6 +29,10 @@ export interface BusOptions {
   seed: string;
   /** If it is a node that connects. */
   nodeId?: string;
+  /** A node for which this is true gets no answers. */
+  isRefused?(nodeId: string): Promise<boolean>;
+  /** Ends the wait for NATS. */
+  signal?: AbortSignal;
 }
 
 const ASK_TIMEOUT_MS = 3000;
@@ -65,10 +69,12 @@ export class Bus {
   readonly #nats: NatsConnection;
   readonly #log: Logger;
   readonly #watching: Promise<void>;
+  readonly #isRefused: BusOptions["isRefused"];
   #connected = true;
 
-  private constructor(nats: NatsConnection, servers: number, log: Logger) {
-    this.ledger = new LedgerBus(nats, servers, log);
+  private constructor(nats: NatsConnection, { urls, isRefused }: BusOptions, log: Logger) {
+    this.ledger = new LedgerBus(nats, urls.length, log);
+    this.#isRefused = isRefused;
     this.#nats = nats;
     this.#log = log;
     this.#watching = this.#watch();
@@ -92,7 +98,8 @@ export class Bus {
     }
   }
 
-  static async connect({ urls, jwt, seed, nodeId }: BusOptions, log: Logger): Promise<Bus> {
+  static async connect(given: BusOptions, log: Logger): Promise<Bus> {
+    const { urls, jwt, seed, nodeId, signal } = given;
     const options = {
       servers: urls,
       authenticator: jwtAuthenticator(jwt, Buffer.from(seed)),
@@ -113,11 +120,12 @@ export class Bus {
       minTimeout: 25,
       maxTimeout: 250,
       factor: 1.3,
+      signal,
       onFailedAttempt({ error, attemptNumber }) {
         if (attemptNumber % 20 === 0) log.warn({ reason: error.message }, "NATS can't be reached yet");
       },
     });
-    return new Bus(nats, urls.length, log);
+    return new Bus(nats, given, log);
   }
 
   publishHeartbeat(heartbeat: Heartbeat): void {
@@ -168,6 +176,7 @@ export class Bus {
     this.#subscribe(name, "services", async (nodeId, message) => {
       if (!message.reply?.startsWith(`${subject(nodeId, "inbox")}.`))
         throw new Error("Its answer would go to another's inbox");
+      if (await this.#isRefused?.(nodeId)) throw new Error(`Node ${nodeId} has been revoked`);
       message.respond(answered.encode(await find(nodeId, asked.decode(message.data))).finish());
     });
   }

@@ -39,6 +39,18 @@ export type Rates = Schema<"Plan">["rates"];
 
 export type Plan = Schema<"Plan">;
 
+export type Prices = Omit<Body<"createPlan">, "effectiveFrom">;
+
+export type OrganizationDefaults = Schema<"OrganizationDefaults">;
+
+export type Credit = Schema<"Credit">;
+
+export type Credits = Schema<"Credits">;
+
+export type Invoice = Schema<"Invoice">;
+
+export type StoreEncryption = Schema<"StoreEncryption">;
+
 export interface UsageFilter extends Omit<Query<"getUsage">, "from" | "to" | "complete" | "groupBy"> {
   from?: Instant;
   to?: Instant;
@@ -50,7 +62,7 @@ export type UsageDimension = "sandbox" | "key" | "hour" | "day" | `metadata.${st
 export type ExportFormat = NonNullable<Query<"exportUsage">["format"]>;
 
 /** The fields that say which group an item is for. */
-type UsageGroup = "sandboxId" | "snapshotId" | "keyId" | "from" | "to" | "metadata";
+type UsageGroup = "sandboxId" | "snapshotId" | "volumeId" | "imageId" | "keyId" | "from" | "to" | "metadata";
 
 export type UsageAmounts = Omit<UsageItem, UsageGroup>;
 

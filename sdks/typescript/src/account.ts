@@ -1,7 +1,10 @@
 import type {
   AuditEntry,
   AuditFilter,
+  Credits,
   ExportFormat,
+  Instant,
+  Invoice,
   KeyInfo,
   KeySettings,
   LabelLimit,
@@ -82,6 +85,32 @@ export class Account {
     return collect(this.#http.pages({ method: "GET", path: "/plans", signal }));
   }
 
+  /** @example const { balance, currency } = await account.credits(); */
+  credits({ signal }: CallOptions = {}): Promise<Credits> {
+    return this.#http.json({ method: "GET", path: "/credits", signal });
+  }
+
+  /** @example const [thisMonth, lastMonth] = await account.invoices(); */
+  invoices({ signal }: CallOptions = {}): Promise<Invoice[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/invoices", signal }));
+  }
+
+  /** @example const { total, groups } = await account.invoice("2030-01", { label: "customer" }); */
+  invoice(month: string, { signal, label }: CallOptions & { label?: string } = {}): Promise<Invoice> {
+    return this.#http.json({ method: "GET", path: `/invoices/${segment(month)}`, query: { label }, signal });
+  }
+
+  /** @example await writeFile("invoice.html", await account.exportInvoice("2030-01", { format: "html" })); */
+  exportInvoice(
+    month: string,
+    { signal, ...query }: CallOptions & { format?: "csv" | "html"; label?: string } = {},
+  ): Promise<Uint8Array> {
+    return this.#http.call(
+      { method: "GET", path: `/invoices/${segment(month)}/export`, query, signal },
+      async (response) => new Uint8Array(await response.arrayBuffer()),
+    );
+  }
+
   /**
    * The secret can't be read again later.
    *
@@ -96,9 +125,13 @@ export class Account {
     return collect(this.#http.pages({ method: "GET", path: "/keys", signal }));
   }
 
-  /** @example await account.revokeKey(id); */
-  revokeKey(id: string, { signal }: CallOptions = {}): Promise<void> {
-    return this.#http.empty({ method: "DELETE", path: `/keys/${segment(id)}`, signal });
+  /**
+   * With `cascade`, also revokes the keys that came from it, and the URLs and SSH keys that any of them made.
+   *
+   * @example await account.revokeKey(id, { cascade: true });
+   */
+  revokeKey(id: string, { signal, cascade }: CallOptions & { cascade?: boolean } = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `/keys/${segment(id)}`, query: { cascade }, signal });
   }
 
   /**
@@ -175,6 +208,31 @@ export class Account {
   /** @example const failing = (await account.webhooks()).filter(({ lastError }) => lastError); */
   webhooks({ signal }: CallOptions = {}): Promise<Webhook[]> {
     return collect(this.#http.pages({ method: "GET", path: "/webhooks", signal }));
+  }
+
+  /**
+   * Has an event of the type `webhook.test` posted, and gives its id.
+   *
+   * @example await account.testWebhook(id);
+   */
+  async testWebhook(id: string, { signal }: CallOptions = {}): Promise<string> {
+    const path = `/webhooks/${segment(id)}/test`;
+    return (
+      await this.#http.json<{ eventId: string }>({ method: "POST", path, idempotencyKey: newIdempotencyKey(), signal })
+    ).eventId;
+  }
+
+  /**
+   * Has past events posted again, and gives how many.
+   *
+   * @example await account.resendToWebhook(id, { from: outageBegan });
+   */
+  async resendToWebhook(
+    id: string,
+    { signal, ...json }: CallOptions & { from?: Instant; to?: Instant; eventIds?: string[] },
+  ): Promise<number> {
+    const path = `/webhooks/${segment(id)}/resend`;
+    return (await this.#http.json<{ count: number }>({ method: "POST", path, json, repeatable: true, signal })).count;
   }
 
   /** @example await account.deleteWebhook(id); */

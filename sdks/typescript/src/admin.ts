@@ -2,14 +2,17 @@ import { Account } from "./account.ts";
 import type {
   AuditEntry,
   AuditFilter,
+  Credit,
   Instant,
   KeySettings,
   LedgerStatus,
   NewKey,
   Organization,
+  OrganizationDefaults,
   OrganizationSettings,
   Plan,
-  Rates,
+  Prices,
+  StoreEncryption,
 } from "./account-types.ts";
 import {
   type CallOptions,
@@ -21,7 +24,7 @@ import {
   segment,
 } from "./http.ts";
 import type { ImageInfo } from "./image-types.ts";
-import type { NodeInfo, PoolInfo, PoolShape } from "./types.ts";
+import type { NodeInfo, PoolInfo, PoolShape, SandboxFilter, SandboxInfo } from "./types.ts";
 
 const orgPath = (id: string): string => `/admin/orgs/${segment(id)}`;
 
@@ -37,13 +40,14 @@ export class Admin {
   createOrganization({
     signal,
     ...json
-  }: { name: string; currency?: string } & Partial<OrganizationSettings> & CallOptions): Promise<Organization> {
+  }: { name: string; currency?: string; withDefaults?: boolean } & Partial<OrganizationSettings> &
+    CallOptions): Promise<Organization> {
     return this.#http.json({ method: "POST", path: "/admin/orgs", json, idempotencyKey: newIdempotencyKey(), signal });
   }
 
   /** @example const names = (await admin.organizations()).map(({ name }) => name); */
-  organizations({ signal }: CallOptions = {}): Promise<Organization[]> {
-    return collect(this.#http.pages({ method: "GET", path: "/admin/orgs", signal }));
+  organizations({ signal, deleted }: CallOptions & { deleted?: boolean } = {}): Promise<Organization[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/admin/orgs", query: { deleted }, signal }));
   }
 
   /** @example const { maxSpend } = await admin.organization(orgId); */
@@ -72,6 +76,57 @@ export class Admin {
     return this.#http.json({ method: "PATCH", path: orgPath(orgId), json, signal });
   }
 
+  /**
+   * Cuts it off at once. All that it has stored is gone, but for its ledger, once its `erasedAt` is set.
+   *
+   * @example await admin.deleteOrganization(acme.id);
+   */
+  deleteOrganization(orgId: string, { signal }: CallOptions = {}): Promise<Organization> {
+    return this.#http.json({ method: "DELETE", path: orgPath(orgId), signal });
+  }
+
+  /** @example const running = await admin.sandboxes(acme.id, { state: "running" }); */
+  sandboxes(orgId: string, { signal, ...filter }: SandboxFilter & CallOptions = {}): Promise<SandboxInfo[]> {
+    return collect(
+      this.#http.pages({ method: "GET", path: `${orgPath(orgId)}/sandboxes`, query: queryOf(filter), signal }),
+    );
+  }
+
+  /** @example const { plan, credit } = await admin.organizationDefaults(); */
+  organizationDefaults({ signal }: CallOptions = {}): Promise<OrganizationDefaults> {
+    return this.#http.json({ method: "GET", path: "/admin/org-defaults", signal });
+  }
+
+  /**
+   * Replaces what new organizations get.
+   *
+   * @example await admin.setOrganizationDefaults({ plan: { rates: { cpuHour: "0.02" } }, credit: { amount: "10" } });
+   */
+  setOrganizationDefaults({ signal, ...json }: OrganizationDefaults & CallOptions): Promise<OrganizationDefaults> {
+    return this.#http.json({ method: "PUT", path: "/admin/org-defaults", json, signal });
+  }
+
+  /**
+   * Give a payment's id as `idempotencyKey`, and that payment is credited once however often you call.
+   *
+   * @example await admin.grantCredit(acme.id, { amount: "25", note: "Top-up" });
+   */
+  grantCredit(
+    orgId: string,
+    {
+      signal,
+      idempotencyKey = newIdempotencyKey(),
+      ...json
+    }: CallOptions & { amount: string; expiresAt?: Instant; note?: string; idempotencyKey?: string },
+  ): Promise<Credit> {
+    return this.#http.json({ method: "POST", path: `${orgPath(orgId)}/credits`, json, idempotencyKey, signal });
+  }
+
+  /** @example await admin.withdrawCredit(acme.id, credit.id); */
+  withdrawCredit(orgId: string, creditId: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `${orgPath(orgId)}/credits/${segment(creditId)}`, signal });
+  }
+
   /** @example const { items } = await admin.account(acme.id).usage(); */
   account(orgId: string): Account {
     return new Account(this.#http.below(orgPath(orgId)));
@@ -82,10 +137,7 @@ export class Admin {
    *
    * @example await admin.createPlan(acme.id, { rates: { cpuHour: "0.02" } });
    */
-  createPlan(
-    orgId: string,
-    { signal, ...json }: CallOptions & { rates: Rates; name?: string; effectiveFrom?: Instant },
-  ): Promise<Plan> {
+  createPlan(orgId: string, { signal, ...json }: CallOptions & Prices & { effectiveFrom?: Instant }): Promise<Plan> {
     return this.#http.json({
       method: "POST",
       path: `${orgPath(orgId)}/plans`,
@@ -137,6 +189,45 @@ export class Admin {
    */
   forgetNode(id: string, { signal }: CallOptions = {}): Promise<void> {
     return this.#http.empty({ method: "DELETE", path: `/admin/nodes/${segment(id)}`, signal });
+  }
+
+  /**
+   * Ends a node's credentials for good, and declares it dead.
+   *
+   * @example await admin.revokeNode(id);
+   */
+  revokeNode(id: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "POST", path: `/admin/nodes/${segment(id)}/revoke`, repeatable: true, signal });
+  }
+
+  /**
+   * Encrypts what an earlier release stored unencrypted. Call it until it is `done`.
+   *
+   * @example while (!(await admin.encryptStore()).done);
+   */
+  encryptStore({ signal }: CallOptions = {}): Promise<StoreEncryption> {
+    return this.#http.json({ method: "POST", path: "/admin/store/encrypt", repeatable: true, signal });
+  }
+
+  /**
+   * Replaces every organization's key for the store, or one's, and gives how many.
+   *
+   * @example await admin.rotateStoreKeys();
+   */
+  async rotateStoreKeys({ signal, ...json }: CallOptions & { orgId?: string } = {}): Promise<number> {
+    const path = "/admin/store/rotate-keys";
+    return (await this.#http.json<{ count: number }>({ method: "POST", path, json, repeatable: true, signal })).count;
+  }
+
+  /**
+   * Puts all that SQL keeps sealed under the first sealing key, and gives how many values were under another.
+   *
+   * @example await admin.reseal();
+   */
+  async reseal({ signal }: CallOptions = {}): Promise<number> {
+    return (
+      await this.#http.json<{ count: number }>({ method: "POST", path: "/admin/reseal", repeatable: true, signal })
+    ).count;
   }
 
   /**

@@ -1,3 +1,4 @@
+import { removeImage } from "@kilnbox/core/images";
 import { type Fleet, isOver } from "@kilnbox/fleet";
 import { assetFolder, blobFolder, imageIdIn, uploadFolder } from "@kilnbox/model";
 import type { ObjectStore } from "@kilnbox/object-store";
@@ -9,18 +10,19 @@ const EVICT_TIMEOUT_MS = 5000;
 
 /** Removes from the store what no paused sandbox or snapshot has used for so long, and what an upload that was cut short left. */
 export async function collectBlobs(
-  { blobs, catalogue, trust }: Fleet,
+  { blobs, catalogue, trust, storeKeys }: Fleet,
   store: ObjectStore,
   keepMs: number,
   clock: Clock,
 ): Promise<void> {
   await catalogue.expire(clock.wallMs());
   while ((await blobs.takeUnused(clock.wallMs() - keepMs)) > 0);
+  await storeKeys.collect();
   const folder = blobFolder(trust.ca);
   for await (const id of store.folders(folder)) if (!(await blobs.has(id))) await store.removeFolder(`${folder}/${id}`);
 }
 
-/** Removes the images that have had no name for so long and that nothing uses, and what builds that have ended left. */
+/** Removes the images that have had no name for so long and that nothing uses, what builds that have ended left, and the unencrypted copies of encrypted images. */
 export async function collectImages(
   { images, builds, directory, trust }: Fleet,
   store: ObjectStore,
@@ -33,6 +35,9 @@ export async function collectImages(
     const build = await builds.get(id);
     if (!build || isOver(build)) await store.removeFolder(`${uploads}/${id}`);
   }
+
+  for await (const id of store.folders("images-1"))
+    if ((await images.bundleOf(id))?.parts) await store.removeFolder(assetFolder(`image/${id}`));
 
   const sinceMs = clock.wallMs() - keepMs;
   const nameless = await images.nameless(sinceMs);
@@ -51,8 +56,7 @@ export async function collectImages(
   }
   for (const id of nameless) {
     if (used.has(id) || (await images.isSavedIn(id)) || !(await images.condemn(id, sinceMs))) continue;
-    await store.removeFolder(assetFolder(`image/${id}`));
-    await images.remove(id);
+    await removeImage({ images, store }, id);
   }
 }
 

@@ -73,6 +73,7 @@ export class Evacuation {
 
   async #move(nodeId: string, id: string, unstored: SandboxSpec | undefined): Promise<boolean> {
     const { directory, nodes } = this.#fleet;
+    if (unstored?.ephemeral) return false;
     const trace = continueTrace();
     const node = await directory.nodes.get(nodeId);
     if (unstored && node && !node.unreachable) {

@@ -1,3 +1,5 @@
+import { eraseDeletedOrganizations } from "@kilnbox/core/erase-organization";
+import { RecentEntries } from "@kilnbox/core/recent";
 import { answerCatalogue, type FleetConfig, openFleet } from "@kilnbox/fleet";
 import { hasEnded, isLive, NodeReport, newId, SandboxSpec, SandboxStatus } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
@@ -7,12 +9,14 @@ import { collectBlobs, collectCachedSnapshots, collectImages } from "./collector
 import { Evacuation } from "./evacuation.ts";
 import { watchFleet } from "./metrics.ts";
 import { giveOrders } from "./orders.ts";
+import { keepNodesRevoked } from "./revocations.ts";
 import { endOnNode } from "./sandbox-end.ts";
 import { Watch } from "./watch.ts";
 
 const ROUND_MS = 500;
 const LEAD_FOR_MS = 2000;
 const CACHED_SNAPSHOTS_MS = 10_000;
+const ERASE_MS = 2000;
 
 export interface ControllerConfig extends FleetConfig {
   storeUrl: string;
@@ -68,6 +72,10 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
       for (const collect of watch.leading ? [collectBlobs, collectImages] : [])
         await collect(fleet, store, config.keepDeletedMs, systemClock);
     }),
+    repeat("erase", ERASE_MS, running, async () => {
+      if (watch.leading) await eraseDeletedOrganizations({ ...fleet, store, recent: new RecentEntries() }, stop.signal);
+    }),
+    keepNodesRevoked(fleet, config, stop.signal),
     repeat("collect cached snapshots", CACHED_SNAPSHOTS_MS, running, async () => {
       if (watch.leading) await collectCachedSnapshots(fleet);
     }),

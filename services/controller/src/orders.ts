@@ -5,9 +5,13 @@ import type { Bus } from "@kilnbox/transport";
 /** The rest is for a node's watchdog to notice, and for clocks that don't run alike. */
 const LEASED_PART = 0.7;
 
-/** Answers each node with its pools, its lease, or that it is dead. This needs SQL and not Redis. */
-export function giveOrders({ nodeRegistry, images }: Fleet, bus: Bus, forgetAfterMs: number | undefined): void {
-  bus.answer("orders", async (nodeId, { wiped }) => {
+/** Answers each node with its pools, its lease, what it must erase, or that it is dead. This needs SQL and not Redis. */
+export function giveOrders(
+  { nodeRegistry, images, erasures }: Fleet,
+  bus: Bus,
+  forgetAfterMs: number | undefined,
+): void {
+  bus.answer("orders", async (nodeId, { wiped, erased }) => {
     if (wiped) await nodeRegistry.readmit(nodeId);
     const member = await nodeRegistry.get(nodeId);
     // It may have joined after the backup that SQL was restored from.
@@ -23,6 +27,7 @@ export function giveOrders({ nodeRegistry, images }: Fleet, bus: Bus, forgetAfte
       dead,
       leaseMs: forgetAfterMs && !dead ? Math.floor(LEASED_PART * forgetAfterMs) : undefined,
       pools,
+      erase: await erasures.report(nodeId, erased),
     };
   });
 }

@@ -9,9 +9,11 @@ import { auditRoutes } from "./api/rest/audit.ts";
 import { browserRoutes } from "./api/rest/browser.ts";
 import { buildRoutes } from "./api/rest/builds.ts";
 import { codeRoutes } from "./api/rest/code.ts";
+import { creditRoutes } from "./api/rest/credits.ts";
 import { desktopRoutes } from "./api/rest/desktop.ts";
 import { desktopViewRoutes } from "./api/rest/desktop-view.ts";
 import { egressRoutes } from "./api/rest/egress.ts";
+import { encryptionRoutes } from "./api/rest/encryption.ts";
 import { eventRoutes } from "./api/rest/events.ts";
 import { fileSearchRoutes } from "./api/rest/file-search.ts";
 import { fileTreeRoutes } from "./api/rest/file-tree.ts";
@@ -19,6 +21,7 @@ import { fileRoutes } from "./api/rest/files.ts";
 import { gitRoutes } from "./api/rest/git.ts";
 import { imageRoutes } from "./api/rest/images.ts";
 import { infoRoutes } from "./api/rest/info.ts";
+import { invoiceRoutes } from "./api/rest/invoices.ts";
 import { keyRoutes } from "./api/rest/keys.ts";
 import { lifecycleRoutes } from "./api/rest/lifecycle.ts";
 import { limitRoutes } from "./api/rest/limits.ts";
@@ -112,6 +115,8 @@ export function createApp(services: Services): App {
     usageRoutes,
     metricsRoutes,
     planRoutes,
+    creditRoutes,
+    invoiceRoutes,
     stripeRoutes,
     keyRoutes,
     limitRoutes,
@@ -121,6 +126,7 @@ export function createApp(services: Services): App {
     organizationRoutes,
     nodeRoutes,
     poolRoutes,
+    encryptionRoutes,
     mcpRoutes,
   ])
     add(routes, services);

@@ -47,6 +47,8 @@ export interface GatewayConfig extends FleetConfig, OriginSettings, Settings {
   /** The trusted proxies start each connection to an SSH or raw TCP port with a PROXY header. */
   proxyProtocol?: boolean | undefined;
   adminKey: string;
+  /** These work too, while one admin key replaces another. */
+  otherAdminKeys?: string[];
   /** If given, there is an organization `default`, and this is a key of it. */
   bootstrapKey: string | undefined;
 }
@@ -73,21 +75,21 @@ export async function openServices(
     accounts,
     keys,
     announceBuild,
-    authenticator: new Authenticator(keys, config.adminKey),
+    authenticator: new Authenticator(keys, [config.adminKey, ...(config.otherAdminKeys ?? [])], accounts.requireActive),
     audit: new AuditTrail(ledger.audit, directory, toMeter, log),
     origins,
     keyless: new KeylessLimits(),
     buffers: new BufferLimits(),
     createQueues: new CreateQueues(fleet.directory),
-    secrets: new SecretStore(db, config.secretKey),
+    secrets: new SecretStore(db, fleet.sealer),
     store: openStore(config.storeUrl),
     recent: new RecentEntries(),
-    signedUrls: await SignedUrls.open(new UrlRecords(db), log),
-    e2bTokens: new E2bTokens(new E2bTokenVersions(db), config.secretKey),
-    sshKeys: new SshKeyring(new SshKeys(db)),
+    signedUrls: await SignedUrls.open(new UrlRecords(db), accounts.requireActive, log),
+    e2bTokens: new E2bTokens(new E2bTokenVersions(db), config.secretKey, accounts.requireActive),
+    sshKeys: new SshKeyring(new SshKeys(db), accounts.requireActive),
     tcpAddresses: new TcpAddresses(db),
   };
-  const ssh = pMemoize(async () => new SshServer(services, await loadHostKey(db, config.secretKey)));
+  const ssh = pMemoize(async () => new SshServer(services, await loadHostKey(db, fleet.sealer)));
   return { ...services, ssh, authorizer: new Authorizer(services) };
 }
 

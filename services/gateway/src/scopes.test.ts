@@ -63,7 +63,8 @@ const BY_SCOPE = {
   "secrets:write": `
     POST /v1/secrets
     PUT,DELETE /v1/secrets/:name`,
-  "usage:read": "GET /v1/usage /v1/usage/export /v1/plans /v1/limits /v1/quota",
+  "usage:read":
+    "GET /v1/usage /v1/usage/export /v1/plans /v1/limits /v1/quota /v1/credits /v1/invoices /v1/invoices/:month /v1/invoices/:month/export",
   "audit:read": "GET /v1/audit",
   "keys:write": `
     GET,POST /v1/keys /v1/ssh-keys
@@ -71,6 +72,7 @@ const BY_SCOPE = {
   "limits:write": "PUT,DELETE /v1/limits",
   "webhooks:write": `
     GET,POST /v1/webhooks
+    POST /v1/webhooks/:webhookId/test /v1/webhooks/:webhookId/resend
     DELETE /v1/webhooks/:webhookId`,
 };
 

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { refillReserve } from "@kilnbox/database";
+import { refillReserve, syncAllHoldings } from "@kilnbox/database";
 import { type FleetConfig, openFleet } from "@kilnbox/fleet";
 import type { Ledger } from "@kilnbox/ledger";
 import { AuditBatch, HOUR_MS, LIMITS } from "@kilnbox/model";
@@ -58,6 +58,12 @@ export async function startMeter(config: MeterConfig, log: Logger): Promise<{ cl
   const jobs = [
     takeTicks(bus.ledger, ledger, stop.signal, log),
     repeat("spend limits", 1000, running, () => spendLimits.enforce()),
+    repeat("volumes and images", 5000, running, () => ledger.intake.recordHoldings()),
+    repeat("older volumes and images", HOUR_MS, running, () => syncAllHoldings(fleet.db)),
+    repeat("invoices", 10_000, running, async () => {
+      for (const failure of await ledger.invoices.close())
+        log.error(failure, "an organization's books could not be closed");
+    }),
     repeat("database reserve", 5000, running, () => refillReserve(fleet.db)),
     repeat("webhooks", 500, running, () => sender.start(stop.signal)),
     stripe &&

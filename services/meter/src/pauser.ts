@@ -9,7 +9,10 @@ const PAUSE_TIMEOUT_MS = 60_000;
 /** The ledger lags a pause, so it shows a sandbox as running for a moment longer. */
 const ASK_AGAIN_AFTER_MS = 2000;
 
-const paused = counter("spend_limit_pauses", "Sandboxes that were paused for a spend limit");
+const paused = counter(
+  "spend_limit_pauses",
+  "Sandboxes that were paused for a spend limit, for want of credit, or by a suspension",
+);
 
 type Services = Pick<Fleet, "directory" | "nodes" | "log">;
 
@@ -21,7 +24,7 @@ interface RunningSandbox {
 }
 
 /**
- * Pauses sandboxes that are over a spend limit. Each has a call of its own, and none waits for another, so a node's capacity
+ * Pauses sandboxes that may not run on. Each has a call of its own, and none waits for another, so a node's capacity
  * bounds how many there are. It goes by the ledger and by nodes' heartbeats, so it works while Redis or the controller is down.
  */
 export class Pauser {
@@ -38,18 +41,22 @@ export class Pauser {
   }
 
   /** Call it for as long as the ledger shows them running. It skips those that it has just asked for. */
-  pause(sandboxes: RunningSandbox[]): void {
+  pause(sandboxes: RunningSandbox[], reason: string): void {
     for (const sandbox of sandboxes) {
       const [key, address] = [`${sandbox.node_id}/${sandbox.resource_id}`, this.#addresses.get(sandbox.node_id)];
       if (!address || this.#asked.has(key)) continue;
       this.#asked.add(key);
-      void this.#ask(sandbox, address).then(() =>
+      void this.#ask(sandbox, address, reason).then(() =>
         setTimeout(() => this.#asked.delete(key), ASK_AGAIN_AFTER_MS).unref(),
       );
     }
   }
 
-  async #ask({ resource_id: id, org_id: orgId, node_id: nodeId }: RunningSandbox, address: string): Promise<void> {
+  async #ask(
+    { resource_id: id, org_id: orgId, node_id: nodeId }: RunningSandbox,
+    address: string,
+    reason: string,
+  ): Promise<void> {
     const { directory, nodes, log } = this.#services;
     const trace = continueTrace();
     const fields = { sandboxId: id, orgId, nodeId, traceId: trace.traceId };
@@ -59,17 +66,17 @@ export class Pauser {
         sandbox: { id, orgId },
         memory: true,
         suspendOnFailure: true,
-        reason: "A spend limit was reached.",
+        reason,
       };
       const report = SandboxReport.parse((await nodes.get(nodeId, address).pauseSandbox(request, options)).report);
       paused.inc();
-      log.info(fields, "sandbox paused for a spend limit");
+      log.info({ ...fields, reason }, "sandbox paused by the meter");
       // Only to make the directory quick. The node's own event says the same.
       await directory.sandboxes.confirm(nodeId, report).catch(() => {});
     } catch (err) {
       // It has ended or moved since the ledger last heard of it.
       if (hasCode(err, "sandbox_not_found")) return;
-      log.warn({ err, ...fields }, "a sandbox over its spend limit could not be paused");
+      log.warn({ err, ...fields }, "a sandbox that may not run on could not be paused");
     }
   }
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LabelLimits, Organizations } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { createLogger } from "@kilnbox/telemetry";
@@ -87,4 +88,35 @@ test("a limit that can't be recorded still pauses, and is recorded once it can b
     async () => (recorded = await ledger.db.selectFrom("overspent").selectAll().execute()),
   );
   expect(await ledger.events.after("acme", 0)).toMatchObject([{ event: { type: "spend_limit.reached" } }]);
+});
+
+test("a prepaid organization is warned once at each share, paused at zero, and let go by a top-up", async () => {
+  const { run, until, asked, ledger } = await startEnforcing();
+  const orgs = new Organizations(ledger.db);
+  const grant = (id, units) =>
+    ledger.credits.grant("acme", { id, amount: units * 10n ** 9n, note: "", expiresMs: null });
+  let [told, isExhausted] = [];
+  async function look() {
+    told = (await ledger.events.after("acme", 0)).map(({ event }) => event.type);
+    isExhausted = (await orgs.get("acme")).creditExhausted;
+  }
+  await grant("c1", 3n);
+  await orgs.change("acme", { prepaid: true, warnAt: [0.5, 0.9], maxSpend: "7" });
+  await run("acme", ["s1"]);
+  // Its usage is dated ahead, and credit pays for none of it until its time has come.
+  await sleep(2000);
+  await until(() => expect([told, asked]).toEqual([["credit.low"], []]), look);
+  await run("acme", ["s2"]);
+  await until(() => expect([asked.length > 1, isExhausted]).toEqual([true, true]), look);
+  await grant("c2", 100n);
+  await until(() => expect(isExhausted).toBe(false), look);
+  expect(told.filter((type) => type !== "credit.low").sort()).toEqual(["credit.exhausted", "spend_limit.warning"]);
+  expect(told.length).toBeLessThanOrEqual(4);
+});
+
+test("all that a suspended organization runs is paused", async () => {
+  const { run, until, asked, ledger } = await startEnforcing();
+  for (const orgId of ["acme", "other"]) await run(orgId, [orgId]);
+  await new Organizations(ledger.db).change("acme", { suspended: true });
+  await until(() => expect(asked).toEqual(["acme"]));
 });

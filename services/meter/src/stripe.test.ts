@@ -207,6 +207,11 @@ onEachDatabase(({ open }) => {
     const hours = [0, 1, 5].map((hour) => [termsOf("s1"), hour * HOUR, HOUR]);
     const { ledger, push } = await billed(stripe, hours, 6);
     const left = async (table) => (await ledger.db.selectFrom(table).select("id").execute()).length;
+    // As if these months had been invoiced.
+    await ledger.db
+      .insertInto("books")
+      .values({ org_id: "acme", settled_ms: 0, invoiced_ms: T0 + 6 * HOUR })
+      .execute();
     await ledger.retention.expire(T0 + 4 * HOUR, running.signal);
     expect(await left("usage")).toBe(3);
     stripe.faults.push(400);

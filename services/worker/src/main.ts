@@ -38,7 +38,7 @@ export function startWorkerOn(fleet: Fleet, config: WorkerConfig): { close(): Pr
   async function run(buildId: string): Promise<boolean> {
     // Loaded for the first build, so that a worker which has had none starts sooner and holds less memory.
     const [{ workerServices }, { runBuild }] = await Promise.all([import("./services.ts"), import("./run-build.ts")]);
-    services ??= workerServices(fleet, store, config.secretKey);
+    services ??= workerServices(fleet, store);
     return runBuild(services, buildId, stop.signal);
   }
 

@@ -12,7 +12,7 @@ export interface WorkerServices extends ImageServices, Pick<Fleet, "db" | "build
   leaseMs: number;
 }
 
-export function workerServices(fleet: Fleet, store: ObjectStore, secretKey: string): WorkerServices {
+export function workerServices(fleet: Fleet, store: ObjectStore): WorkerServices {
   return {
     ...fleet,
     buffers: new BufferLimits(),
@@ -20,7 +20,7 @@ export function workerServices(fleet: Fleet, store: ObjectStore, secretKey: stri
     store,
     accounts: new Accounts(fleet.db, fleet.directory),
     keys: new Keys(fleet.db),
-    secrets: new SecretStore(fleet.db, secretKey),
+    secrets: new SecretStore(fleet.db, fleet.sealer),
     recent: new RecentEntries(),
     // No one previews a builder's ports.
     origins: { previewDomain: "localhost" },

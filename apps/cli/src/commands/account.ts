@@ -14,7 +14,10 @@ export const adminFor = async ({ dataDir }: AccountFlags): Promise<Admin> =>
 
 export async function findOrganization(admin: Admin, idOrName: string): Promise<Organization> {
   const all = await admin.organizations();
-  const found = all.find(({ id }) => id === idOrName) ?? all.find(({ name }) => name === idOrName);
+  const found =
+    all.find(({ id }) => id === idOrName) ??
+    all.find(({ name }) => name === idOrName) ??
+    (await admin.organizations({ deleted: true })).find(({ id }) => id === idOrName);
   if (!found) throw new Error(`There is no organization "${idOrName}". \`kilnbox org ls\` lists them.`);
   return found;
 }

@@ -27,6 +27,34 @@ function addWebhookCommands(program: Command): void {
     });
   });
 
+  accountCommand(
+    group,
+    "test",
+    "have an event of the type webhook.test posted, and print its id; `webhook ls` shows how that went",
+  )
+    .argument("<id>")
+    .action(async (id: string, flags: AccountFlags) => {
+      const eventId = await (await accountFor(flags)).testWebhook(id);
+      if (flags.json) printJson({ eventId });
+      else print(eventId);
+    });
+
+  accountCommand(group, "resend", "have past events posted again, and print how many")
+    .argument("<id>")
+    .option("--from <time>", "those since this time, or this long ago", instant(-1))
+    .option("--to <time>", "and until this time, or this long ago", instant(-1))
+    .option("--event <id>", "those with these ids", commaSeparated(listed))
+    .action(
+      async (
+        id: string,
+        { from, to, event: eventIds, ...flags }: AccountFlags & { from?: string; to?: string; event?: string[] },
+      ) => {
+        const count = await (await accountFor(flags)).resendToWebhook(id, { from, to, eventIds });
+        if (flags.json) printJson({ count });
+        else print(String(count));
+      },
+    );
+
   accountCommand(group, "rm", "delete webhooks")
     .argument("<ids...>")
     .action(async (ids: string[], flags: AccountFlags) => {

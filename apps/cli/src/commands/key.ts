@@ -34,9 +34,10 @@ export function addKeyCommands(program: Command): void {
 
   accountCommand(key, "revoke", "revoke keys, and end their calls that are under way")
     .argument("<ids...>")
-    .action(async (ids: string[], flags: AccountFlags) => {
+    .option("--cascade", "also revoke the keys, SSH keys and URLs that came from them")
+    .action(async (ids: string[], flags: AccountFlags & { cascade?: boolean }) => {
       const account = await accountFor(flags);
-      for (const id of ids) await account.revokeKey(id);
+      for (const id of ids) await account.revokeKey(id, { cascade: flags.cascade });
       if (flags.json) printJson(ids);
     });
 
@@ -48,5 +49,15 @@ export function addKeyCommands(program: Command): void {
     const created = await (await adminFor(flags)).rotateSigningKey();
     if (flags.json) printJson(created);
     else print(created.id);
+  });
+
+  jsonCommand(
+    key,
+    "reseal",
+    "put all that SQL keeps sealed under the first of KILNBOX_SEALING_KEYS, with the admin key",
+  ).action(async (flags: AccountFlags) => {
+    const count = await (await adminFor(flags)).reseal();
+    if (flags.json) printJson({ count });
+    else print(`${count} values were under another key. None is now.`);
   });
 }

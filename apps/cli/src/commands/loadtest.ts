@@ -23,6 +23,7 @@ const BENCH_PARTS = [
   "density",
   "cycles",
   "build",
+  "move",
   "desktop",
 ];
 
@@ -128,7 +129,7 @@ export function addLoadtestCommands(program: Command): void {
   const bench = onItsOwn("bench", "measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
     .addOption(new Option("--only <part>", "only one part").choices(BENCH_PARTS))
-    .option("--against <program>", "only compare starts and builds with those of another release's `kilnbox`")
+    .option("--against <program>", "only compare starts, builds and moves with those of another release's `kilnbox`")
     .option("--runtime <list>", "only compare these runtimes, each against the first", runtimeList)
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
   for (const option of programOptions()) bench.addOption(option);

@@ -74,6 +74,10 @@ export function addNodeCommands(program: Command): void {
     "forget",
     "declare an unreachable node dead, once you know that its host is off: what it had stored comes back elsewhere, and the rest is lost",
   ).action(async (id: string, flags: AccountFlags) => (await adminFor(flags)).forgetNode(id));
+
+  onNode("revoke", "end the credentials of a node that you no longer trust, for good, and declare it dead").action(
+    async (id: string, flags: AccountFlags) => (await adminFor(flags)).revokeNode(id),
+  );
 }
 
 async function untilEmpty(admin: Admin, id: string): Promise<void> {

@@ -1,8 +1,10 @@
-import type { Admin, Organization, Plan, QuotaStanding } from "@kilnbox/sdk";
-import type { Command } from "commander";
-import { commaSeparated, instant, keyValue, wholeNumber } from "../flags.ts";
-import { print, printJson, printTable } from "../terminal.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Admin, Organization, OrganizationSettings, QuotaStanding } from "@kilnbox/sdk";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { wholeNumber } from "../flags.ts";
+import { print, printJson, printTable, say } from "../terminal.ts";
 import { type AccountFlags, adminFor, findOrganization, jsonCommand } from "./account.ts";
+import { addPlanCommands } from "./plan.ts";
 import { limitsIn, orNone, QUOTAS, withQuotaOptions } from "./quota-flags.ts";
 
 const withSettings = (command: Command): Command =>
@@ -10,7 +12,33 @@ const withSettings = (command: Command): Command =>
     .option("--max-requests-per-minute <n>", "API calls, across all gateways", orNone(wholeNumber(1, 1e9)))
     .option("--max-creates-per-minute <n>", "new sandboxes, a fork's included", orNone(wholeNumber(1, 1e9)))
     .option("--stripe-customer-id <id>", "the Stripe customer that its usage goes to")
-    .option("--stripe-customer-label <key>", "a label whose value, where there is one, is that customer instead");
+    .option("--stripe-customer-label <key>", "a label whose value, where there is one, is that customer instead")
+    .addOption(new Option("--prepaid <switch>", "pause its sandboxes when it has no credit").choices(["on", "off"]))
+    .option(
+      "--warn-at <percents>",
+      "warn at these shares of a spend limit or of its credit, such as 50,90, or none",
+      shares,
+    )
+    .addOption(new Option("--zero-retention <switch>", "make every sandbox ephemeral").choices(["on", "off"]));
+
+interface SettingFlags extends AccountFlags {
+  prepaid?: "on" | "off";
+  warnAt?: number[];
+  zeroRetention?: "on" | "off";
+}
+
+function shares(text: string): number[] {
+  if (text === "none") return [];
+  if (/^\d\d?%?(,\d\d?%?)*$/.test(text)) return text.split(",").map((percent) => Number.parseInt(percent, 10) / 100);
+  throw new InvalidArgumentError("Give percentages under 100, such as 50,90.");
+}
+
+const settingsIn = (flags: SettingFlags): Partial<OrganizationSettings> => ({
+  ...limitsIn(flags),
+  prepaid: flags.prepaid && flags.prepaid === "on",
+  warnAt: flags.warnAt,
+  zeroRetention: flags.zeroRetention && flags.zeroRetention === "on",
+});
 
 type Row = Organization & { quota: QuotaStanding };
 
@@ -26,19 +54,9 @@ async function printOrganizations(admin: Admin, orgs: Organization[]): Promise<v
     ),
     "MAX SPEND": (each) => each.maxSpend,
     CURRENCY: (each) => each.currency,
+    STATE: ({ suspended }) => (suspended ? "suspended" : "active"),
   });
 }
-
-const printPlans = (plans: Plan[]): void =>
-  printTable(plans, {
-    ID: (each) => each.id,
-    NAME: (each) => each.name,
-    FROM: (each) => each.effectiveFrom,
-    RATES: ({ rates }) =>
-      Object.entries(rates)
-        .map((pair) => pair.join("="))
-        .join(","),
-  });
 
 export function addOrgCommands(program: Command): void {
   const org = program.command("org").description("manage organizations, with the admin key");
@@ -50,12 +68,14 @@ export function addOrgCommands(program: Command): void {
     ),
   )
     .argument("<name>")
-    .option("--currency <code>", "what its prices are in, for good (default: USD)")
-    .action(async (name: string, flags: AccountFlags & { currency?: string }) => {
+    .option("--currency <code>", "what its prices are in, for good (default: that of the defaults, or USD)")
+    .option("--no-defaults", "without the default plan and credit")
+    .action(async (name: string, flags: SettingFlags & { currency?: string; defaults: boolean }) => {
       const created = await (await adminFor(flags)).createOrganization({
         name,
         currency: flags.currency,
-        ...limitsIn(flags),
+        withDefaults: flags.defaults,
+        ...settingsIn(flags),
       });
       if (flags.json) printJson(created);
       else print(created.id);
@@ -63,9 +83,9 @@ export function addOrgCommands(program: Command): void {
 
   withSettings(jsonCommand(org, "set", "change the limits that are named; none removes one"))
     .argument("<org>", "its id or name")
-    .action(async (name: string, flags: AccountFlags) => {
+    .action(async (name: string, flags: SettingFlags) => {
       const admin = await adminFor(flags);
-      const changed = await admin.updateOrganization((await findOrganization(admin, name)).id, limitsIn(flags));
+      const changed = await admin.updateOrganization((await findOrganization(admin, name)).id, settingsIn(flags));
       if (flags.json) printJson(changed);
       else await printOrganizations(admin, [changed]);
     });
@@ -77,28 +97,36 @@ export function addOrgCommands(program: Command): void {
     else await printOrganizations(admin, orgs);
   });
 
-  jsonCommand(org, "plan", "set an organization's prices, or with no rates, list its plans")
-    .argument("<org>", "its id or name")
-    .option(
-      "--rate <meter=amount>",
-      "sandboxHour, cpuHour, memoryGbHour, diskGbHour, usedCpuHour, egressGb or storedGbHour",
-      commaSeparated(keyValue),
-    )
-    .option("--from <time>", "when they take effect, or in how long (default: now)", instant(1))
-    .option("--name <name>", "the plan's")
-    .option("--withdraw <id>", "instead, remove a plan that hasn't taken effect")
-    .action(
-      async (
-        name: string,
-        flags: AccountFlags & { rate?: Record<string, string>; from?: string; name?: string; withdraw?: string },
-      ) => {
-        if (!flags.rate && (flags.from || flags.name))
-          throw new Error("A plan needs its rates. Give --rate METER=AMOUNT.");
+  for (const [name, suspended, description] of [
+    ["suspend", true, "refuse an organization's keys and URLs, and pause its sandboxes"],
+    ["unsuspend", false, "let it carry on"],
+  ] as const)
+    jsonCommand(org, name, description)
+      .argument("<org>", "its id or name")
+      .action(async (which: string, flags: AccountFlags) => {
         const admin = await adminFor(flags);
-        const { id } = await findOrganization(admin, name);
-        if (flags.withdraw) await admin.deletePlan(id, flags.withdraw);
-        if (flags.rate) await admin.createPlan(id, { rates: flags.rate, name: flags.name, effectiveFrom: flags.from });
-        (flags.json ? printJson : printPlans)(await admin.account(id).plans());
-      },
-    );
+        const changed = await admin.updateOrganization((await findOrganization(admin, which)).id, { suspended });
+        if (flags.json) printJson(changed);
+      });
+
+  jsonCommand(org, "rm", "delete an organization and all that it has stored, but for its ledger")
+    .argument("<org>", "its id or name")
+    .option("--yes", "confirm it, since this can't be undone")
+    .option("--no-wait", "return before every node has erased it")
+    .action(async (which: string, flags: AccountFlags & { yes?: boolean; wait: boolean }) => {
+      const admin = await adminFor(flags);
+      const { id, name } = await findOrganization(admin, which);
+      if (!flags.yes)
+        throw new Error(
+          `This deletes every sandbox, snapshot, volume and image of ${name}, for good. Add --yes to do that.`,
+        );
+      let deleted = await admin.deleteOrganization(id);
+      say(
+        `${name} is deleted. Its invoices are under its id, ${id}.${flags.wait ? " Waiting for every node to erase it..." : ""}`,
+      );
+      for (; flags.wait && !deleted.erasedAt; deleted = await admin.organization(id)) await sleep(500);
+      if (flags.json) printJson(deleted);
+    });
+
+  addPlanCommands(org);
 }

@@ -28,6 +28,7 @@ export interface SandboxFlags {
   requireKvm?: boolean;
   wait?: number;
   nestedVirtualization?: boolean;
+  ephemeral?: boolean;
   desktop?: ScreenSize;
   allow?: string[];
   secret?: string[];
@@ -70,6 +71,7 @@ export function withSandboxFlags(command: Command): Command {
     .option("-v, --volume <name:path[:ro]>", "mount a volume", mount)
     .option("--desktop <WxH>", "the size of its screen, if its image has one (default: 1280x800)", screenSize)
     .option("--nested-virtualization", "give it /dev/kvm, where the operator allows that")
+    .option("--ephemeral", "keep none of its data: no snapshots, no store, and nothing left when it ends")
     .option("--wait <duration>", "wait this long, in order, for quota or capacity", durationMs)
     .option("--require-kvm", "fail rather than be emulated");
 }
@@ -89,6 +91,7 @@ export function settingsFrom({
   requireKvm,
   wait,
   nestedVirtualization,
+  ephemeral,
   desktop,
   allow,
   secret,
@@ -109,6 +112,7 @@ export function settingsFrom({
     secrets: secret?.map((each) => ({ name: each })),
     volumes: volume,
     nestedVirtualization,
+    ephemeral,
     desktop,
     placement: { requireKvm },
     waitMs: wait,

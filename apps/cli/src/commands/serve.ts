@@ -11,7 +11,7 @@ import { print } from "../terminal.ts";
 import { runsNode } from "./serve-node.ts";
 import { outbound, portOption, required, runsService } from "./service.ts";
 
-type FleetFlags = Omit<FleetConfig, "natsUrls"> & { natsUrl: string[] };
+type FleetFlags = Omit<FleetConfig, "natsUrls" | "sealingKeys"> & { natsUrl: string[]; sealingKeys?: string };
 type WorkerFlags = FleetFlags & { store: string; maxBuilds: number };
 
 const secretKey = (): Option =>
@@ -27,6 +27,7 @@ const fleetOptions = (): Option[] => [
     commaSeparated(listed),
   ),
   secretKey(),
+  setting("--sealing-keys <keys>", "keys that seal in its place, with spaces between: the first seals, and any opens"),
 ];
 
 const maxBuilds = (): Option =>
@@ -36,7 +37,9 @@ const maxBuilds = (): Option =>
 
 function checkedSecret(text: string): string {
   if (/^[!-~]{32,}$/.test(text)) return text;
-  throw new Error("The secret key must have 32 characters or more. Make one with `openssl rand -hex 24`.");
+  throw new Error(
+    "A secret key or a sealing key must have 32 characters or more. Make one with `openssl rand -hex 24`.",
+  );
 }
 
 function checkKeys(keys: (string | undefined)[]): void {
@@ -44,10 +47,14 @@ function checkKeys(keys: (string | undefined)[]): void {
     throw new Error("A key is kb_ and 32 to 128 hex digits. Make one with `echo kb_$(openssl rand -hex 24)`.");
 }
 
-const fleetIn = (flags: FleetFlags): FleetConfig => ({
+const fleetIn = <Flags extends FleetFlags>({
+  sealingKeys,
+  ...flags
+}: Flags): Omit<Flags, "sealingKeys"> & FleetConfig => ({
   ...flags,
   natsUrls: flags.natsUrl,
   secretKey: checkedSecret(flags.secretKey),
+  sealingKeys: sealingKeys?.match(/\S+/g)?.map(checkedSecret),
 });
 
 const workerConfig = (flags: WorkerFlags): WorkerConfig => ({
@@ -70,7 +77,7 @@ export function addServeCommands(program: Command): void {
     setting("--ssh-listen <address>", "the address for --ssh-port, if not the API's"),
     ...fleetOptions(),
     store(),
-    required("--admin-key <key>", "the key for /v1/admin"),
+    required("--admin-key <key>", "the key for /v1/admin, or two with a space between while one replaces the other"),
     setting("--bootstrap-key <key>", "make the organization `default`, with this as a key"),
     setting("--worker <where>", "embedded runs a worker in this process; separate leaves builds to `serve worker`")
       .choices(["embedded", "separate"])
@@ -85,7 +92,8 @@ export function addServeCommands(program: Command): void {
     maxBuilds: number;
   };
   runsService<GatewayFlags & FleetFlags & Own>(command("gateway"), "gateway", forGateway, async (flags, log) => {
-    checkKeys([flags.adminKey, flags.bootstrapKey]);
+    const [adminKey = "", ...otherAdminKeys] = flags.adminKey.trim().split(/\s+/);
+    checkKeys([adminKey, ...otherAdminKeys, flags.bootstrapKey]);
     requireProxies(flags);
     const { startGateway } = await import("@kilnbox/gateway");
     const {
@@ -99,9 +107,10 @@ export function addServeCommands(program: Command): void {
     const own = { listen: { host: flags.listen, port: flags.port }, storeUrl: flags.store, tls: tlsFiles(flags) };
     const gateway = await startGateway(
       {
-        ...flags,
         ...fleetIn(flags),
         ...own,
+        adminKey,
+        otherAdminKeys,
         publicUrl,
         previewDomain,
         trustedProxies,

@@ -7,6 +7,7 @@ import { derivedId, fingerprint, Id, newId, TIERS } from "@kilnbox/model";
 import { traceparentOf } from "@kilnbox/telemetry";
 import { requireBudget } from "../accounts.ts";
 import type { Caller, Tenant } from "../caller.ts";
+import { refuseIfZeroRetention } from "../retention.ts";
 import type { BuildJob } from "./job.ts";
 import { MAIN, notWaiting, removeUploads, stageUpload, type UploadServices } from "./uploads.ts";
 
@@ -42,6 +43,7 @@ export async function addBuild(
 ): Promise<Build> {
   const [{ builds }, { org, idempotencyKey }, { name, names = [name] }] = [services, caller, request];
   requireBudget(caller.account, {});
+  refuseIfZeroRetention(org, "build or import images");
   await services.images.requireRoomFor(org.id, names);
   const id = chosenId ?? (idempotencyKey ? derivedId("b", org.id, idempotencyKey) : newId("b"));
   const mark = fingerprint([services.settings.secretKey, request]);

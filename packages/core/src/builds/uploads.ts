@@ -1,7 +1,7 @@
 import { ServiceError } from "@kilnbox/errors";
 import type { Build, Fleet } from "@kilnbox/fleet";
 import { LIMITS, uploadFolder } from "@kilnbox/model";
-import type { ObjectStore } from "@kilnbox/object-store";
+import { decrypt, encrypt, type ObjectStore } from "@kilnbox/object-store";
 import type { BufferLimits } from "../buffer-limits.ts";
 
 const PART_BYTES = 8 * 2 ** 20;
@@ -11,7 +11,7 @@ const MIN_COUNTED_BYTES = 2 ** 20;
 /** The key of the upload that the API takes. */
 export const MAIN = "main";
 
-interface StoreServices extends Pick<Fleet, "trust" | "log"> {
+interface StoreServices extends Pick<Fleet, "trust" | "storeKeys" | "log"> {
   store: ObjectStore;
 }
 
@@ -24,14 +24,19 @@ const folderOf = ({ trust }: StoreServices, buildId: string): string => `${uploa
 export const notWaiting = (buildId: string): ServiceError =>
   new ServiceError("invalid_request", `Build ${buildId} isn't waiting for an upload. Start another build.`);
 
-/** Keeps an upload in the store, in parts, where any worker can read it, for every attempt. */
+/** Keeps an upload in the store, in encrypted parts, where any worker can read it, for every attempt. */
 export async function stageUpload(
   services: UploadServices,
   { id: buildId, orgId }: Build,
   key: string,
   body: AsyncIterable<Buffer>,
 ): Promise<void> {
-  const folder = `${folderOf(services, buildId)}/${key}`;
+  const dataKey = await services.storeKeys.obtainOne(orgId, buildId);
+  const put = async (name: string | number, content: Buffer): Promise<void> =>
+    services.store.put(
+      `${folderOf(services, buildId)}/${key}/${name}`,
+      await encrypt(dataKey, content, `${key}/${name}`),
+    );
   const count = services.buffers.counterFor(orgId);
   using _counted = { [Symbol.dispose]: () => count(0) };
   let [parts, held, bytes] = [0, [] as Buffer[], 0];
@@ -43,7 +48,7 @@ export async function stageUpload(
         "payload_too_large",
         `A build's uploads may have ${LIMITS.maxBuildUploadMb} MB. Send less.`,
       );
-    await services.store.put(`${folder}/${parts++}`, Buffer.concat(held));
+    await put(parts++, Buffer.concat(held));
     [held, bytes] = [[], 0];
   }
   for await (const chunk of body) {
@@ -53,7 +58,7 @@ export async function stageUpload(
     if (bytes >= PART_BYTES) await flush();
   }
   if (bytes > 0 || parts === 0) await flush();
-  await services.store.put(`${folder}/parts`, Buffer.from(String(parts)));
+  await put("parts", Buffer.from(String(parts)));
 }
 
 /** For an upload that comes with a signed URL, and so with no caller. The front end has checked the signature. */
@@ -69,10 +74,16 @@ export async function stageSignedUpload(
 }
 
 export async function* readUpload(services: StoreServices, buildId: string, key: string): AsyncGenerator<Buffer> {
+  // There is none if a gateway of the first release took the upload.
+  const dataKey = (await services.storeKeys.find([buildId])).get(buildId);
   async function read(name: string | number): Promise<Buffer> {
-    const content = await services.store.get(`${folderOf(services, buildId)}/${key}/${name}`);
+    const stored = await services.store.get(`${folderOf(services, buildId)}/${key}/${name}`);
+    const content = stored && dataKey ? await decrypt(dataKey, stored, `${key}/${name}`) : stored;
     if (content) return content;
-    throw new ServiceError("build_failed", "One of the build's uploads never came whole. Build it again.");
+    throw new ServiceError(
+      "build_failed",
+      "One of the build's uploads never came whole, or has been altered. Build it again.",
+    );
   }
   const parts = Number(await read("parts"));
   for (let part = 0; part < parts; part++) yield await read(part);

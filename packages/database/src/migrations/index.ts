@@ -7,6 +7,8 @@ import { TENANCY } from "./0005-tenancy.ts";
 import { BUILDS } from "./0006-builds.ts";
 import { LAYERS } from "./0007-layers.ts";
 import { ACCESS } from "./0008-access.ts";
+import { INVOICES } from "./0009-invoices.ts";
+import { TRUST } from "./0010-trust.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -24,4 +26,6 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0006_builds": running(BUILDS),
   "0007_layers": running(LAYERS),
   "0008_access": running(ACCESS),
+  "0009_invoices": running(INVOICES),
+  "0010_trust": running(TRUST),
 };

@@ -14,7 +14,7 @@ DURATIONS = {
     *["idle_timeout", "max_lifetime", "paused_ttl", "failed_ttl", "checkpoint_interval"],
 }
 # The keys in these are the user's, or are already as the API spells them.
-VERBATIM = {"env", "metadata", "labels", "build_args", "actions"}
+VERBATIM = {"env", "metadata", "labels", "build_args", "actions", "rates_by_runtime", "rates_by_image"}
 
 
 class Route(NamedTuple):

@@ -26,7 +26,28 @@ class Organization(Model):
     """
     Usage that has this label goes to the Stripe customer that its value names.
     """
+    prepaid: bool | None = None
+    """
+    Its sandboxes are paused when it has no credit left.
+    """
+    warn_at: Sequence[float] | None = None
+    """
+    The shares of a spend limit, or of its credit, at which an event warns it, such as 0.8.
+    """
+    suspended: bool | None = None
+    """
+    Its keys and URLs are refused, and its sandboxes are paused.
+    """
+    zero_retention: bool | None = None
+    """
+    Every sandbox is ephemeral, and nothing new is stored.
+    """
     created_at: datetime
+    deleted_at: datetime | None
+    erased_at: datetime | None
+    """
+    When the last of a deleted organization's data was removed.
+    """
 
 
 class ClusterKey(Model):
@@ -509,6 +530,8 @@ class Secret(Model):
 class UsageItem(Model):
     sandbox_id: str | None = None
     snapshot_id: str | None = None
+    volume_id: str | None = None
+    image_id: str | None = None
     key_id: str | None = None
     from_: datetime | None = None
     to: datetime | None = None
@@ -520,6 +543,8 @@ class UsageItem(Model):
     disk_gb_seconds: float
     egress_bytes: float
     stored_byte_seconds: float
+    volume_byte_seconds: float
+    image_byte_seconds: float
     cost: str
 
 
@@ -581,6 +606,32 @@ class PlanRates(Model):
     used_cpu_hour: str | None = None
     egress_gb: str | None = None
     stored_gb_hour: str | None = None
+    volume_gb_hour: str | None = None
+    image_gb_hour: str | None = None
+
+
+class PlanRatesByRuntime(Model):
+    sandbox_hour: str | None = None
+    cpu_hour: str | None = None
+    memory_gb_hour: str | None = None
+    disk_gb_hour: str | None = None
+    used_cpu_hour: str | None = None
+    egress_gb: str | None = None
+    stored_gb_hour: str | None = None
+    volume_gb_hour: str | None = None
+    image_gb_hour: str | None = None
+
+
+class PlanRatesByImage(Model):
+    sandbox_hour: str | None = None
+    cpu_hour: str | None = None
+    memory_gb_hour: str | None = None
+    disk_gb_hour: str | None = None
+    used_cpu_hour: str | None = None
+    egress_gb: str | None = None
+    stored_gb_hour: str | None = None
+    volume_gb_hour: str | None = None
+    image_gb_hour: str | None = None
 
 
 class LedgerNode(Model):
@@ -605,6 +656,59 @@ class Ledger(Model):
     unsent_to_stripe: Sequence[LedgerUnsentToStripe]
 
 
+class Credit(Model):
+    id: str
+    plan_id: str | None
+    """
+    Set if a plan includes it.
+    """
+    note: str
+    amount: str
+    used: str
+    remaining: str
+    """
+    Zero once it has expired.
+    """
+    granted_at: datetime
+    expires_at: datetime | None
+
+
+class InvoiceLine(Model):
+    kind: str
+    description: str
+    plan_id: str | None = None
+    credit_id: str | None = None
+    meter: str | None = None
+    runtime: str | None = None
+    """
+    Set if the rate is that runtime's own.
+    """
+    image: str | None = None
+    """
+    Set if the rate is that image's own.
+    """
+    label_value: str | None = None
+    """
+    In an invoice that is split by a label.
+    """
+    quantity: str | None = None
+    unit: str | None = None
+    rate: str | None = None
+    exact_amount: str
+    amount: str
+    """
+    In the currency's own unit, such as cents.
+    """
+
+
+class InvoiceGroup(Model):
+    label_value: str | None
+    subtotal: str
+    """
+    In the currency's own unit, such as cents.
+    """
+
+
 class NewKey(Model):
     id: str
     org_id: str
@@ -612,6 +716,10 @@ class NewKey(Model):
     scopes: Sequence[str] | None
     """
     Null is all of them.
+    """
+    parent_id: str | None
+    """
+    The key that made it.
     """
     expires_at: datetime | None
     revoked_at: datetime | None
@@ -630,6 +738,10 @@ class KeyInfo(Model):
     scopes: Sequence[str] | None
     """
     Null is all of them.
+    """
+    parent_id: str | None
+    """
+    The key that made it.
     """
     expires_at: datetime | None
     revoked_at: datetime | None
@@ -699,6 +811,48 @@ class AuditEntryActor(Model):
     address: str
 
 
+class Rates(Model):
+    sandbox_hour: str | None = None
+    cpu_hour: str | None = None
+    memory_gb_hour: str | None = None
+    disk_gb_hour: str | None = None
+    used_cpu_hour: str | None = None
+    egress_gb: str | None = None
+    stored_gb_hour: str | None = None
+    volume_gb_hour: str | None = None
+    image_gb_hour: str | None = None
+
+
+class OrganizationDefaultsPlan(Model):
+    name: str | None = None
+    rates: Rates
+    monthly_fee: str | None = None
+    """
+    Charged in proportion to the time for which the plan is in effect.
+    """
+    included_credit: str | None = None
+    """
+    Granted for each month, and lost at its end.
+    """
+    rates_by_runtime: Mapping[str, Rates] | None = None
+    """
+    Each goes over the same rate in `rates`.
+    """
+    rates_by_image: Mapping[str, Rates] | None = None
+    """
+    By the image's name. Each goes over the same rate in `rates` and in `ratesByRuntime`.
+    """
+
+
+class OrganizationDefaultsCredit(Model):
+    amount: str
+    note: str | None = None
+    """
+    The organization sees it, also on its invoices.
+    """
+    ttl_ms: int | None = None
+
+
 class NodeCapacity(Model):
     cpu: float
     memory_mb: float
@@ -755,6 +909,18 @@ class Pool(Model):
     source: str
 
 
+class StoreEncryption(Model):
+    done: bool
+    """
+    If false, the work goes on. Ask again to wait for it.
+    """
+    encrypted: int
+    """
+    Paused sandboxes, snapshots, volumes and images, so far.
+    """
+    failures: Sequence[str]
+
+
 class SandboxInfo(Model):
     id: str
     name: str | None
@@ -780,6 +946,10 @@ class SandboxInfo(Model):
     nested_virtualization: bool
     """
     It has /dev/kvm.
+    """
+    ephemeral: bool
+    """
+    Nothing of it is kept once it ends.
     """
     metadata: Mapping[str, str]
     egress: SandboxEgress
@@ -939,6 +1109,49 @@ class Plan(Model):
     name: str
     effective_from: datetime
     rates: PlanRates
+    monthly_fee: str | None = None
+    included_credit: str | None = None
+    rates_by_runtime: Mapping[str, PlanRatesByRuntime] | None = None
+    rates_by_image: Mapping[str, PlanRatesByImage] | None = None
+
+
+class Credits(Model):
+    balance: str
+    currency: str
+    items: Sequence[Credit]
+    """
+    In the order of their use.
+    """
+
+
+class Invoice(Model):
+    month: str
+    org_id: str
+    org_name: str
+    currency: str
+    from_: datetime
+    to: datetime
+    final: bool
+    """
+    A final invoice never changes.
+    """
+    lines: Sequence[InvoiceLine]
+    groups: Sequence[InvoiceGroup] | None = None
+    """
+    The usage of each value, in an invoice that is split by a label.
+    """
+    subtotal: str
+    """
+    In the currency's own unit, such as cents.
+    """
+    credits: str
+    """
+    In the currency's own unit, such as cents.
+    """
+    total: str
+    """
+    In the currency's own unit, such as cents.
+    """
 
 
 class AuditEntry(Model):
@@ -959,6 +1172,13 @@ class AuditEntry(Model):
     `ok`, `started`, `abandoned`, or an error code.
     """
     trace_id: str
+
+
+class OrganizationDefaults(Model):
+    currency: str | None = None
+    plan: OrganizationDefaultsPlan | None = None
+    credit: OrganizationDefaultsCredit | None = None
+    prepaid: bool | None = None
 
 
 class Node(Model):

@@ -86,6 +86,8 @@ class SandboxSettings(ChildSettings, Size, Connection, total=False):
     volumes: Sequence[Mount]
     runtime: str
     nested_virtualization: bool
+    ephemeral: bool
+    """Its content never leaves its node, and ends with it."""
     desktop: ScreenSize
     placement: Placement
     wait: Duration
@@ -205,6 +207,30 @@ class OrganizationSettings(Quota, total=False):
     max_creates_per_minute: int | None
     stripe_customer_id: str | None
     stripe_customer_label: str | None
+    prepaid: bool
+    warn_at: Sequence[float]
+    suspended: bool
+    zero_retention: bool
+
+
+class PlanTerms(TypedDict, total=False):
+    """Rates have the API's own names, such as "cpuHour"."""
+
+    name: str
+    monthly_fee: str
+    included_credit: str
+    rates_by_runtime: Mapping[str, Mapping[str, str]]
+    rates_by_image: Mapping[str, Mapping[str, str]]
+
+
+class DefaultPlan(PlanTerms):
+    rates: Mapping[str, str]
+
+
+class SignUpCredit(TypedDict, total=False):
+    amount: str
+    ttl: Duration
+    note: str
 
 
 class PoolShape(Size, total=False):

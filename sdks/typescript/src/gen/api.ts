@@ -2831,6 +2831,160 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/credits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the balance, and what is left of each credit */
+        get: operations["getCredits"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/credits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the balance, and what is left of each credit */
+        get: operations["getCreditsAsAdmin"];
+        put?: never;
+        /** Grant an organization credit */
+        post: operations["grantCredit"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/credits/{creditId}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End a credit now */
+        delete: operations["withdrawCredit"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/invoices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List invoices, newest first */
+        get: operations["listInvoices"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/invoices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List invoices, newest first */
+        get: operations["listInvoicesAsAdmin"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/invoices/{month}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a month's invoice */
+        get: operations["getInvoice"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/invoices/{month}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a month's invoice */
+        get: operations["getInvoiceAsAdmin"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/invoices/{month}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a month's invoice as CSV, or as a page to print */
+        get: operations["exportInvoice"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/invoices/{month}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a month's invoice as CSV, or as a page to print */
+        get: operations["exportInvoiceAsAdmin"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/admin/ledger/stripe/resend": {
         parameters: {
             query?: never;
@@ -3111,6 +3265,74 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/webhooks/{webhookId}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Have an event of the type webhook.test posted to it */
+        post: operations["testWebhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/webhooks/{webhookId}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Have an event of the type webhook.test posted to it */
+        post: operations["testWebhookAsAdmin"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/webhooks/{webhookId}/resend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Have past events posted to it again */
+        post: operations["resendToWebhook"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/webhooks/{webhookId}/resend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Have past events posted to it again */
+        post: operations["resendToWebhookAsAdmin"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/audit": {
         parameters: {
             query?: never;
@@ -3191,11 +3413,47 @@ export interface paths {
         get: operations["getOrganization"];
         put?: never;
         post?: never;
+        /** Cut an organization off, and have all that it has erased but its ledger */
+        delete: operations["deleteOrganization"];
+        options?: never;
+        head?: never;
+        /** Change an organization's limits or settings, or suspend it */
+        patch: operations["patchOrganization"];
+        trace?: never;
+    };
+    "/v1/admin/orgs/{orgId}/sandboxes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List an organization's sandboxes, newest first */
+        get: operations["listOrganizationSandboxes"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
-        /** Change an organization's limits, or its Stripe customer */
-        patch: operations["patchOrganization"];
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/org-defaults": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read what new organizations get */
+        get: operations["getOrganizationDefaults"];
+        /** Set the plan and the credit that new organizations get */
+        put: operations["setOrganizationDefaults"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/v1/admin/nodes": {
@@ -3267,6 +3525,23 @@ export interface paths {
         patch: operations["drainNode"];
         trace?: never;
     };
+    "/v1/admin/nodes/{nodeId}/revoke": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** End a node's credentials for good, and declare it dead */
+        post: operations["revokeNode"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/admin/pools": {
         parameters: {
             query?: never;
@@ -3281,6 +3556,57 @@ export interface paths {
         post?: never;
         /** Remove a pool */
         delete: operations["deletePool"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/store/encrypt": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Encrypt what tenants have in the store unencrypted */
+        post: operations["encryptStore"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/store/rotate-keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Replace every organization's key for the store, or one's */
+        post: operations["rotateStoreKeys"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/admin/reseal": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put all that SQL keeps sealed under the first sealing key */
+        post: operations["reseal"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -3323,8 +3649,23 @@ export interface components {
             stripeCustomerId?: string | null;
             /** @description Usage that has this label goes to the Stripe customer that its value names. */
             stripeCustomerLabel?: string | null;
+            /** @description Its sandboxes are paused when it has no credit left. */
+            prepaid?: boolean;
+            /** @description The shares of a spend limit, or of its credit, at which an event warns it, such as 0.8. */
+            warnAt?: number[];
+            /** @description Its keys and URLs are refused, and its sandboxes are paused. */
+            suspended?: boolean;
+            /** @description Every sandbox is ephemeral, and nothing new is stored. */
+            zeroRetention?: boolean;
             /** Format: date-time */
             createdAt: string;
+            /** Format: date-time */
+            deletedAt: string | null;
+            /**
+             * Format: date-time
+             * @description When the last of a deleted organization's data was removed.
+             */
+            erasedAt: string | null;
         };
         Authority: {
             /** @enum {string} */
@@ -3341,7 +3682,7 @@ export interface components {
             title: string;
             status: number;
             detail: string;
-            /** @description One of invalid_request, unsupported, unauthenticated, spend_limit_reached, forbidden, not_found, sandbox_not_found, image_not_found, process_not_found, context_not_found, snapshot_not_found, secret_not_found, volume_not_found, volume_busy, name_taken, not_ready, not_running, paused, restart_required, not_recoverable, interrupted, stdin_closed, turn_in_progress, recording_in_progress, process_expired, payload_too_large, range_not_satisfiable, build_failed, image_start_failed, git_failed, idempotency_mismatch, placement_unmet, snapshot_damaged, snapshot_incompatible, quota_exceeded, rate_limited, sandbox_busy, internal, start_failed, sandbox_failed, desktop_failed, agent_failed, port_closed, bad_gateway, no_capacity, unavailable, sandbox_unresponsive, host_disk_full, EINVAL, EISDIR, ELOOP, ENAMETOOLONG, ENOTDIR, EXDEV, EACCES, EPERM, EROFS, ENOENT, EBUSY, EEXIST, ENOTEMPTY, EFBIG, EAGAIN, EMFILE, EIO, ENOMEM, ENOSPC. More may be added. */
+            /** @description One of invalid_request, unsupported, unauthenticated, spend_limit_reached, credit_exhausted, organization_suspended, retention_refused, forbidden, not_found, sandbox_not_found, image_not_found, process_not_found, context_not_found, snapshot_not_found, secret_not_found, volume_not_found, volume_busy, name_taken, not_ready, not_running, paused, restart_required, not_recoverable, interrupted, stdin_closed, turn_in_progress, recording_in_progress, process_expired, payload_too_large, range_not_satisfiable, build_failed, image_start_failed, git_failed, idempotency_mismatch, placement_unmet, snapshot_damaged, snapshot_incompatible, quota_exceeded, rate_limited, sandbox_busy, internal, start_failed, sandbox_failed, desktop_failed, agent_failed, port_closed, bad_gateway, no_capacity, unavailable, sandbox_unresponsive, host_disk_full, EINVAL, EISDIR, ELOOP, ENAMETOOLONG, ENOTDIR, EXDEV, EACCES, EPERM, EROFS, ENOENT, EBUSY, EEXIST, ENOTEMPTY, EFBIG, EAGAIN, EMFILE, EIO, ENOMEM, ENOSPC. More may be added. */
             code: string;
             retryable: boolean;
             requestId: string;
@@ -3369,6 +3710,8 @@ export interface components {
             runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
             /** @description It has /dev/kvm. */
             nestedVirtualization: boolean;
+            /** @description Nothing of it is kept once it ends. */
+            ephemeral: boolean;
             metadata: {
                 [key: string]: string;
             };
@@ -3488,6 +3831,8 @@ export interface components {
             runtime?: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
             /** @description Gives the guest /dev/kvm. A demand, which only a node whose operator allows it can meet. */
             nestedVirtualization?: boolean;
+            /** @description Its content never leaves its node, and ends with it. Calls that would keep some are refused. */
+            ephemeral?: boolean;
             /** @description Wait this long, in order, for quota or capacity, rather than be refused at once. */
             waitMs?: number;
             /** @description For an image with a desktop. 1280 by 800 by default. */
@@ -3576,6 +3921,8 @@ export interface components {
             runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
             /** @description It has /dev/kvm. */
             nestedVirtualization: boolean;
+            /** @description Nothing of it is kept once it ends. */
+            ephemeral: boolean;
             metadata: {
                 [key: string]: string;
             };
@@ -3658,6 +4005,8 @@ export interface components {
             runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
             /** @description It has /dev/kvm. */
             nestedVirtualization: boolean;
+            /** @description Nothing of it is kept once it ends. */
+            ephemeral: boolean;
             metadata: {
                 [key: string]: string;
             };
@@ -4376,6 +4725,8 @@ export interface components {
             items: {
                 sandboxId?: string | null;
                 snapshotId?: string;
+                volumeId?: string;
+                imageId?: string;
                 keyId?: string | null;
                 /** Format: date-time */
                 from?: string;
@@ -4391,6 +4742,8 @@ export interface components {
                 diskGbSeconds: number;
                 egressBytes: number;
                 storedByteSeconds: number;
+                volumeByteSeconds: number;
+                imageByteSeconds: number;
                 cost: string;
             }[];
             currency: string;
@@ -4453,7 +4806,113 @@ export interface components {
                 usedCpuHour?: string;
                 egressGb?: string;
                 storedGbHour?: string;
+                volumeGbHour?: string;
+                imageGbHour?: string;
             };
+            monthlyFee?: string;
+            includedCredit?: string;
+            ratesByRuntime?: {
+                [key: string]: {
+                    sandboxHour?: string;
+                    cpuHour?: string;
+                    memoryGbHour?: string;
+                    diskGbHour?: string;
+                    usedCpuHour?: string;
+                    egressGb?: string;
+                    storedGbHour?: string;
+                    volumeGbHour?: string;
+                    imageGbHour?: string;
+                };
+            };
+            ratesByImage?: {
+                [key: string]: {
+                    sandboxHour?: string;
+                    cpuHour?: string;
+                    memoryGbHour?: string;
+                    diskGbHour?: string;
+                    usedCpuHour?: string;
+                    egressGb?: string;
+                    storedGbHour?: string;
+                    volumeGbHour?: string;
+                    imageGbHour?: string;
+                };
+            };
+        };
+        Rates: {
+            sandboxHour?: string;
+            cpuHour?: string;
+            memoryGbHour?: string;
+            diskGbHour?: string;
+            usedCpuHour?: string;
+            egressGb?: string;
+            storedGbHour?: string;
+            volumeGbHour?: string;
+            imageGbHour?: string;
+        };
+        Credits: {
+            balance: string;
+            currency: string;
+            /** @description In the order of their use. */
+            items: components["schemas"]["Credit"][];
+        };
+        Credit: {
+            id: string;
+            /** @description Set if a plan includes it. */
+            planId: string | null;
+            note: string;
+            amount: string;
+            used: string;
+            /** @description Zero once it has expired. */
+            remaining: string;
+            /** Format: date-time */
+            grantedAt: string;
+            /** Format: date-time */
+            expiresAt: string | null;
+        };
+        Invoice: {
+            month: string;
+            orgId: string;
+            orgName: string;
+            currency: string;
+            /** Format: date-time */
+            from: string;
+            /** Format: date-time */
+            to: string;
+            /** @description A final invoice never changes. */
+            final: boolean;
+            lines: components["schemas"]["InvoiceLine"][];
+            /** @description The usage of each value, in an invoice that is split by a label. */
+            groups?: {
+                labelValue: string | null;
+                /** @description In the currency's own unit, such as cents. */
+                subtotal: string;
+            }[];
+            /** @description In the currency's own unit, such as cents. */
+            subtotal: string;
+            /** @description In the currency's own unit, such as cents. */
+            credits: string;
+            /** @description In the currency's own unit, such as cents. */
+            total: string;
+        };
+        InvoiceLine: {
+            /** @enum {string} */
+            kind: "usage" | "fee" | "credit";
+            description: string;
+            planId?: string;
+            creditId?: string;
+            meter?: string;
+            /** @description Set if the rate is that runtime's own. */
+            runtime?: string;
+            /** @description Set if the rate is that image's own. */
+            image?: string;
+            /** @description In an invoice that is split by a label. */
+            labelValue?: string | null;
+            quantity?: string;
+            unit?: string;
+            rate?: string;
+            exactAmount: string;
+            /** @description In the currency's own unit, such as cents. */
+            amount: string;
         };
         Key: {
             id: string;
@@ -4461,6 +4920,8 @@ export interface components {
             name: string;
             /** @description Null is all of them. */
             scopes: string[] | null;
+            /** @description The key that made it. */
+            parentId: string | null;
             /** Format: date-time */
             expiresAt: string | null;
             /** Format: date-time */
@@ -4523,6 +4984,37 @@ export interface components {
             /** @description `ok`, `started`, `abandoned`, or an error code. */
             outcome: string;
             traceId: string;
+        };
+        OrganizationDefaults: {
+            /** @default USD */
+            currency?: string;
+            plan?: {
+                /** @default plan */
+                name?: string;
+                rates: components["schemas"]["Rates"];
+                /** @description Charged in proportion to the time for which the plan is in effect. */
+                monthlyFee?: string;
+                /** @description Granted for each month, and lost at its end. */
+                includedCredit?: string;
+                /** @description Each goes over the same rate in `rates`. */
+                ratesByRuntime?: {
+                    [key: string]: components["schemas"]["Rates"];
+                };
+                /** @description By the image's name. Each goes over the same rate in `rates` and in `ratesByRuntime`. */
+                ratesByImage?: {
+                    [key: string]: components["schemas"]["Rates"];
+                };
+            };
+            credit?: {
+                amount: string;
+                /**
+                 * @description The organization sees it, also on its invoices.
+                 * @default
+                 */
+                note?: string;
+                ttlMs?: number;
+            };
+            prepaid?: boolean;
         };
         Node: {
             address: string;
@@ -4594,6 +5086,13 @@ export interface components {
             ready: number;
             /** @enum {string} */
             source: "api" | "flag";
+        };
+        StoreEncryption: {
+            /** @description If false, the work goes on. Ask again to wait for it. */
+            done: boolean;
+            /** @description Paused sandboxes, snapshots, volumes and images, so far. */
+            encrypted: number;
+            failures: string[];
         };
     };
     responses: never;
@@ -4809,6 +5308,8 @@ export interface operations {
                         runtime: "qemu" | "firecracker" | "cloud-hypervisor" | "gvisor" | "runc";
                         /** @description It has /dev/kvm. */
                         nestedVirtualization: boolean;
+                        /** @description Nothing of it is kept once it ends. */
+                        ephemeral: boolean;
                         metadata: {
                             [key: string]: string;
                         };
@@ -12372,20 +12873,24 @@ export interface operations {
                 "application/json": {
                     /** @default plan */
                     name?: string;
+                    rates: components["schemas"]["Rates"];
+                    /** @description Charged in proportion to the time for which the plan is in effect. */
+                    monthlyFee?: string;
+                    /** @description Granted for each month, and lost at its end. */
+                    includedCredit?: string;
+                    /** @description Each goes over the same rate in `rates`. */
+                    ratesByRuntime?: {
+                        [key: string]: components["schemas"]["Rates"];
+                    };
+                    /** @description By the image's name. Each goes over the same rate in `rates` and in `ratesByRuntime`. */
+                    ratesByImage?: {
+                        [key: string]: components["schemas"]["Rates"];
+                    };
                     /**
                      * Format: date-time
                      * @description Now, unless given. It can't be before usage that has been recorded.
                      */
                     effectiveFrom?: string;
-                    rates: {
-                        sandboxHour?: string;
-                        cpuHour?: string;
-                        memoryGbHour?: string;
-                        diskGbHour?: string;
-                        usedCpuHour?: string;
-                        egressGb?: string;
-                        storedGbHour?: string;
-                    };
                 };
             };
         };
@@ -12476,6 +12981,352 @@ export interface operations {
                             error: string | null;
                         }[];
                     };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getCredits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Credits"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getCreditsAsAdmin: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                orgId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Credits"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    grantCredit: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                orgId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    amount: string;
+                    /**
+                     * @description The organization sees it, also on its invoices.
+                     * @default
+                     */
+                    note?: string;
+                    /**
+                     * Format: date-time
+                     * @description Without it, never.
+                     */
+                    expiresAt?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Credit"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    withdrawCredit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                orgId: string;
+                creditId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listInvoices: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Invoice"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listInvoicesAsAdmin: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                orgId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Invoice"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getInvoice: {
+        parameters: {
+            query?: {
+                /** @description Split the usage by this label's values. */
+                label?: string;
+            };
+            header?: never;
+            path: {
+                month: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Invoice"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getInvoiceAsAdmin: {
+        parameters: {
+            query?: {
+                /** @description Split the usage by this label's values. */
+                label?: string;
+            };
+            header?: never;
+            path: {
+                orgId: string;
+                month: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Invoice"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    exportInvoice: {
+        parameters: {
+            query?: {
+                /** @description Split the usage by this label's values. */
+                label?: string;
+                format?: "csv" | "html";
+            };
+            header?: never;
+            path: {
+                month: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": string;
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    exportInvoiceAsAdmin: {
+        parameters: {
+            query?: {
+                /** @description Split the usage by this label's values. */
+                label?: string;
+                format?: "csv" | "html";
+            };
+            header?: never;
+            path: {
+                orgId: string;
+                month: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "*/*": string;
                 };
             };
             /** @description Failure */
@@ -12638,6 +13489,8 @@ export interface operations {
                         name: string;
                         /** @description Null is all of them. */
                         scopes: string[] | null;
+                        /** @description The key that made it. */
+                        parentId: string | null;
                         /** Format: date-time */
                         expiresAt: string | null;
                         /** Format: date-time */
@@ -12739,6 +13592,8 @@ export interface operations {
                         name: string;
                         /** @description Null is all of them. */
                         scopes: string[] | null;
+                        /** @description The key that made it. */
+                        parentId: string | null;
                         /** Format: date-time */
                         expiresAt: string | null;
                         /** Format: date-time */
@@ -12765,7 +13620,10 @@ export interface operations {
     };
     revokeKey: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Also revoke the keys that came from it, and the URLs and SSH keys that any of them made. */
+                cascade?: string;
+            };
             header?: never;
             path: {
                 keyId: string;
@@ -12794,7 +13652,10 @@ export interface operations {
     };
     revokeKeyAsAdmin: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Also revoke the keys that came from it, and the URLs and SSH keys that any of them made. */
+                cascade?: string;
+            };
             header?: never;
             path: {
                 orgId: string;
@@ -13243,7 +14104,7 @@ export interface operations {
                 "application/json": {
                     /** Format: uri */
                     url: string;
-                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.resized" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached")[];
+                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.resized" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached" | "spend_limit.warning" | "credit.low" | "credit.exhausted" | "invoice.finalized")[];
                 };
             };
         };
@@ -13332,7 +14193,7 @@ export interface operations {
                 "application/json": {
                     /** Format: uri */
                     url: string;
-                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.resized" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached")[];
+                    types?: ("sandbox.created" | "sandbox.paused" | "sandbox.resumed" | "sandbox.reverted" | "sandbox.resized" | "sandbox.recovered" | "sandbox.killed" | "sandbox.failed" | "snapshot.created" | "snapshot.deleted" | "spend_limit.reached" | "spend_limit.warning" | "credit.low" | "credit.exhausted" | "invoice.finalized")[];
                 };
             };
         };
@@ -13417,6 +14278,174 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    testWebhook: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                webhookId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description Success */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        eventId: string;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    testWebhookAsAdmin: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key joins the first request. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                orgId: string;
+                webhookId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description Success */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        eventId: string;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resendToWebhook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                webhookId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** Format: date-time */
+                    from?: string;
+                    /** Format: date-time */
+                    to?: string;
+                    eventIds?: string[];
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        count: number;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    resendToWebhookAsAdmin: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                orgId: string;
+                webhookId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    /** Format: date-time */
+                    from?: string;
+                    /** Format: date-time */
+                    to?: string;
+                    eventIds?: string[];
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        count: number;
+                    };
+                };
             };
             /** @description Failure */
             default: {
@@ -13556,6 +14585,8 @@ export interface operations {
             query?: {
                 limit?: number;
                 cursor?: string;
+                /** @description List those that have been deleted instead. */
+                deleted?: string;
             };
             header?: never;
             path?: never;
@@ -13611,9 +14642,22 @@ export interface operations {
                     stripeCustomerId?: string | null;
                     /** @description Usage that has this label goes to the Stripe customer that its value names. */
                     stripeCustomerLabel?: string | null;
+                    /** @description Its sandboxes are paused when it has no credit left. */
+                    prepaid?: boolean;
+                    /** @description The shares of a spend limit, or of its credit, at which an event warns it, such as 0.8. */
+                    warnAt?: number[];
+                    /** @description Its keys and URLs are refused, and its sandboxes are paused. */
+                    suspended?: boolean;
+                    /** @description Every sandbox is ephemeral, and nothing new is stored. */
+                    zeroRetention?: boolean;
                     name: string;
-                    /** @default USD */
+                    /** @description That of the defaults, or else USD. */
                     currency?: string;
+                    /**
+                     * @description Whether it gets the default plan and credit.
+                     * @default true
+                     */
+                    withDefaults?: boolean;
                 };
             };
         };
@@ -13669,6 +14713,37 @@ export interface operations {
             };
         };
     };
+    deleteOrganization: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                orgId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Organization"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     patchOrganization: {
         parameters: {
             query?: never;
@@ -13692,6 +14767,14 @@ export interface operations {
                     stripeCustomerId?: string | null;
                     /** @description Usage that has this label goes to the Stripe customer that its value names. */
                     stripeCustomerLabel?: string | null;
+                    /** @description Its sandboxes are paused when it has no credit left. */
+                    prepaid?: boolean;
+                    /** @description The shares of a spend limit, or of its credit, at which an event warns it, such as 0.8. */
+                    warnAt?: number[];
+                    /** @description Its keys and URLs are refused, and its sandboxes are paused. */
+                    suspended?: boolean;
+                    /** @description Every sandbox is ephemeral, and nothing new is stored. */
+                    zeroRetention?: boolean;
                 };
             };
         };
@@ -13703,6 +14786,112 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Organization"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listOrganizationSandboxes: {
+        parameters: {
+            query?: {
+                /** @description Without it, those that haven't ended. */
+                state?: "starting" | "running" | "pausing" | "paused" | "resuming" | "unreachable" | "killed" | "failed";
+                name?: string;
+                /** @description Written as `metadata.KEY=VALUE`. All must match. */
+                metadata?: {
+                    [key: string]: string;
+                };
+                limit?: number;
+                cursor?: string;
+            };
+            header?: never;
+            path: {
+                orgId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        items: components["schemas"]["Sandbox"][];
+                        nextCursor: string | null;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getOrganizationDefaults: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrganizationDefaults"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    setOrganizationDefaults: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["OrganizationDefaults"];
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OrganizationDefaults"];
                 };
             };
             /** @description Failure */
@@ -13906,6 +15095,39 @@ export interface operations {
             };
         };
     };
+    revokeNode: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                nodeId: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description Success */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listPools: {
         parameters: {
             query?: {
@@ -14002,6 +15224,111 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    encryptStore: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StoreEncryption"];
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rotateStoreKeys: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": {
+                    orgId?: string;
+                };
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        count: number;
+                    };
+                };
+            };
+            /** @description Failure */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    reseal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            /** @description Success */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        count: number;
+                    };
+                };
             };
             /** @description Failure */
             default: {

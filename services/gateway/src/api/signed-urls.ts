@@ -1,9 +1,10 @@
 import type { IncomingMessage } from "node:http";
+import { findLive } from "@kilnbox/core/locate";
 import { screenSize, startBrowser } from "@kilnbox/core/session/desktop";
 import { requireReachable, type Session } from "@kilnbox/core/session/session";
 import { addTcpAddress, type TcpServices } from "@kilnbox/core/tcp-addresses";
 import { ServiceError } from "@kilnbox/errors";
-import { derivedId, newId } from "@kilnbox/model";
+import { derivedId, newId, urlIdFor } from "@kilnbox/model";
 import { QUERY_PARAMETER } from "../auth/preview-access.ts";
 import type { PreviewTerms, UrlGrant } from "../auth/tokens.ts";
 import type { Services } from "./services.ts";
@@ -24,10 +25,11 @@ export interface GrantTerms {
 }
 
 async function newGrant(session: Session, { ttlMs, allowFrom }: GrantTerms): Promise<UrlGrant> {
-  const { caller, sandboxId } = session;
+  const { services, caller, sandboxId } = session;
   await requireReachable(session);
   // Nothing is stored, so a repeat gets a fresh token under the first one's id, and one revocation ends both.
-  const urlId = caller.idempotencyKey ? derivedId("u", caller.idempotencyKey) : newId("u");
+  const id = caller.idempotencyKey ? derivedId("u", caller.idempotencyKey) : newId("u");
+  const urlId = urlIdFor(id, caller.key?.id ?? (await findLive(services, caller, sandboxId)).spec.keyId);
   return { sandboxId, orgId: caller.org.id, urlId, expiresAtMs: Date.now() + ttlMs, allowFrom };
 }
 
@@ -128,3 +130,6 @@ export async function createTcpAddress(
   const { port, expiresAtMs } = await addTcpAddress(services, { id, ...grant, targetPort });
   return { id, host: tcpHost(services, request), port, expiresAt: new Date(expiresAtMs).toISOString() };
 }
+
+/** Of the control URL that comes with a new sandbox. */
+export const FIRST_URL_ID = "first";

@@ -1,9 +1,10 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { readCache } from "@kilnbox/core/read-cache";
 import type { ApiKey, Keys } from "@kilnbox/database";
-import { hasCode, ServiceError } from "@kilnbox/errors";
+import { ServiceError } from "@kilnbox/errors";
 import { sameSecret } from "@kilnbox/model";
 import { LRUCache } from "lru-cache";
+import { endsAccess, type RequireActive } from "./recheck.ts";
 
 const BEARER = /^Bearer +(kb_[0-9a-f]{32,128})$/i;
 const SECRET_BYTES = 24;
@@ -13,7 +14,8 @@ const WATCH_EVERY_MS = 200;
 const MAX_KNOWN_KEYS = 10_000;
 
 export class Authenticator {
-  readonly #adminKey: string;
+  readonly #adminKeys: [string, ...string[]];
+  readonly #requireActive: RequireActive;
   readonly #cache: ReturnType<typeof readCache<ApiKey>>;
   /** The secrets that have been found to be keys, however long ago. */
   readonly #known = new LRUCache<string, true>({ max: MAX_KNOWN_KEYS });
@@ -21,10 +23,12 @@ export class Authenticator {
   readonly #watchers = new Map<string | undefined, Set<(error: unknown) => void>>();
   readonly #timer = setInterval(() => this.#checkWatchedKeys(), WATCH_EVERY_MS);
 
-  constructor(keys: Keys, adminKey: string) {
-    this.#adminKey = adminKey;
+  /** There are several admin keys while one replaces another. */
+  constructor(keys: Keys, adminKeys: [string, ...string[]], requireActive: RequireActive) {
+    this.#adminKeys = adminKeys;
+    this.#requireActive = requireActive;
     this.#cache = readCache(MAX_AGE_MS, async (secret) => {
-      if (sameSecret(secret, adminKey))
+      if (this.#isAdmin(secret))
         throw new ServiceError(
           "forbidden",
           "The admin key works only under /v1/admin. Use an organization's key, such as KILNBOX_API_KEY.",
@@ -47,17 +51,18 @@ export class Authenticator {
       throw new ServiceError("unauthenticated", `This key was revoked at ${key.revokedAt}. Use another.`);
     if (key.expiresAt && Date.parse(key.expiresAt) <= Date.now())
       throw new ServiceError("unauthenticated", `This key expired at ${key.expiresAt}. Use another.`);
+    await this.#requireActive(key.orgId);
     return key;
   }
 
   /** Whether the header has a key that this gateway has never seen, so that checking it costs a query whoever sent it. */
   isUnknown(header: string | undefined): boolean {
     const secret = BEARER.exec(header ?? "")?.[1];
-    return secret !== undefined && !this.#known.has(secret) && !sameSecret(secret, this.#adminKey);
+    return secret !== undefined && !this.#known.has(secret) && !this.#isAdmin(secret);
   }
 
   async admin(header: string | undefined): Promise<void> {
-    if (sameSecret(secretIn(header), this.#adminKey)) return;
+    if (this.#isAdmin(secretIn(header))) return;
     await this.key(header);
     throw new ServiceError("forbidden", "Only the admin key works under /v1/admin. Use KILNBOX_ADMIN_KEY.");
   }
@@ -80,7 +85,7 @@ export class Authenticator {
   /** Secrets aren't stored, so a repeated request can be given the same one only by deriving it again from a seed. */
   newSecret(seed: string | undefined): string {
     const bytes =
-      seed === undefined ? randomBytes(SECRET_BYTES) : createHmac("sha256", this.#adminKey).update(seed).digest();
+      seed === undefined ? randomBytes(SECRET_BYTES) : createHmac("sha256", this.#adminKeys[0]).update(seed).digest();
     return `kb_${bytes.toString("hex", 0, SECRET_BYTES)}`;
   }
 
@@ -88,10 +93,14 @@ export class Authenticator {
     clearInterval(this.#timer);
   }
 
+  #isAdmin(secret: string): boolean {
+    return this.#adminKeys.some((key) => sameSecret(secret, key));
+  }
+
   #checkWatchedKeys(): void {
     for (const [header, watchers] of this.#watchers)
       this.key(header).catch((error: unknown) => {
-        if (hasCode(error, "unauthenticated")) for (const ended of watchers) ended(error);
+        if (endsAccess(error)) for (const ended of watchers) ended(error);
       });
   }
 }

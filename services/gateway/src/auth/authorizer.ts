@@ -72,7 +72,8 @@ export class Authorizer {
   /** For a token whose signature has been checked. Gives its sandbox. */
   async admitE2bToken(call: Call, grant: E2bGrant): Promise<Entry> {
     const [{ directory, e2bTokens }, { sandboxId }] = [this.#services, grant];
-    const [entry] = await Promise.all([directory.sandboxes.getAnyones(sandboxId), e2bTokens.requireValid(grant)]);
+    const entry = await directory.sandboxes.getAnyones(sandboxId);
+    await e2bTokens.requireValid(grant, entry?.spec.orgId);
     if (!entry || hasEnded(entry.status))
       throw new ServiceError("not_running", "It was killed, or has reached its timeout.");
     await this.#admitToSandbox(call, { orgId: entry.spec.orgId, sandboxId, urlId: E2B_URL_ID });

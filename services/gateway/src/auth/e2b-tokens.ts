@@ -1,6 +1,7 @@
 import { readCache } from "@kilnbox/core/read-cache";
 import type { E2bTokenVersions } from "@kilnbox/database";
-import { hasCode, ServiceError } from "@kilnbox/errors";
+import { ServiceError } from "@kilnbox/errors";
+import { endsAccess, type RequireActive } from "./recheck.ts";
 import { type E2bGrant, readToken, writeToken } from "./tokens.ts";
 
 /** What stands for a sandbox's tokens in the audit log, and in the route that revokes signed URLs. */
@@ -16,9 +17,11 @@ type Kind = "access" | "traffic";
 export class E2bTokens {
   readonly versions: E2bTokenVersions;
   readonly #secretKey: string;
+  readonly #requireActive: RequireActive;
   readonly #cache = readCache(MAX_AGE_MS, (sandboxId) => this.versions.get(sandboxId));
 
-  constructor(versions: E2bTokenVersions, secretKey: string) {
+  constructor(versions: E2bTokenVersions, secretKey: string, requireActive: RequireActive) {
+    this.#requireActive = requireActive;
     this.versions = versions;
     this.#secretKey = secretKey;
   }
@@ -33,15 +36,16 @@ export class E2bTokens {
   }
 
   /** A version above the cached one is valid, since another gateway can have issued it only after raising the version. */
-  async requireValid({ sandboxId, version }: E2bGrant): Promise<void> {
+  async requireValid({ sandboxId, version }: E2bGrant, orgId: string | undefined): Promise<void> {
+    if (orgId) await this.#requireActive(orgId);
     if (version < (await this.#cache.memo(sandboxId)))
       throw new ServiceError("unauthenticated", "This token was revoked. Connect to the sandbox again for a new one.");
   }
 
   /** Says when the token has been revoked, for a call that may outlast it. Gives the function that stops watching. */
-  watch(grant: E2bGrant, ended: (error: unknown) => void): () => void {
+  watch(grant: E2bGrant, orgId: string, ended: (error: unknown) => void): () => void {
     const timer = setInterval(
-      () => this.requireValid(grant).catch((error: unknown) => hasCode(error, "unauthenticated") && ended(error)),
+      () => this.requireValid(grant, orgId).catch((error: unknown) => endsAccess(error) && ended(error)),
       WATCH_EVERY_MS,
     );
     return () => clearInterval(timer);

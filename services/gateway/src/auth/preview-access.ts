@@ -1,3 +1,4 @@
+import type { Accounts } from "@kilnbox/core/accounts";
 import type { Directory } from "@kilnbox/directory";
 import { ServiceError } from "@kilnbox/errors";
 import type { E2bTokens } from "./e2b-tokens.ts";
@@ -25,7 +26,12 @@ export interface PreviewAccess extends PreviewTerms {
 
 /** Nothing here touches the sandbox, so a visitor who is refused can't wake it. */
 export async function admitVisitor(
-  { signedUrls, directory, e2bTokens }: { signedUrls: SignedUrls; directory: Directory; e2bTokens: E2bTokens },
+  {
+    signedUrls,
+    directory,
+    e2bTokens,
+    accounts,
+  }: { signedUrls: SignedUrls; directory: Directory; e2bTokens: E2bTokens; accounts: Pick<Accounts, "requireActive"> },
   { sandboxId, port, previewTokens, trafficToken, address }: Visitor,
 ): Promise<PreviewAccess> {
   let refusal: unknown;
@@ -46,7 +52,8 @@ export async function admitVisitor(
   const { ingress, publicPorts = [], orgId } = entry?.spec ?? {};
   const isPublic = ingress?.public || publicPorts.includes(port);
   const traffic = isPublic ? undefined : e2bTokens.read("traffic", sandboxId, trafficToken);
-  if (traffic) await e2bTokens.requireValid(traffic);
+  if (traffic) await e2bTokens.requireValid(traffic, orgId);
+  if (orgId && isPublic) await accounts.requireActive(orgId);
   if (orgId && (isPublic || traffic))
     // biome-ignore lint/suspicious/noTemplateCurlyInString: That is how E2B's clients write it.
     return { port, wake: true, orgId, hostHeader: ingress?.hostHeader?.replaceAll("${PORT}", String(port)) };

@@ -7,7 +7,7 @@ import type { Logger } from "@kilnbox/telemetry";
 import { LRUCache } from "lru-cache";
 import pMemoize from "p-memoize";
 import { requireAllowed } from "./address-ranges.ts";
-import { recheck } from "./recheck.ts";
+import { type RequireActive, recheck } from "./recheck.ts";
 import { type Claims, keyIdIn, readToken, type UrlGrant, type UrlKind, writeToken } from "./tokens.ts";
 
 const MAX_CACHED = 10_000;
@@ -21,6 +21,7 @@ const refused = (why: string): ServiceError =>
 
 export class SignedUrls {
   readonly #records: UrlRecords;
+  readonly #requireActive: RequireActive;
   readonly #timer: NodeJS.Timeout;
   /** The URLs that were seen a moment ago not to be revoked. A page loads many files, and each needn't cost a query. */
   readonly #valid = new LRUCache<string, true>({ max: MAX_CACHED, ttl: CHECK_EVERY_MS / 2, ttlResolution: 0 });
@@ -38,7 +39,8 @@ export class SignedUrls {
   readonly #loadFor = pMemoize((_batch: symbol) => this.#load(), { cache: false });
   #keys: SigningKey[] = [];
 
-  private constructor(records: UrlRecords, log: Logger) {
+  private constructor(records: UrlRecords, requireActive: RequireActive, log: Logger) {
+    this.#requireActive = requireActive;
     this.#records = records;
     // In the background, so that signing a new sandbox's URL never waits for SQL.
     this.#timer = setInterval(
@@ -47,8 +49,8 @@ export class SignedUrls {
     );
   }
 
-  static async open(records: UrlRecords, log: Logger): Promise<SignedUrls> {
-    const urls = new SignedUrls(records, log);
+  static async open(records: UrlRecords, requireActive: RequireActive, log: Logger): Promise<SignedUrls> {
+    const urls = new SignedUrls(records, requireActive, log);
     await urls.#load();
     if (urls.#keys.length === 0) await urls.rotate("k0");
     return urls;
@@ -84,7 +86,7 @@ export class SignedUrls {
   /** `address` is that of the client who shows the token. */
   async verify<Each extends UrlKind>(kind: Each, token: string, address: string): Promise<Claims[Each]> {
     const grant = this.#genuine[kind].get(token) ?? (await this.#read(kind, token));
-    await this.#check(grant);
+    await this.requireValid(grant);
     requireAllowed(grant.allowFrom, address);
     return grant;
   }
@@ -101,8 +103,10 @@ export class SignedUrls {
     return grant;
   }
 
-  async #check({ sandboxId, urlId, expiresAtMs }: UrlGrant): Promise<void> {
+  /** For a grant whose signature has been checked, or that SQL has. */
+  async requireValid({ orgId, sandboxId, urlId, expiresAtMs }: UrlGrant): Promise<void> {
     if (Date.now() >= expiresAtMs) throw refused("has expired");
+    await this.#requireActive(orgId);
     const [name, start] = [`${sandboxId}.${urlId}`, performance.now()];
     if (this.#valid.has(name)) return;
     if (this.#revoked.has(name) || (await this.#records.isRevoked(sandboxId, urlId))) {
@@ -114,7 +118,7 @@ export class SignedUrls {
 
   /** Says when the grant has ended, for a call that may outlast it. */
   watch(grant: UrlGrant, ended: (error: unknown) => void): Disposable {
-    return recheck(() => this.#check(grant), ended);
+    return recheck(() => this.requireValid(grant), ended);
   }
 
   async revoke(orgId: string, sandboxId: string, urlId: string): Promise<void> {

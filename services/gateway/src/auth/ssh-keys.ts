@@ -8,6 +8,7 @@ import { ServiceError } from "@kilnbox/errors";
 import { derivedId, fingerprint, hasScope } from "@kilnbox/model";
 import ssh2, { type ParsedKey } from "ssh2";
 import { requireAllowed } from "./address-ranges.ts";
+import type { RequireActive } from "./recheck.ts";
 
 const MAX_AGE_MS = 500;
 const MIN_RSA_BITS = 2048;
@@ -38,8 +39,10 @@ function parsePublicKey(text: string): ParsedKey {
 export class SshKeyring {
   readonly records: SshKeys;
   readonly #cache: ReturnType<typeof readCache<SshKey | undefined>>;
+  readonly #requireActive: RequireActive;
 
-  constructor(records: SshKeys) {
+  constructor(records: SshKeys, requireActive: RequireActive) {
+    this.#requireActive = requireActive;
     this.records = records;
     this.#cache = readCache(MAX_AGE_MS, (print) => records.withFingerprint(print));
   }
@@ -63,7 +66,7 @@ export class SshKeyring {
       allowFrom: request.allowFrom ?? null,
       expiresAt: expiryWithin(own, request.expiresAt),
     };
-    const stored = await this.records.add(wanted);
+    const stored = await this.records.add(wanted, own.id);
     if (stored.id !== wanted.id)
       throw new ServiceError("name_taken", "That public key is registered already. Delete it first, or use another.");
     if (fingerprint({ ...stored, ...wanted }) !== fingerprint(stored)) throw idempotencyMismatch();
@@ -79,6 +82,7 @@ export class SshKeyring {
     if (key.expiresAt && Date.parse(key.expiresAt) <= Date.now())
       throw new ServiceError("unauthenticated", `This SSH key expired at ${key.expiresAt}. Use another.`);
     requireAllowed(key.allowFrom, address);
+    await this.#requireActive(key.orgId);
     return key;
   }
 }

@@ -91,7 +91,7 @@ test("a token with any character changed, added or removed is refused", () =>
 test("a URL signed with a key that another gateway has just made works, and many of them cost one query", async () => {
   const keys = [SIGNING_KEY];
   const records = { signingKeys: vi.fn(async () => [...keys]), isRevoked: async () => false };
-  const urls = await SignedUrls.open(records, console);
+  const urls = await SignedUrls.open(records, async () => {}, console);
   // Stops the timer that also reads the keys.
   urls.close();
   expect(await urls.verify("control", RELEASED[0][2])).toEqual(grant);

@@ -2,6 +2,7 @@ import { type BufferLimits, refuseLargeBody } from "@kilnbox/core/buffer-limits"
 import type { Caller, Manager, Tenant } from "@kilnbox/core/caller";
 import { sandboxIdFor } from "@kilnbox/core/locate";
 import type { Session, SessionServices } from "@kilnbox/core/session/session";
+import { makerOfUrl } from "@kilnbox/model";
 import { traceOf } from "@kilnbox/telemetry";
 import type { Authorizer } from "../auth/authorizer.ts";
 import type { Call } from "../auth/call.ts";
@@ -77,7 +78,14 @@ export class Routes {
       using _watch = signedUrls.watch(grant, dismiss);
       const input = await inputOf(route, c, call, buffers.counterFor(grant.orgId));
       await call.begin();
-      const caller = { org: { id: grant.orgId }, trace: call.trace, signal, idempotencyKey: input.idempotencyKey };
+      const maker = makerOfUrl(grant.urlId);
+      const caller = {
+        org: { id: grant.orgId },
+        key: maker ? { id: maker } : undefined,
+        trace: call.trace,
+        signal,
+        idempotencyKey: input.idempotencyKey,
+      };
       return await handle(caller, input, grant);
     });
   }
@@ -131,7 +139,9 @@ export class Routes {
     };
     this.admin(asAdmin, async (input) => {
       const [{ signal }, { call, idempotencyKey }] = [departure(input.http.env), input];
-      const account = await this.#services.accounts.get(input.param("orgId"));
+      const account = await this.#services.accounts[route.method === "get" ? "get" : "getUndeleted"](
+        input.param("orgId"),
+      );
       return handle({ org: account.org, account, trace: call.trace, signal, idempotencyKey }, input);
     });
   }

@@ -34,6 +34,21 @@ class Account(Resource):
     def plans(self) -> Generator[models.Plan, None]:
         return self._http("listPlans").pages(models.Plan)
 
+    def credits(self) -> models.Credits:
+        return self._http("getCredits").to(models.Credits)
+
+    def invoices(self) -> Generator[models.Invoice, None]:
+        """Newest first."""
+        return self._http("listInvoices").pages(models.Invoice)
+
+    def invoice(self, month: str, *, label: str | None = None) -> models.Invoice:
+        """`month` is YYYY-MM. With `label`, the usage is split by that label's values."""
+        return self._http("getInvoice", month=month, label=label).to(models.Invoice)
+
+    def export_invoice(self, month: str, format: Literal["csv", "html"] = "csv", *, label: str | None = None) -> bytes:
+        call = self._http("exportInvoice", month=month, format=format, label=label)
+        return b"".join([each for each in call.chunks()])
+
     def create_key(
         self, name: str | None = None, *, scopes: Sequence[str] | None = None, expires_at: Instant | None = None
     ) -> models.NewKey:
@@ -43,8 +58,9 @@ class Account(Resource):
     def keys(self) -> Generator[models.KeyInfo, None]:
         return self._http("listKeys").pages(models.KeyInfo)
 
-    def revoke_key(self, id: str) -> None:
-        self._http("revokeKey", key_id=id).send()
+    def revoke_key(self, id: str, *, cascade: bool | None = None) -> None:
+        """With `cascade`, also revokes the keys that came from it, and the URLs and SSH keys that any of them made."""
+        self._http("revokeKey", key_id=id, cascade=cascade).send()
 
     def set_limit(self, label: str, value: str | None = None, **quota: Unpack[Quota]) -> models.Limit:
         """Replaces the limits of one value of a label, or with no value, of each value that has none of its own."""
@@ -80,6 +96,22 @@ class Account(Resource):
 
     def webhooks(self) -> Generator[models.Webhook, None]:
         return self._http("listWebhooks").pages(models.Webhook)
+
+    def test_webhook(self, id: str) -> str:
+        """Has an event of the type webhook.test posted, and gives its id."""
+        return str((self._http("testWebhook", webhook_id=id).json())["eventId"])
+
+    def resend_to_webhook(
+        self,
+        id: str,
+        *,
+        from_: Instant | None = None,
+        to: Instant | None = None,
+        event_ids: Sequence[str] | None = None,
+    ) -> int:
+        """Has past events posted again, and gives how many."""
+        call = self._http("resendToWebhook", webhook_id=id, from_=from_, to=to, event_ids=event_ids)
+        return int((call.repeatable().json())["count"])
 
     def delete_webhook(self, id: str) -> None:
         self._http("deleteWebhook", webhook_id=id).send()

@@ -7,7 +7,17 @@ from typing_extensions import Unpack
 from kilnbox import models
 from kilnbox._sync.account import Account
 from kilnbox._sync.http import Http
-from kilnbox.types import AuditFilter, Connection, Duration, Instant, OrganizationSettings, PoolShape
+from kilnbox.types import (
+    AuditFilter,
+    Connection,
+    DefaultPlan,
+    Duration,
+    Instant,
+    OrganizationSettings,
+    PlanTerms,
+    PoolShape,
+    SignUpCredit,
+)
 
 
 class _AsyncOperatorsAccount(Account):
@@ -22,12 +32,18 @@ class Admin:
         self._http = Http.with_key(connection, "KILNBOX_ADMIN_KEY")
 
     def create_organization(
-        self, name: str, *, currency: str | None = None, **settings: Unpack[OrganizationSettings]
+        self,
+        name: str,
+        *,
+        currency: str | None = None,
+        with_defaults: bool = True,
+        **settings: Unpack[OrganizationSettings],
     ) -> models.Organization:
-        return self._http("createOrganization", name=name, currency=currency, **settings).to(models.Organization)
+        call = self._http("createOrganization", name=name, currency=currency, with_defaults=with_defaults, **settings)
+        return call.to(models.Organization)
 
-    def organizations(self) -> Generator[models.Organization, None]:
-        return self._http("listOrganizations").pages(models.Organization)
+    def organizations(self, *, deleted: bool | None = None) -> Generator[models.Organization, None]:
+        return self._http("listOrganizations", deleted=deleted).pages(models.Organization)
 
     def organization(self, org_id: str) -> models.Organization:
         return self._http("getOrganization", org_id=org_id).to(models.Organization)
@@ -36,16 +52,60 @@ class Admin:
         """What is left out stays as it is, and None removes."""
         return self._http("patchOrganization", org_id=org_id).with_fields(settings).to(models.Organization)
 
+    def delete_organization(self, org_id: str) -> models.Organization:
+        """Cuts it off at once. All that it has stored is gone, but for its ledger, once its `erased_at` is set."""
+        return self._http("deleteOrganization", org_id=org_id).to(models.Organization)
+
+    def sandboxes(
+        self,
+        org_id: str,
+        *,
+        state: str | None = None,
+        name: str | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> Generator[models.SandboxInfo, None]:
+        call = self._http("listOrganizationSandboxes", org_id=org_id, state=state, name=name, metadata=metadata)
+        return call.pages(models.SandboxInfo)
+
+    def organization_defaults(self) -> models.OrganizationDefaults:
+        return self._http("getOrganizationDefaults").to(models.OrganizationDefaults)
+
+    def set_organization_defaults(
+        self,
+        *,
+        currency: str | None = None,
+        plan: DefaultPlan | None = None,
+        credit: SignUpCredit | None = None,
+        prepaid: bool | None = None,
+    ) -> models.OrganizationDefaults:
+        """Replaces what new organizations get."""
+        call = self._http("setOrganizationDefaults", currency=currency, plan=plan, credit=credit, prepaid=prepaid)
+        return call.to(models.OrganizationDefaults)
+
+    def grant_credit(
+        self, org_id: str, amount: str, *, expires_at: Instant | None = None, note: str | None = None
+    ) -> models.Credit:
+        call = self._http("grantCredit", org_id=org_id, amount=amount, expires_at=expires_at, note=note)
+        return call.to(models.Credit)
+
+    def withdraw_credit(self, org_id: str, credit_id: str) -> None:
+        self._http("withdrawCredit", org_id=org_id, credit_id=credit_id).send()
+
     def account(self, org_id: str) -> Account:
         """An organization's usage, keys and limits, by the operator's key."""
         base = self._http("getOrganization", org_id=org_id).url
         return _AsyncOperatorsAccount(replace(self._http, base=base, prefix="/v1"))
 
     def create_plan(
-        self, org_id: str, rates: Mapping[str, str], *, name: str | None = None, effective_from: Instant | None = None
+        self,
+        org_id: str,
+        rates: Mapping[str, str],
+        *,
+        effective_from: Instant | None = None,
+        **terms: Unpack[PlanTerms],
     ) -> models.Plan:
         """Sets its prices from now, or from a time to come."""
-        call = self._http("createPlan", org_id=org_id, rates=rates, name=name, effective_from=effective_from)
+        call = self._http("createPlan", org_id=org_id, rates=rates, effective_from=effective_from, **terms)
         return call.to(models.Plan)
 
     def delete_plan(self, org_id: str, plan_id: str) -> None:
@@ -75,6 +135,22 @@ class Admin:
     def forget_node(self, node_id: str) -> None:
         """Declares an unreachable node dead. What it had stored comes back on other nodes, and the rest is lost."""
         self._http("forgetNode", node_id=node_id).send()
+
+    def revoke_node(self, node_id: str) -> None:
+        """Ends a node's credentials for good, and declares it dead."""
+        self._http("revokeNode", node_id=node_id).repeatable().send()
+
+    def encrypt_store(self) -> models.StoreEncryption:
+        """Encrypts what an earlier release stored unencrypted. Call it until it is `done`."""
+        return self._http("encryptStore").repeatable().to(models.StoreEncryption)
+
+    def rotate_store_keys(self, org_id: str | None = None) -> int:
+        """Replaces every organization's key for the store, or one's, and gives how many."""
+        return int((self._http("rotateStoreKeys", org_id=org_id).repeatable().json())["count"])
+
+    def reseal(self) -> int:
+        """Puts all that SQL keeps sealed under the first sealing key, and gives how many values were under another."""
+        return int((self._http("reseal").repeatable().json())["count"])
 
     def create_join_token(self, *, ttl: Duration | None = None) -> models.JoinToken:
         return self._http("createJoinToken", ttl=ttl).repeatable().to(models.JoinToken)

@@ -35,7 +35,7 @@ export async function openSession(
   const { spec } = services.recent.keep(await services.authorizer.admitE2bToken(call, grant));
   await call.begin("first");
   const [{ signal, dismiss }, { outgoing }] = [departure(http.env), http.env];
-  if (!hasLeft(outgoing)) outgoing.once("close", services.e2bTokens.watch(grant, dismiss));
+  if (!hasLeft(outgoing)) outgoing.once("close", services.e2bTokens.watch(grant, spec.orgId, dismiss));
   const hasBuiltInImage = imageIdIn(spec.shape.image) === undefined;
   return {
     services,

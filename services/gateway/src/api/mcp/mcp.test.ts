@@ -52,7 +52,7 @@ test("each tool is in the audit log as the REST calls that it stands for, and th
 
   const entries = async () => (await api("GET", `/v1/audit?actorId=${key.id}`)).json.items;
   const named = (target) =>
-    ({ [sandboxId]: "box", [child]: "child" })[target] ?? target.replace(/^([pu])\w{19}$/, "$1");
+    ({ [sandboxId]: "box", [child]: "child" })[target] ?? target.replace(/^([pu])\w{19,38}$/, "$1");
   const story = async () =>
     (await entries()).map(({ action, outcome, targets }) => [action, outcome, ...targets.map(named)].join(" ")).sort();
   await expect

@@ -4,6 +4,7 @@ import { hasCode, ServiceError } from "@kilnbox/errors";
 import { endToEnd, forward, hasBody, isUpgrade } from "@kilnbox/http";
 import { newId } from "@kilnbox/model";
 import { admitVisitor, HEADER, type PreviewAccess } from "../../auth/preview-access.ts";
+import { endsAccess } from "../../auth/recheck.ts";
 import { cut, hasLeft } from "../../http/connection.ts";
 import type { Origin } from "../../http/origins.ts";
 import { describeError } from "../../http/problem.ts";
@@ -92,10 +93,7 @@ export class Previews {
     if (hasLeft(response)) return;
 
     // A stream must not outlast the right to it.
-    const timer = setInterval(
-      () => admit().catch((error) => hasCode(error, "unauthenticated") && cut(request)),
-      RECHECK_MS,
-    );
+    const timer = setInterval(() => admit().catch((error) => endsAccess(error) && cut(request)), RECHECK_MS);
     response.once("close", () => clearInterval(timer));
 
     const headers = endToEnd(request);

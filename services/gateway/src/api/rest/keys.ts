@@ -1,8 +1,10 @@
 import { z } from "@hono/zod-openapi";
-import { Instant, Name, PageQuery, page, pageFrom, Time } from "@kilnbox/api-schema/common";
+import { Flag, Instant, Name, PageQuery, page, pageFrom, Time } from "@kilnbox/api-schema/common";
 import { createKey, type KeyServices, revokeKey } from "@kilnbox/core/keys";
 import { Scope } from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
+import type { Services } from "../services.ts";
+import { FIRST_URL_ID } from "../signed-urls.ts";
 
 const CreateKey = z.strictObject({
   name: Name.default("key"),
@@ -21,6 +23,7 @@ const Key = z
     orgId: z.string(),
     name: z.string(),
     scopes: z.array(z.string()).nullable().meta({ description: "Null is all of them." }),
+    parentId: z.string().nullable().meta({ description: "The key that made it." }),
     expiresAt: Time.nullable(),
     revokedAt: Time.nullable(),
     lastUsedAt: Time.nullable(),
@@ -28,7 +31,10 @@ const Key = z
   })
   .meta({ id: "Key" });
 
-export function keyRoutes(routes: Routes, services: KeyServices): void {
+export function keyRoutes(
+  routes: Routes,
+  services: KeyServices & Pick<Services, "directory" | "signedUrls" | "e2bTokens">,
+): void {
   const scope = "keys:write";
 
   routes.account(
@@ -62,7 +68,28 @@ export function keyRoutes(routes: Routes, services: KeyServices): void {
   );
 
   routes.account(
-    { id: "revokeKey", scope, method: "delete", path: "/keys/{keyId}", summary: "Revoke a key", status: 204 },
-    (caller, { param }) => revokeKey(services, caller, param("keyId")),
+    {
+      id: "revokeKey",
+      scope,
+      method: "delete",
+      path: "/keys/{keyId}",
+      summary: "Revoke a key",
+      query: z.strictObject({
+        cascade: Flag.optional().meta({
+          description: "Also revoke the keys that came from it, and the URLs and SSH keys that any of them made.",
+        }),
+      }),
+      status: 204,
+    },
+    async (caller, { param, query }) => {
+      const revoked = await revokeKey(services, caller, param("keyId"), query);
+      if (!query.cascade) return;
+      // The URL and the tokens that come with a sandbox don't say who made them.
+      for await (const { entry } of services.directory.sandboxes.scan(caller.org.id, "live")) {
+        if (!revoked.has(entry.spec.keyId ?? "")) continue;
+        await services.signedUrls.revoke(caller.org.id, entry.spec.id, FIRST_URL_ID);
+        await services.e2bTokens.revoke(caller.org.id, entry.spec.id);
+      }
+    },
   );
 }

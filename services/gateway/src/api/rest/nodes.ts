@@ -6,6 +6,7 @@ import {
   type JoinServices,
   joinNode,
   listNodes,
+  revokeNode,
   setDraining,
 } from "@kilnbox/core/nodes";
 import type { VolumeServices } from "@kilnbox/core/volumes";
@@ -81,7 +82,7 @@ export function nodeRoutes(
       answer: Membership,
     },
     async ({ body: { token, secret }, call }) => {
-      checkJoinToken(settings.secretKey, token);
+      checkJoinToken(settings.secretKey, token, Math.max(...(await services.nodeRegistry.revocations()).values()));
       const nodeId = nodeIdOf(secret);
       call.actor = { actorType: "node", actorId: nodeId };
       return joinNode(services, nodeId);
@@ -103,5 +104,17 @@ export function nodeRoutes(
   routes.admin(
     { id: "forgetNode", method: "delete", path: one, summary: "Declare an unreachable node dead", status: 204 },
     ({ param }) => forgetNode(services, param("nodeId")),
+  );
+
+  routes.admin(
+    {
+      id: "revokeNode",
+      method: "post",
+      path: `${one}/revoke`,
+      summary: "End a node's credentials for good, and declare it dead",
+      body: z.strictObject({}),
+      status: 204,
+    },
+    ({ param }) => revokeNode(services, param("nodeId")),
   );
 }

@@ -1,19 +1,20 @@
 import { z } from "@hono/zod-openapi";
-import { Instant, Name, page, Time } from "@kilnbox/api-schema/common";
+import { Prices } from "@kilnbox/api-schema/billing";
+import { Instant, page, Time } from "@kilnbox/api-schema/common";
 import { createPlan } from "@kilnbox/core/organizations";
-import { type Plan as PlanRecord, Rates } from "@kilnbox/ledger";
+import { type Plan as PlanRecord, PlanTerms, Rates } from "@kilnbox/ledger";
 import { formatCost, LIMITS } from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
 import type { Services } from "../services.ts";
 
-const CreatePlan = z.strictObject({
-  name: Name.default("plan"),
+const CreatePlan = Prices.extend({
   effectiveFrom: Instant.optional().meta({
     description: "Now, unless given. It can't be before usage that has been recorded.",
   }),
-  rates: z.strictObject(Rates.shape),
 });
-const Plan = z.object({ id: z.string(), name: z.string(), effectiveFrom: Time, rates: Rates }).meta({ id: "Plan" });
+const Plan = z
+  .object({ id: z.string(), name: z.string(), effectiveFrom: Time, rates: Rates, ...PlanTerms.shape })
+  .meta({ id: "Plan" });
 
 const LedgerStatus = z.object({
   reportedThrough: Time,

@@ -14,9 +14,8 @@ import { ServiceError } from "@kilnbox/errors";
 import { DEFAULTS } from "@kilnbox/model";
 import type { HttpContext } from "../../http/context.ts";
 import type { Routes } from "../../http/routes.ts";
-import { controlUrlFor, type UrlServices } from "../signed-urls.ts";
+import { controlUrlFor, FIRST_URL_ID, type UrlServices } from "../signed-urls.ts";
 
-const FIRST_URL_ID = "first";
 const NewSandbox = Sandbox.extend({
   controlUrl: z.string().meta({ description: `Lasts an hour. Revoke it by the id \`${FIRST_URL_ID}\`.` }),
 }).meta({ id: "NewSandbox" });

@@ -50,7 +50,7 @@ export function urlRoutes(
     async (caller, { param }) => {
       const { spec } = await findSandbox(services, caller, param("id"));
       if (param("urlId") === E2B_URL_ID) return services.e2bTokens.revoke(spec.orgId, spec.id);
-      if (!/^(first|u[0-9a-f]{19})$/.test(param("urlId")))
+      if (!/^(first|u([0-9a-f]{19}){1,2})$/.test(param("urlId")))
         throw new ServiceError("not_found", "That isn't a signed URL's id. Use the id that came with the URL.");
       await services.tcpAddresses.revoke(spec.id, param("urlId"));
       await signedUrls.revoke(spec.orgId, spec.id, param("urlId"));

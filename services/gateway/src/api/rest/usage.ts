@@ -44,12 +44,17 @@ export function usageRoutes(routes: Routes, services: FindServices & Pick<Servic
       streams: "*/*",
     },
     async (caller, { query, http }) => {
-      const { slices, completeThrough } = await readUsage(services, caller, query);
+      const { slices, months, completeThrough } = await readUsage(services, caller, query);
       http.env.outgoing.setHeader("x-complete-through", completeThrough);
-      const lines = exportUsage(slices, query.format, {
-        org: caller.org,
-        operatorName: services.settings.operatorName,
-      });
+      const lines = exportUsage(
+        slices,
+        query.format,
+        {
+          org: caller.org,
+          operatorName: services.settings.operatorName,
+        },
+        months,
+      );
       return stream(http, EXPORT_FORMATS[query.format].mediaType, lines);
     },
   );

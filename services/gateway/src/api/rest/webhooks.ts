@@ -1,7 +1,7 @@
 import { z } from "@hono/zod-openapi";
-import { page, Time } from "@kilnbox/api-schema/common";
+import { Instant, page, Time } from "@kilnbox/api-schema/common";
 import { createWebhook } from "@kilnbox/core/webhooks";
-import { EventType } from "@kilnbox/model";
+import { derivedId, EventType, Id, LIMITS, newId } from "@kilnbox/model";
 import type { Routes } from "../../http/routes.ts";
 import type { Services } from "../services.ts";
 
@@ -74,5 +74,46 @@ export function webhookRoutes(routes: Routes, services: Pick<Services, "ledger" 
       status: 204,
     },
     ({ org }, { param }) => webhooks.remove(org.id, param("webhookId")),
+  );
+
+  routes.account(
+    {
+      ...common,
+      id: "testWebhook",
+      method: "post",
+      path: "/webhooks/{webhookId}/test",
+      summary: "Have an event of the type webhook.test posted to it",
+      body: z.strictObject({}),
+      idempotent: true,
+      status: 202,
+      answer: z.object({ eventId: z.string() }),
+    },
+    async ({ org, idempotencyKey }, { param }) => {
+      const eventId = idempotencyKey ? derivedId("e", org.id, param("webhookId"), idempotencyKey) : newId("e");
+      await webhooks.test(org.id, param("webhookId"), eventId);
+      return { eventId };
+    },
+  );
+
+  routes.account(
+    {
+      ...common,
+      id: "resendToWebhook",
+      method: "post",
+      path: "/webhooks/{webhookId}/resend",
+      summary: "Have past events posted to it again",
+      body: z
+        .strictObject({
+          from: Instant.optional(),
+          to: Instant.optional(),
+          eventIds: z.array(Id).min(1).max(LIMITS.maxPageSize).optional(),
+        })
+        .refine(({ from, eventIds }) => from !== undefined || eventIds, "Give from or eventIds"),
+      status: 202,
+      answer: z.object({ count: z.int() }),
+    },
+    async ({ org }, { param, body: { from: fromMs, to: toMs, eventIds } }) => ({
+      count: await webhooks.resend(org.id, param("webhookId"), { fromMs, toMs, eventIds }),
+    }),
   );
 }

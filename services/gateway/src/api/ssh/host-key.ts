@@ -1,4 +1,4 @@
-import { type Database, Sealer, sharedKey } from "@kilnbox/database";
+import { type Database, type Sealer, sharedKey } from "@kilnbox/database";
 import ssh2 from "ssh2";
 import { publicLine } from "../../auth/ssh-keys.ts";
 
@@ -16,8 +16,8 @@ function newKey(): string {
 }
 
 /** The same on every gateway, for as long as SQL lasts. */
-export async function loadHostKey(db: Database, secretKey: string): Promise<HostKey> {
-  const privateKey = await sharedKey(db, new Sealer(secretKey), { name: "ssh", what: "The SSH host key" }, newKey);
+export async function loadHostKey(db: Database, sealer: Sealer): Promise<HostKey> {
+  const privateKey = await sharedKey(db, sealer, { name: "ssh", what: "The SSH host key" }, newKey);
   const parsed = ssh2.utils.parseKey(privateKey);
   if (parsed instanceof Error) throw parsed;
   return { privateKey, publicKey: publicLine(parsed) };

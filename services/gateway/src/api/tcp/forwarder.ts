@@ -12,7 +12,7 @@ import type { Services } from "../services.ts";
 
 const MAX_AGE_MS = 500;
 
-type ForwarderServices = SessionServices & Pick<Services, "tcpAddresses" | "keyless">;
+type ForwarderServices = SessionServices & Pick<Services, "tcpAddresses" | "keyless" | "signedUrls">;
 
 /** Carries connections to raw TCP addresses into their sandboxes. Raw TCP has no way to say why it refuses, so it just closes. */
 export class TcpForwarder {
@@ -36,9 +36,11 @@ export class TcpForwarder {
     );
     requireAllowed(allowFrom, client);
     const isStill = async (): Promise<void> => {
-      if (Date.now() >= expiresAtMs || (await this.#cache.memo(String(port))).id !== id)
+      await this.#services.signedUrls.requireValid({ orgId, sandboxId, urlId: id, expiresAtMs });
+      if ((await this.#cache.memo(String(port))).id !== id)
         throw new ServiceError("unauthenticated", "This address has ended.");
     };
+    await isStill();
     using _watch = recheck(isStill, () => socket.destroy());
     const [span, gone] = [startSpan("tcp connect", undefined, "server"), new AbortController()];
     socket.once("close", () => gone.abort());

@@ -38,6 +38,8 @@ export interface SavedFile {
   blobId: string;
   /** The SHA-256 of each piece of the blob, in order. None while it hasn't been uploaded. */
   parts: string[];
+  /** What its parts are encrypted with, in base64. Only a node that is to upload or fetch them is given it. */
+  key?: string | undefined;
 }
 
 /** A node's request on kilnbox.v1.node.NODE_ID.catalogue, with one of these. Any gateway or controller answers. */
@@ -56,6 +58,21 @@ export interface CatalogueRequest {
     | undefined;
   /** A sandbox has ended, and these are the layers of the volumes that it wrote to. */
   checkIn?: CheckIn | undefined;
+  image?: ImageQuery | undefined;
+}
+
+/** About an organization's image. */
+export interface ImageQuery {
+  id: string;
+  /** "fetch" asks for its parts and its key. "store" asks for its parts, or else for a key to upload it with. "stored" records `parts`. */
+  purpose: string;
+  parts: string[];
+}
+
+/** With neither, the image is stored unencrypted, or is to be. */
+export interface ImageBundle {
+  parts: string[];
+  key?: string | undefined;
 }
 
 export interface CheckIn {
@@ -68,6 +85,8 @@ export interface CheckIn {
 export interface BlobQuery {
   orgId: string;
   files: SavedFile[];
+  /** The node encrypts a new blob with the key that it is given. */
+  encrypts?: boolean | undefined;
 }
 
 export interface Claim {
@@ -81,12 +100,15 @@ export interface CatalogueAnswer {
   /** "ok"; "fenced", if the node's copy is stale; "expired", if a blob has been collected; or "failed". */
   outcome: string;
   files: SavedFile[];
+  image?: ImageBundle | undefined;
 }
 
 /** A node's request on kilnbox.v1.node.NODE_ID.orders, every few seconds. Any controller answers. */
 export interface OrdersRequest {
   /** It was declared dead, and has now removed all that it had. */
   wiped: boolean;
+  /** The organizations that it was told to erase, and has nothing of any more. */
+  erased: string[];
 }
 
 export interface Orders {
@@ -95,6 +117,8 @@ export interface Orders {
   /** Unless it is given another within this long of asking, its sandboxes must stand still. Absent if there is no limit. */
   leaseMs?: number | undefined;
   pools: PoolSetting[];
+  /** Organizations that have been deleted. It must remove all that it has of them. */
+  erase: string[];
 }
 
 export interface PoolSetting {
@@ -322,7 +346,7 @@ export const SavedState: MessageFns<SavedState> = {
 };
 
 function createBaseSavedFile(): SavedFile {
-  return { name: "", digest: "", blobId: "", parts: [] };
+  return { name: "", digest: "", blobId: "", parts: [], key: undefined };
 }
 
 export const SavedFile: MessageFns<SavedFile> = {
@@ -338,6 +362,9 @@ export const SavedFile: MessageFns<SavedFile> = {
     }
     for (const v of message.parts) {
       writer.uint32(34).string(v!);
+    }
+    if (message.key !== undefined) {
+      writer.uint32(42).string(message.key);
     }
     return writer;
   },
@@ -387,6 +414,14 @@ export const SavedFile: MessageFns<SavedFile> = {
             message.parts.push(reader.string());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -408,12 +443,13 @@ export const SavedFile: MessageFns<SavedFile> = {
     message.digest = object.digest ?? "";
     message.blobId = object.blobId ?? "";
     message.parts = object.parts?.map((e) => e) || [];
+    message.key = object.key ?? undefined;
     return message;
   },
 };
 
 function createBaseCatalogueRequest(): CatalogueRequest {
-  return { reserve: undefined, offer: undefined, claim: undefined, checkIn: undefined };
+  return { reserve: undefined, offer: undefined, claim: undefined, checkIn: undefined, image: undefined };
 }
 
 export const CatalogueRequest: MessageFns<CatalogueRequest> = {
@@ -429,6 +465,9 @@ export const CatalogueRequest: MessageFns<CatalogueRequest> = {
     }
     if (message.checkIn !== undefined) {
       CheckIn.encode(message.checkIn, writer.uint32(34).fork()).join();
+    }
+    if (message.image !== undefined) {
+      ImageQuery.encode(message.image, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -478,6 +517,14 @@ export const CatalogueRequest: MessageFns<CatalogueRequest> = {
             message.checkIn = CheckIn.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.image = ImageQuery.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -505,6 +552,155 @@ export const CatalogueRequest: MessageFns<CatalogueRequest> = {
     message.checkIn = (object.checkIn !== undefined && object.checkIn !== null)
       ? CheckIn.fromPartial(object.checkIn)
       : undefined;
+    message.image = (object.image !== undefined && object.image !== null)
+      ? ImageQuery.fromPartial(object.image)
+      : undefined;
+    return message;
+  },
+};
+
+function createBaseImageQuery(): ImageQuery {
+  return { id: "", purpose: "", parts: [] };
+}
+
+export const ImageQuery: MessageFns<ImageQuery> = {
+  encode(message: ImageQuery, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.purpose !== "") {
+      writer.uint32(18).string(message.purpose);
+    }
+    for (const v of message.parts) {
+      writer.uint32(26).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ImageQuery {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseImageQuery();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.purpose = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.parts.push(reader.string());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ImageQuery>): ImageQuery {
+    return ImageQuery.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ImageQuery>): ImageQuery {
+    const message = createBaseImageQuery();
+    message.id = object.id ?? "";
+    message.purpose = object.purpose ?? "";
+    message.parts = object.parts?.map((e) => e) || [];
+    return message;
+  },
+};
+
+function createBaseImageBundle(): ImageBundle {
+  return { parts: [], key: undefined };
+}
+
+export const ImageBundle: MessageFns<ImageBundle> = {
+  encode(message: ImageBundle, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.parts) {
+      writer.uint32(10).string(v!);
+    }
+    if (message.key !== undefined) {
+      writer.uint32(18).string(message.key);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ImageBundle {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseImageBundle();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.parts.push(reader.string());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ImageBundle>): ImageBundle {
+    return ImageBundle.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ImageBundle>): ImageBundle {
+    const message = createBaseImageBundle();
+    message.parts = object.parts?.map((e) => e) || [];
+    message.key = object.key ?? undefined;
     return message;
   },
 };
@@ -601,7 +797,7 @@ export const CheckIn: MessageFns<CheckIn> = {
 };
 
 function createBaseBlobQuery(): BlobQuery {
-  return { orgId: "", files: [] };
+  return { orgId: "", files: [], encrypts: undefined };
 }
 
 export const BlobQuery: MessageFns<BlobQuery> = {
@@ -611,6 +807,9 @@ export const BlobQuery: MessageFns<BlobQuery> = {
     }
     for (const v of message.files) {
       SavedFile.encode(v!, writer.uint32(18).fork()).join();
+    }
+    if (message.encrypts !== undefined) {
+      writer.uint32(24).bool(message.encrypts);
     }
     return writer;
   },
@@ -644,6 +843,14 @@ export const BlobQuery: MessageFns<BlobQuery> = {
             message.files.push(SavedFile.decode(reader, reader.uint32()));
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.encrypts = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -663,6 +870,7 @@ export const BlobQuery: MessageFns<BlobQuery> = {
     const message = createBaseBlobQuery();
     message.orgId = object.orgId ?? "";
     message.files = object.files?.map((e) => SavedFile.fromPartial(e)) || [];
+    message.encrypts = object.encrypts ?? undefined;
     return message;
   },
 };
@@ -759,7 +967,7 @@ export const Claim: MessageFns<Claim> = {
 };
 
 function createBaseCatalogueAnswer(): CatalogueAnswer {
-  return { outcome: "", files: [] };
+  return { outcome: "", files: [], image: undefined };
 }
 
 export const CatalogueAnswer: MessageFns<CatalogueAnswer> = {
@@ -769,6 +977,9 @@ export const CatalogueAnswer: MessageFns<CatalogueAnswer> = {
     }
     for (const v of message.files) {
       SavedFile.encode(v!, writer.uint32(18).fork()).join();
+    }
+    if (message.image !== undefined) {
+      ImageBundle.encode(message.image, writer.uint32(26).fork()).join();
     }
     return writer;
   },
@@ -802,6 +1013,14 @@ export const CatalogueAnswer: MessageFns<CatalogueAnswer> = {
             message.files.push(SavedFile.decode(reader, reader.uint32()));
             continue;
           }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.image = ImageBundle.decode(reader, reader.uint32());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -821,18 +1040,24 @@ export const CatalogueAnswer: MessageFns<CatalogueAnswer> = {
     const message = createBaseCatalogueAnswer();
     message.outcome = object.outcome ?? "";
     message.files = object.files?.map((e) => SavedFile.fromPartial(e)) || [];
+    message.image = (object.image !== undefined && object.image !== null)
+      ? ImageBundle.fromPartial(object.image)
+      : undefined;
     return message;
   },
 };
 
 function createBaseOrdersRequest(): OrdersRequest {
-  return { wiped: false };
+  return { wiped: false, erased: [] };
 }
 
 export const OrdersRequest: MessageFns<OrdersRequest> = {
   encode(message: OrdersRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.wiped !== false) {
       writer.uint32(8).bool(message.wiped);
+    }
+    for (const v of message.erased) {
+      writer.uint32(18).string(v!);
     }
     return writer;
   },
@@ -858,6 +1083,14 @@ export const OrdersRequest: MessageFns<OrdersRequest> = {
             message.wiped = reader.bool();
             continue;
           }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.erased.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -876,12 +1109,13 @@ export const OrdersRequest: MessageFns<OrdersRequest> = {
   fromPartial(object: DeepPartial<OrdersRequest>): OrdersRequest {
     const message = createBaseOrdersRequest();
     message.wiped = object.wiped ?? false;
+    message.erased = object.erased?.map((e) => e) || [];
     return message;
   },
 };
 
 function createBaseOrders(): Orders {
-  return { dead: false, leaseMs: undefined, pools: [] };
+  return { dead: false, leaseMs: undefined, pools: [], erase: [] };
 }
 
 export const Orders: MessageFns<Orders> = {
@@ -894,6 +1128,9 @@ export const Orders: MessageFns<Orders> = {
     }
     for (const v of message.pools) {
       PoolSetting.encode(v!, writer.uint32(26).fork()).join();
+    }
+    for (const v of message.erase) {
+      writer.uint32(34).string(v!);
     }
     return writer;
   },
@@ -935,6 +1172,14 @@ export const Orders: MessageFns<Orders> = {
             message.pools.push(PoolSetting.decode(reader, reader.uint32()));
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.erase.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -955,6 +1200,7 @@ export const Orders: MessageFns<Orders> = {
     message.dead = object.dead ?? false;
     message.leaseMs = object.leaseMs ?? undefined;
     message.pools = object.pools?.map((e) => PoolSetting.fromPartial(e)) || [];
+    message.erase = object.erase?.map((e) => e) || [];
     return message;
   },
 };

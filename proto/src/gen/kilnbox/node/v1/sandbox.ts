@@ -66,7 +66,11 @@ export interface SandboxSpec {
     | boolean
     | undefined;
   /** How many times it has been started again after a failure. News of an end counts only for the same number. */
-  recoveries?: number | undefined;
+  recoveries?:
+    | number
+    | undefined;
+  /** Nothing of its content may outlast it, or leave its node. */
+  ephemeral?: boolean | undefined;
 }
 
 export interface SandboxSpec_MetadataEntry {
@@ -444,6 +448,7 @@ function createBaseSandboxSpec(): SandboxSpec {
     runtime: undefined,
     runtimeDemanded: undefined,
     recoveries: undefined,
+    ephemeral: undefined,
   };
 }
 
@@ -512,6 +517,9 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     }
     if (message.recoveries !== undefined) {
       writer.uint32(160).uint32(message.recoveries);
+    }
+    if (message.ephemeral !== undefined) {
+      writer.uint32(168).bool(message.ephemeral);
     }
     return writer;
   },
@@ -702,6 +710,14 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
             message.recoveries = reader.uint32();
             continue;
           }
+          case 21: {
+            if (tag !== 168) {
+              break;
+            }
+
+            message.ephemeral = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -757,6 +773,7 @@ export const SandboxSpec: MessageFns<SandboxSpec> = {
     message.runtime = object.runtime ?? undefined;
     message.runtimeDemanded = object.runtimeDemanded ?? undefined;
     message.recoveries = object.recoveries ?? undefined;
+    message.ephemeral = object.ephemeral ?? undefined;
     return message;
   },
 };

@@ -17,7 +17,11 @@ export interface UsageTick {
   /** Of every usage interval that is open. With `through_ms`, only if the entries are all that the outbox has. */
   readings: Reading[];
   /** The node's time. Nothing that it reports later happened before this. */
-  throughMs?: number | undefined;
+  throughMs?:
+    | number
+    | undefined;
+  /** The node's. */
+  region?: string | undefined;
 }
 
 /** Has one of `opened`, `closed` and `event`. */
@@ -47,6 +51,11 @@ export interface Terms {
   memoryMb: number;
   diskGb: number;
   storedBytes: number;
+  runtime?:
+    | string
+    | undefined;
+  /** Its name, without an id. */
+  image?: string | undefined;
 }
 
 export interface Terms_LabelsEntry {
@@ -112,7 +121,7 @@ export interface AuditEntry {
 }
 
 function createBaseUsageTick(): UsageTick {
-  return { incarnation: "", lastNumber: 0, entries: [], readings: [], throughMs: undefined };
+  return { incarnation: "", lastNumber: 0, entries: [], readings: [], throughMs: undefined, region: undefined };
 }
 
 export const UsageTick: MessageFns<UsageTick> = {
@@ -131,6 +140,9 @@ export const UsageTick: MessageFns<UsageTick> = {
     }
     if (message.throughMs !== undefined) {
       writer.uint32(40).uint64(message.throughMs);
+    }
+    if (message.region !== undefined) {
+      writer.uint32(50).string(message.region);
     }
     return writer;
   },
@@ -188,6 +200,14 @@ export const UsageTick: MessageFns<UsageTick> = {
             message.throughMs = longToNumber(reader.uint64());
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.region = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -210,6 +230,7 @@ export const UsageTick: MessageFns<UsageTick> = {
     message.entries = object.entries?.map((e) => UsageEntry.fromPartial(e)) || [];
     message.readings = object.readings?.map((e) => Reading.fromPartial(e)) || [];
     message.throughMs = object.throughMs ?? undefined;
+    message.region = object.region ?? undefined;
     return message;
   },
 };
@@ -402,6 +423,8 @@ function createBaseTerms(): Terms {
     memoryMb: 0,
     diskGb: 0,
     storedBytes: 0,
+    runtime: undefined,
+    image: undefined,
   };
 }
 
@@ -436,6 +459,12 @@ export const Terms: MessageFns<Terms> = {
     }
     if (message.storedBytes !== 0) {
       writer.uint32(80).uint64(message.storedBytes);
+    }
+    if (message.runtime !== undefined) {
+      writer.uint32(90).string(message.runtime);
+    }
+    if (message.image !== undefined) {
+      writer.uint32(98).string(message.image);
     }
     return writer;
   },
@@ -536,6 +565,22 @@ export const Terms: MessageFns<Terms> = {
             message.storedBytes = longToNumber(reader.uint64());
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.runtime = reader.string();
+            continue;
+          }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.image = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -571,6 +616,8 @@ export const Terms: MessageFns<Terms> = {
     message.memoryMb = object.memoryMb ?? 0;
     message.diskGb = object.diskGb ?? 0;
     message.storedBytes = object.storedBytes ?? 0;
+    message.runtime = object.runtime ?? undefined;
+    message.image = object.image ?? undefined;
     return message;
   },
 };
