@@ -65,6 +65,7 @@ lint() {
   biome ci --error-on-warnings .
   tsc
   tsc --project services/gateway/viewer
+  tsc --project apps/console
   depcruise apps sdks services packages node-agent/src loadtest/src proto/src
   buf lint proto
   buf format --diff --exit-code proto
@@ -166,7 +167,7 @@ suite() {
   KILNBOX_TEST_ASSETS=$(infra/setup/provide assets)
   export KILNBOX_TEST_ASSETS
   if [[ $1 == root || $1 == postgres ]]; then provide_redis; fi
-  if [[ $1 == cluster || $1 == gvisor ]]; then provide_images; fi
+  if [[ $1 == cluster || $1 == gvisor || $1 == standalone ]]; then provide_images; fi
   if [[ $1 == root || $1 == gvisor || $1 == desktop || $1 == agents ]]; then
     KILNBOX_TEST_RUNSC=$(infra/setup/provide runsc)
     export KILNBOX_TEST_RUNSC

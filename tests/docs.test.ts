@@ -12,7 +12,13 @@ import { cluster } from "./support/shared-cluster.ts";
 // follows a `$ ` line is its output. Blocks marked `sh` start or stop clusters, or install; other suites do the same.
 // The desktop and agents suites run the examples of their own pages.
 
-const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(TOP, "docs")).map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  "CONTRIBUTING.md",
+  ...readdirSync(join(TOP, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(TOP, page), "utf8");
 const examples = (kind) =>
   pages

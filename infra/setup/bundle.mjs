@@ -1,7 +1,8 @@
-// Bundles the CLI and every service into dist/, which is all of the JavaScript that an installed package needs.
+// Bundles the CLI, every service and the console into dist/, which is all of the JavaScript that an installed package needs.
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildConsole } from "./console-bundle.mjs";
 import { bundleScript } from "./script-bundle.mjs";
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
@@ -45,5 +46,6 @@ await build({
   plugins: [rawText],
   logLevel: "warning",
 });
+await buildConsole(`${next}/console`);
 rmSync("dist", { recursive: true, force: true });
 renameSync(next, "dist");

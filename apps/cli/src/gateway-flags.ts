@@ -2,9 +2,10 @@ import { resolve } from "node:path";
 import type { Isolation } from "@kilnbox/sdk";
 import { InvalidArgumentError, type Option } from "commander";
 import { commaSeparated, domain, httpOrigin, ipRange, portNumber, setting, TIERS } from "./flags.ts";
+import { type OidcFlags, oidcOptions } from "./oidc-flags.ts";
 
 /** The flags that `up` hands on to its gateway. */
-export interface GatewayFlags {
+export interface GatewayFlags extends OidcFlags {
   publicUrl?: string;
   previewDomain?: string;
   tlsCert?: string;
@@ -58,7 +59,7 @@ export function gatewayOptions(): Option[] {
     setting("--tcp-host <host>", "where clients reach the SSH and raw TCP ports (default: the API's host)").argParser(
       hostName,
     ),
-    setting("--operator-name <name>", "who issues the invoices, in a FOCUS export (default: Kilnbox)"),
+    setting("--operator-name <name>", "who issues the invoices (default: Kilnbox)"),
     setting(
       "--e2b-isolation <tier>",
       "the least tier of sandboxes that E2B's clients make (default: dedicated)",
@@ -67,6 +68,7 @@ export function gatewayOptions(): Option[] {
       "public",
       "private",
     ]),
+    ...oidcOptions(),
   ];
 }
 

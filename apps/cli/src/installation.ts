@@ -6,6 +6,7 @@ const TOP = new URL(FROM_SOURCE ? "../../.." : "..", import.meta.url);
 const inPackage = (path: string): string => fileURLToPath(new URL(path, TOP));
 
 export const SETUP_SCRIPT = inPackage("infra/setup/provide");
+export const CONSOLE_DIR = inPackage("dist/console");
 
 /** The command line that runs this CLI again. */
 export const SELF = FROM_SOURCE

@@ -6,6 +6,7 @@ import { addBillingCommands } from "./commands/billing.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addCodeCommands } from "./commands/code.ts";
 import { addCompletionCommands } from "./commands/completion.ts";
+import { addConsoleCommand } from "./commands/console.ts";
 import { addCopyCommand } from "./commands/cp.ts";
 import { addDesktopCommands } from "./commands/desktop.ts";
 import { addEventCommands } from "./commands/events.ts";
@@ -72,6 +73,7 @@ for (const add of [
   addKeyCommands,
   addLimitCommands,
   addClusterCommands,
+  addConsoleCommand,
   addHostCommands,
   addOrgCommands,
   addNodeCommands,

@@ -24,7 +24,8 @@ export function networkHandlers(
     async *dial(requests, { signal, trace }) {
       const input = requests[Symbol.asyncIterator]();
       const first = await input.next();
-      const { sandbox: ref, port, socket, address, passive } = required(first.done ? undefined : first.value);
+      const { sandbox: ref, port, socket, address, ...request } = required(first.done ? undefined : first.value);
+      const passive = request.passive || ref?.passive;
       const sandbox = await sandboxes.get(required(ref));
       // A connection that is merely open keeps nothing awake. Its traffic does.
       const onTraffic = passive ? (): void => {} : (): void => sandbox.activity.touch();

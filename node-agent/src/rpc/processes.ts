@@ -44,7 +44,7 @@ export function processHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names>
           for await (const item of box.guest.processes.output(processId, from, follow, call.signal)) {
             // A terminal that is merely open keeps nothing awake. Its traffic does.
             if (item.process?.pty) box[Symbol.dispose]();
-            box.sandbox.activity.touch();
+            if (!sandbox?.passive) box.sandbox.activity.touch();
             if (item.output) from = item.output.offset + item.output.data.length;
             if (!first || !attached) yield item;
             [first, attached] = [false, true];

@@ -49,12 +49,12 @@ export async function openSession(
         cwd: call.cwd ?? context.workdir,
         env: { ...context.env, ...call.env },
       });
-      const hold = sandbox.activity.hold(reason);
+      const hold = ref?.passive ? undefined : sandbox.activity.hold(reason);
       const span = startSpan("guest call", trace, "client");
       span.set({ "kilnbox.sandbox.id": details.spec.id, "kilnbox.call.kind": reason.kind });
       const box: Session = {
         [Symbol.dispose]() {
-          hold[Symbol.dispose]();
+          hold?.[Symbol.dispose]();
           span.end();
         },
         sandbox,
@@ -75,6 +75,7 @@ export async function openSession(
       return box;
     },
     trace,
+    { wake: !ref?.passive },
   );
 }
 

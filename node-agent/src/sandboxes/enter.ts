@@ -20,7 +20,7 @@ export async function enter<T>(
     if (staysStopped(sandbox.settled) && !(wake && lifecycle.autoResume))
       throw new ServiceError(
         "paused",
-        `Sandbox ${id} is paused, and ${wake ? "its autoResume is off" : "this URL doesn't wake it"}. Resume it first.`,
+        `Sandbox ${id} is paused, and ${wake ? "its autoResume is off" : "this URL or call doesn't wake it"}. Resume it first.`,
       );
     return use((await resume(sandbox, { memory: true })).guest);
   });

@@ -2,7 +2,7 @@ import { idempotencyMismatch } from "@kilnbox/api-schema/common";
 import type { ApiKey, Keys } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { derivedId, fingerprint, hasScope, Scope } from "@kilnbox/model";
-import type { Manager } from "./caller.ts";
+import type { Manager, Rights } from "./caller.ts";
 
 export interface KeyServices {
   keys: Keys;
@@ -15,7 +15,7 @@ export interface KeyServices {
 }
 
 /** So that no key can make, or take away, more power than it has. The operator has no key, and all of it. */
-function requireScopes(own: ApiKey | undefined, scopes: string[] | null): void {
+function requireScopes(own: Rights | undefined, scopes: string[] | null): void {
   const held = own?.scopes ?? null;
   const lacking = Scope.options.find((scope) => hasScope(scopes, scope) && !hasScope(held, scope));
   if (lacking)
@@ -23,7 +23,7 @@ function requireScopes(own: ApiKey | undefined, scopes: string[] | null): void {
 }
 
 /** When a new key expires, which is no later than the key that makes it. */
-export function expiryWithin(own: ApiKey | undefined, expiresAtMs: number | undefined): string | null {
+export function expiryWithin(own: Rights | undefined, expiresAtMs: number | undefined): string | null {
   if (expiresAtMs === undefined) return own?.expiresAt ?? null;
   if (expiresAtMs <= Date.now())
     throw new ServiceError("invalid_request", "That expiresAt has passed. Give a time to come.");

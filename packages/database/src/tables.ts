@@ -26,6 +26,17 @@ export interface Tables extends BillingTables {
     erased_at: string | null;
   };
   settings: { name: string; value: string };
+  /** With no `cookie_hash`, it is a link that hasn't been used. `identity` is JSON. */
+  console_sessions: {
+    id: string;
+    token_hash: string;
+    cookie_hash: string | null;
+    owner: string;
+    identity: string;
+    address: string;
+    created_ms: number;
+    expires_ms: number;
+  };
   /** The nodes that have been told to remove all that they have of a deleted organization. */
   erasures: { node_id: string; org_id: string; done: number };
   api_keys: {

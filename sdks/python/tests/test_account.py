@@ -12,6 +12,7 @@ from kilnbox._routes import ROUTES
 
 # A node, a browser or an MCP client calls these.
 FOR_OTHER_CLIENTS = {"joinFleet", "getDesktopView", "viewDesktop", "driveBrowser", "callMcp", "listenToMcp"}
+FOR_OTHER_CLIENTS |= {"getSignInMethods", "signIn", "getSession", "signOut"}
 
 
 def test_every_route_is_in_reach():

@@ -100,7 +100,7 @@ export interface AuditFilter extends Omit<Query<"listAudit">, "from" | "to" | "l
 }
 
 export interface AuditEntry extends Schema<"AuditEntry"> {
-  actor: Schema<"AuditEntry">["actor"] & { type: Open<"key" | "controlUrl" | "admin" | "node"> };
+  actor: Schema<"AuditEntry">["actor"] & { type: Open<"key" | "controlUrl" | "admin" | "node" | "person"> };
 }
 
 export interface LedgerStatus extends Answer<"getLedger"> {
@@ -108,3 +108,6 @@ export interface LedgerStatus extends Answer<"getLedger"> {
     state: Open<"pending" | "refused" | "unknown">;
   })[];
 }
+
+export type ConsoleLink = Schema<"ConsoleLink">;
+export type ConsoleSession = Schema<"ConsoleSession">;

@@ -1,6 +1,7 @@
 import type {
   AuditEntry,
   AuditFilter,
+  ConsoleLink,
   Credits,
   ExportFormat,
   Instant,
@@ -83,6 +84,15 @@ export class Account {
   /** @example const { rates } = (await account.plans()).at(-1); */
   plans({ signal }: CallOptions = {}): Promise<Plan[]> {
     return collect(this.#http.pages({ method: "GET", path: "/plans", signal }));
+  }
+
+  /**
+   * A link that signs in to the console once, with this key's rights.
+   *
+   * @example console.log((await account.consoleLink()).url);
+   */
+  consoleLink({ signal }: CallOptions = {}): Promise<ConsoleLink> {
+    return this.#http.json({ method: "POST", path: "/console/links", repeatable: true, signal });
   }
 
   /** @example const { balance, currency } = await account.credits(); */

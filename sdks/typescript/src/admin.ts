@@ -2,6 +2,8 @@ import { Account } from "./account.ts";
 import type {
   AuditEntry,
   AuditFilter,
+  ConsoleLink,
+  ConsoleSession,
   Credit,
   Instant,
   KeySettings,
@@ -90,6 +92,25 @@ export class Admin {
     return collect(
       this.#http.pages({ method: "GET", path: `${orgPath(orgId)}/sandboxes`, query: queryOf(filter), signal }),
     );
+  }
+
+  /**
+   * A link that signs in to the console once, as the operator.
+   *
+   * @example console.log((await admin.consoleLink()).url);
+   */
+  consoleLink({ signal }: CallOptions = {}): Promise<ConsoleLink> {
+    return this.#http.json({ method: "POST", path: "/admin/console/links", repeatable: true, signal });
+  }
+
+  /** @example const signedIn = (await admin.consoleSessions()).map(({ name }) => name); */
+  consoleSessions({ signal }: CallOptions = {}): Promise<ConsoleSession[]> {
+    return collect(this.#http.pages({ method: "GET", path: "/admin/console/sessions", signal }));
+  }
+
+  /** @example await admin.revokeConsoleSession(id); */
+  revokeConsoleSession(id: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#http.empty({ method: "DELETE", path: `/admin/console/sessions/${segment(id)}`, signal });
   }
 
   /** @example const { plan, credit } = await admin.organizationDefaults(); */

@@ -146,7 +146,8 @@ export class Http {
     const init = {
       method,
       headers,
-      body: json ? JSON.stringify(json) : isStream(body) ? undefined : body,
+      // A browser's types allow no view of shared memory, which fetch would refuse anyway.
+      body: json ? JSON.stringify(json) : isStream(body) ? undefined : (body as RequestInit["body"]),
       signal,
       ...direct,
       ...streamed,

@@ -4,6 +4,7 @@ import { type CallOptions, type ConnectionOptions, collect, Http, newIdempotency
 import type { BuildInfo, BuildOptions, ImageInfo, ImageOptions, ImportOptions, LogOptions } from "./image-types.ts";
 import { Retry } from "./retry.ts";
 import { serverEvents } from "./server-events.ts";
+import type { Schema } from "./wire.ts";
 
 const pathOf = (name: string): string => `/images/${segment(name)}`;
 const buildPath = (id: string): string => `/builds/${segment(id)}`;
@@ -55,6 +56,15 @@ export class Images {
   /** @example await new Images().build({ name: "tools", dockerfile: "FROM kilnbox.local/base\nRUN pip install rich" }); */
   build({ context, ...rest }: BuildOptions): Promise<ImageInfo> {
     return this.#make(rest, context);
+  }
+
+  /**
+   * Starts an import by reference, or a build with no context, and doesn't wait for it.
+   *
+   * @example const { id } = await new Images().startBuild({ name: "app", reference: "registry.example.com/app" });
+   */
+  startBuild({ signal, ...json }: Omit<Schema<"CreateBuild">, "upload"> & CallOptions): Promise<BuildInfo> {
+    return this.#http.json({ method: "POST", path: "/builds", json, idempotencyKey: newIdempotencyKey(), signal });
   }
 
   /** @example const names = (await new Images().list()).map(({ name }) => name); */

@@ -3,7 +3,18 @@ import { expect, test, vi } from "vitest";
 import * as sdk from "./index.ts";
 
 /** A node, a browser or an MCP client calls these. */
-const FOR_OTHER_CLIENTS = ["joinFleet", "getDesktopView", "viewDesktop", "driveBrowser", "callMcp", "listenToMcp"];
+const FOR_OTHER_CLIENTS = [
+  "joinFleet",
+  "getDesktopView",
+  "viewDesktop",
+  "driveBrowser",
+  "callMcp",
+  "listenToMcp",
+  "getSignInMethods",
+  "signIn",
+  "getSession",
+  "signOut",
+];
 const connection = { url: "http://127.0.0.1:1", apiKey: "key" };
 
 const methodsOf = (object) =>

@@ -103,7 +103,7 @@ export class Sandbox extends Workspace implements AsyncDisposable {
    */
   static async list(options: SandboxFilter & Options = {}): Promise<SandboxInfo[]> {
     const [http, call] = filtered("GET", options);
-    return collect(http.pages(call));
+    return collect(http.pages({ ...call, query: { ...call.query, limit: 1000 } }));
   }
 
   /**

@@ -124,7 +124,7 @@ test("an ephemeral sandbox, and an organization with zeroRetention, are refused 
     ["PATCH", `/sandboxes/${box.id}`, { lifecycle: { checkpointIntervalMs: 60_000 } }],
     ["POST", `/sandboxes/${box.id}/snapshots`, {}],
     ["POST", "/volumes", { name: "more", sizeGb: 1 }],
-    ["POST", "/builds", { name: "image", dockerfile: "FROM base" }],
+    ["POST", "/builds", { name: "image", dockerfile: "FROM kilnbox.local/base" }],
   ])
     expect((await tenant(method, path, body)).outcome, `${path} ${JSON.stringify(body)}`).toBe("retention_refused");
 });

@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { requireHealthy } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { newId, VERSION } from "@kilnbox/model";
+import { consoleSessionRoutes } from "./api/console/sessions.ts";
 import { addE2b } from "./api/e2b/index.ts";
 import { mcpRoutes } from "./api/mcp/routes.ts";
 import { agentRoutes } from "./api/rest/agents.ts";
@@ -127,6 +128,7 @@ export function createApp(services: Services): App {
     nodeRoutes,
     poolRoutes,
     encryptionRoutes,
+    consoleSessionRoutes,
     mcpRoutes,
   ])
     add(routes, services);

@@ -7,6 +7,7 @@ import { RecentEntries } from "@kilnbox/core/recent";
 import { secretsForNode } from "@kilnbox/core/secrets";
 import {
   BOOTSTRAP_KEY,
+  ConsoleSessions,
   E2bTokenVersions,
   Keys,
   SecretStore,
@@ -20,6 +21,8 @@ import { openStore } from "@kilnbox/object-store";
 import { type Logger, repeat } from "@kilnbox/telemetry";
 import type { Bus } from "@kilnbox/transport";
 import pMemoize from "p-memoize";
+import { addOidc } from "./api/console/oidc.ts";
+import { addConsolePages } from "./api/console/pages.ts";
 import { Previews } from "./api/preview/previews.ts";
 import type { Services, Settings } from "./api/services.ts";
 import { loadHostKey } from "./api/ssh/host-key.ts";
@@ -75,7 +78,12 @@ export async function openServices(
     accounts,
     keys,
     announceBuild,
-    authenticator: new Authenticator(keys, [config.adminKey, ...(config.otherAdminKeys ?? [])], accounts.requireActive),
+    authenticator: new Authenticator(
+      keys,
+      [config.adminKey, ...(config.otherAdminKeys ?? [])],
+      accounts.requireActive,
+      new ConsoleSessions(db),
+    ),
     audit: new AuditTrail(ledger.audit, directory, toMeter, log),
     origins,
     keyless: new KeylessLimits(),
@@ -109,7 +117,10 @@ async function serveTcp(services: Services, config: GatewayConfig): Promise<List
 
 /** Serves the API and previews, until it is closed along with the services. */
 export async function serveGateway(services: Services, config: GatewayConfig): Promise<{ close(): Promise<void> }> {
-  const api: RequestListener = getRequestListener(createApp(services).fetch);
+  const app = createApp(services);
+  addOidc(app, services);
+  addConsolePages(app, services);
+  const api: RequestListener = getRequestListener(app.fetch);
   const previews = new Previews(services);
   const listener: RequestListener = (request, response) =>
     void (previews.take(request, response) || api(request, response));

@@ -76,12 +76,16 @@ const BY_SCOPE = {
     DELETE /v1/webhooks/:webhookId`,
 };
 
-const FOR_ANY_KEY = "GET /v1/info /v1/ssh";
+const FOR_ANY_KEY = `
+  GET /v1/info /v1/ssh
+  POST /v1/console/links`;
 
 /** These are public, or take a token of their own. So does every route under /v1/control/. */
 const WITHOUT_KEY = `
   GET /healthz /readyz /openapi.json /health
   GET /v1/desktop-viewer.js /v1/desktop/:token /v1/desktop/:token/state /v1/desktop/:token/socket /v1/browser/:token
+  GET /v1/console/methods
+  GET,POST,DELETE /v1/console/session
   POST /v1/join /execute /contexts/:contextId/restart
   GET,POST /files /contexts
   DELETE /contexts/:contextId

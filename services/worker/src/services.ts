@@ -3,12 +3,11 @@ import { BufferLimits } from "@kilnbox/core/buffer-limits";
 import type { ImageServices } from "@kilnbox/core/builds/make-image";
 import { CreateQueues } from "@kilnbox/core/create-queues";
 import { RecentEntries } from "@kilnbox/core/recent";
-import { Keys, SecretStore } from "@kilnbox/database";
+import { SecretStore } from "@kilnbox/database";
 import { BUILD_LEASE_MS, type Fleet } from "@kilnbox/fleet";
 import type { ObjectStore } from "@kilnbox/object-store";
 
 export interface WorkerServices extends ImageServices, Pick<Fleet, "db" | "builds" | "buildJobs"> {
-  keys: Keys;
   leaseMs: number;
 }
 
@@ -19,7 +18,6 @@ export function workerServices(fleet: Fleet, store: ObjectStore): WorkerServices
     createQueues: new CreateQueues(fleet.directory),
     store,
     accounts: new Accounts(fleet.db, fleet.directory),
-    keys: new Keys(fleet.db),
     secrets: new SecretStore(fleet.db, fleet.sealer),
     recent: new RecentEntries(),
     // No one previews a builder's ports.

@@ -12,6 +12,7 @@ import { gatewayArguments } from "../gateway-flags.ts";
 import { SELF, SELF_IN_HUGE_PAGES, SELF_IN_LITTLE_MEMORY } from "../installation.ts";
 import { meterVariables } from "../meter-flags.ts";
 import { nodeArguments } from "../node-flags.ts";
+import { oidcVariables } from "../oidc-flags.ts";
 import type { ChildSpec } from "./child.ts";
 import type { Config, LocalCluster } from "./local-cluster.ts";
 
@@ -154,7 +155,7 @@ export async function planServices(
         "nats",
         assets.tool("nats-server", "--config", natsConf, "--jetstream", "--store_dir", cluster.path("nats")),
       ),
-      child("gateway", [...serve("gateway", 0), ...gateway], { ...fleet, ...store, ...keys }),
+      child("gateway", [...serve("gateway", 0), ...gateway], { ...fleet, ...store, ...keys, ...oidcVariables(flags) }),
       child("controller", [...serve("controller", 1), ...controllerArguments(flags)], { ...fleet, ...store }),
       child("meter", [...serve("meter", 2), ...outbound], {
         ...fleet,

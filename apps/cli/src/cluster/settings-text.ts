@@ -11,7 +11,7 @@ function withoutSecrets(url: string): string {
 }
 
 function valueText(name: Setting, value: NonNullable<UpFlags[Setting]>): string {
-  if (name === "stripeKey") return HIDDEN;
+  if (name === "stripeKey" || name === "oidcClientSecret") return HIDDEN;
   if (name === "databaseUrl" || name === "store") return withoutSecrets(String(value));
   if (DURATIONS.includes(name)) return `${Number(value) / 1000}s`;
   if (name === "tcpPorts") return Object.values(value).join("-");

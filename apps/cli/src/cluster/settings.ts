@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Pools, TIERS } from "../flags.ts";
 import { requireProxies, tlsFiles } from "../gateway-flags.ts";
 import { stripeConfig } from "../meter-flags.ts";
+import { oidcSettings } from "../oidc-flags.ts";
 import { sharesHostKernel } from "../pool-tiers.ts";
 import { NODE_RUNTIMES, requireFittingPrograms } from "../runtime-flags.ts";
 
@@ -25,6 +26,12 @@ export const UpFlags = z.object({
   operatorName: z.string().optional(),
   e2bIsolation: z.enum(TIERS).optional(),
   e2bPorts: z.enum(["public", "private"]).optional(),
+  oidcIssuer: z.string().optional(),
+  oidcClientId: z.string().optional(),
+  oidcClientSecret: z.string().optional(),
+  oidcGroup: z.array(z.string()).optional(),
+  oidcGroupsClaim: z.string().optional(),
+  oidcScopes: z.string().optional(),
   databaseUrl: z.string().optional(),
   store: z.string().optional(),
   forgetAfter: z.int().optional(),
@@ -73,6 +80,7 @@ function settle(flags: UpFlags): UpFlags {
       "--tls makes a certificate, and --tls-cert gives one. Give only one, and drop an earlier one with --reset tls or --reset tls-cert,tls-key.",
     );
   stripeConfig(flags);
+  oidcSettings(flags);
   requireProxies(flags);
   requireFittingPrograms(flags);
   return UpFlags.parse({

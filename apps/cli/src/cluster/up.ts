@@ -83,7 +83,9 @@ export async function up(dataDir: string, given: Partial<UpFlags>, { detach, res
   const flags = nextSettings(saved, given, reset);
   const changes = describeChanges(saved, flags);
   const announce = (url: string, stop: string): void =>
-    say(`The cluster is up at ${url}. Use it with eval "$(${cluster.command("env")})", and stop it with ${stop}.`);
+    say(
+      `The cluster is up at ${url}. Use it with eval "$(${cluster.command("env")})", and stop it with ${stop}.\nIts console is at ${url}/console, and \`${cluster.command("console")}\` signs you in.`,
+    );
   const down = `\`${cluster.command("down")}\``;
 
   if (running && changes.length > 0) {

@@ -1,10 +1,10 @@
-import { spawn } from "node:child_process";
 import { open, writeFile } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Sandbox } from "@kilnbox/sdk";
 import { type Command, Option } from "commander";
 import { durationMs, jsonOption, positive, wholeNumber } from "../flags.ts";
+import { openInBrowser } from "../open-in-browser.ts";
 import { say } from "../terminal.ts";
 import { onSandbox, sandboxFrom, type Where } from "./find.ts";
 import { allowFromOption, showUrl, termsFrom, ttlOption, type UrlFlags } from "./url.ts";
@@ -12,14 +12,6 @@ import { allowFromOption, showUrl, termsFrom, ttlOption, type UrlFlags } from ".
 const LOOK_EVERY_MS = 1000;
 
 type RecordFlags = Where & { duration?: number; fps?: number; maxSizeMb?: number };
-
-/** The URL has been printed too, so a machine with no browser loses nothing. */
-function openInBrowser(url: string): void {
-  const program = process.env.BROWSER ?? (process.platform === "darwin" ? "open" : "xdg-open");
-  spawn(program, [url], { detached: true, stdio: "ignore" })
-    .on("error", () => {})
-    .unref();
-}
 
 async function record({ desktop: { recordings } }: Sandbox, path: string, flags: RecordFlags): Promise<void> {
   // Opened first, so that a path that can't be written is found before the work is done.

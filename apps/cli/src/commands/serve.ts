@@ -5,8 +5,10 @@ import type { Command, Option } from "commander";
 import { type ControllerFlags, controllerConfig, controllerOptions } from "../controller-flags.ts";
 import { commaSeparated, listed, portNumber, setting, wholeNumber } from "../flags.ts";
 import { type GatewayFlags, gatewayOptions, requireProxies, tlsFiles } from "../gateway-flags.ts";
+import { CONSOLE_DIR } from "../installation.ts";
 import { type MeterFlags, meterOptions, stripeConfig } from "../meter-flags.ts";
 import { type NodeFlags, outboundOptions } from "../node-flags.ts";
+import { oidcSettings } from "../oidc-flags.ts";
 import { print } from "../terminal.ts";
 import { runsNode } from "./serve-node.ts";
 import { outbound, portOption, required, runsService } from "./service.ts";
@@ -111,6 +113,8 @@ export function addServeCommands(program: Command): void {
         ...own,
         adminKey,
         otherAdminKeys,
+        consoleDir: CONSOLE_DIR,
+        oidc: oidcSettings(flags),
         publicUrl,
         previewDomain,
         trustedProxies,

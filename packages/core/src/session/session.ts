@@ -1,8 +1,9 @@
+import { ServiceError } from "@kilnbox/errors";
 import type { SandboxRef } from "@kilnbox/proto";
 import { callOptions, type NodeClient } from "@kilnbox/transport";
 import type { BufferLimits } from "../buffer-limits.ts";
 import type { Caller } from "../caller.ts";
-import { findAffordable, type LocateServices, nodeOf } from "../locate.ts";
+import { findAffordable, findLive, type LocateServices, nodeOf } from "../locate.ts";
 
 export type SessionServices = LocateServices & { buffers: BufferLimits };
 
@@ -22,9 +23,17 @@ export interface Target {
 
 /** For use cases alone. A front end calls one of those, and never a node. */
 export async function reach({ services, caller, sandboxId }: Session): Promise<Target> {
+  const { passive } = caller;
+  const entry = await (passive ? findLive : findAffordable)(services, caller, sandboxId);
+  // The node refuses too, unless it is of the first release.
+  if (passive && entry.status.state === "paused")
+    throw new ServiceError(
+      "paused",
+      `Sandbox ${sandboxId} is paused, and a passive call doesn't wake it. Resume it first.`,
+    );
   return {
-    node: nodeOf(services, await findAffordable(services, caller, sandboxId)),
-    sandbox: { id: sandboxId, orgId: caller.org.id },
+    node: nodeOf(services, entry),
+    sandbox: { id: sandboxId, orgId: caller.org.id, ...(passive && { passive }) },
     options: callOptions(caller.trace, caller.signal),
   };
 }

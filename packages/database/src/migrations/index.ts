@@ -9,6 +9,7 @@ import { LAYERS } from "./0007-layers.ts";
 import { ACCESS } from "./0008-access.ts";
 import { INVOICES } from "./0009-invoices.ts";
 import { TRUST } from "./0010-trust.ts";
+import { CONSOLE } from "./0011-console.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -28,4 +29,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0008_access": running(ACCESS),
   "0009_invoices": running(INVOICES),
   "0010_trust": running(TRUST),
+  "0011_console": running(CONSOLE),
 };

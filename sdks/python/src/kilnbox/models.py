@@ -78,6 +78,10 @@ class ClusterInfo(Model):
     """
     Those that some node offers to your organization.
     """
+    images: Sequence[str]
+    """
+    The built-in images that some node has for your organization.
+    """
     authority: ClusterAuthority | None
 
 
@@ -919,6 +923,23 @@ class StoreEncryption(Model):
     Paused sandboxes, snapshots, volumes and images, so far.
     """
     failures: Sequence[str]
+
+
+class ConsoleLink(Model):
+    url: str
+    expires_at: datetime
+
+
+class ConsoleSession(Model):
+    id: str
+    name: str
+    """
+    The person, or the key that they signed in with.
+    """
+    operator: bool
+    address: str
+    created_at: datetime
+    expires_at: datetime
 
 
 class SandboxInfo(Model):

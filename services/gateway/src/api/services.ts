@@ -13,9 +13,19 @@ import type { Authorizer } from "../auth/authorizer.ts";
 import type { Actor } from "../auth/call.ts";
 import type { E2bTokens } from "../auth/e2b-tokens.ts";
 import type { KeylessLimits } from "../auth/keyless-limits.ts";
+import type { GroupRule } from "../auth/roles.ts";
 import type { SignedUrls } from "../auth/signed-urls.ts";
 import type { SshKeyring } from "../auth/ssh-keys.ts";
 import type { Origins } from "../http/origins.ts";
+
+export interface OidcSettings {
+  issuer: string;
+  clientId: string;
+  clientSecret: string;
+  scopes: string;
+  groupsClaim: string;
+  groups: GroupRule[];
+}
 
 export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
   /** Who issues the invoices, in a FOCUS export. */
@@ -33,6 +43,9 @@ export interface Settings extends Pick<FleetConfig, "secretKey" | "natsUrls"> {
   tcpPorts?: PortRange | undefined;
   /** Where clients reach those ports, if not at the API's host. */
   tcpHost?: string | undefined;
+  /** The folder with the built console. */
+  consoleDir?: string | undefined;
+  oidc?: OidcSettings | undefined;
 }
 
 /** What an SSH connection may reach, and on whose authority. */

@@ -1,10 +1,12 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { readCache } from "@kilnbox/core/read-cache";
-import type { ApiKey, Keys } from "@kilnbox/database";
+import type { ApiKey, ConsoleSessions, Identity, Keys } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { sameSecret } from "@kilnbox/model";
 import { LRUCache } from "lru-cache";
+import type { Actor } from "./call.ts";
 import { endsAccess, type RequireActive } from "./recheck.ts";
+import { adminIdentity, type Credential, isSession, SessionAccess } from "./session-access.ts";
 
 const BEARER = /^Bearer +(kb_[0-9a-f]{32,128})$/i;
 const SECRET_BYTES = 24;
@@ -14,6 +16,7 @@ const WATCH_EVERY_MS = 200;
 const MAX_KNOWN_KEYS = 10_000;
 
 export class Authenticator {
+  readonly sessions: SessionAccess;
   readonly #adminKeys: [string, ...string[]];
   readonly #requireActive: RequireActive;
   readonly #cache: ReturnType<typeof readCache<ApiKey>>;
@@ -24,7 +27,8 @@ export class Authenticator {
   readonly #timer = setInterval(() => this.#checkWatchedKeys(), WATCH_EVERY_MS);
 
   /** There are several admin keys while one replaces another. */
-  constructor(keys: Keys, adminKeys: [string, ...string[]], requireActive: RequireActive) {
+  constructor(keys: Keys, adminKeys: [string, ...string[]], requireActive: RequireActive, sessions: ConsoleSessions) {
+    this.sessions = new SessionAccess(sessions, keys, adminKeys);
     this.#adminKeys = adminKeys;
     this.#requireActive = requireActive;
     this.#cache = readCache(MAX_AGE_MS, async (secret) => {
@@ -45,8 +49,10 @@ export class Authenticator {
     });
   }
 
-  async key(header: string | undefined): Promise<ApiKey> {
-    const key = await this.#cache.memo(secretIn(header));
+  async key(header: string | undefined): Promise<Credential> {
+    const key = await (header && isSession(header)
+      ? this.#noting(header, this.sessions.credential(header))
+      : this.#cache.memo(secretIn(header)));
     if (key.revokedAt)
       throw new ServiceError("unauthenticated", `This key was revoked at ${key.revokedAt}. Use another.`);
     if (key.expiresAt && Date.parse(key.expiresAt) <= Date.now())
@@ -57,14 +63,24 @@ export class Authenticator {
 
   /** Whether the header has a key that this gateway has never seen, so that checking it costs a query whoever sent it. */
   isUnknown(header: string | undefined): boolean {
+    if (header && isSession(header)) return !this.#known.has(header);
     const secret = BEARER.exec(header ?? "")?.[1];
     return secret !== undefined && !this.#known.has(secret) && !this.#isAdmin(secret);
   }
 
-  async admin(header: string | undefined): Promise<void> {
-    if (this.#isAdmin(secretIn(header))) return;
+  async admin(header: string | undefined): Promise<Actor> {
+    if (header && isSession(header)) return this.#noting(header, this.sessions.operator(header));
+    if (this.#isAdmin(secretIn(header))) return { actorType: "admin" };
     await this.key(header);
     throw new ServiceError("forbidden", "Only the admin key works under /v1/admin. Use KILNBOX_ADMIN_KEY.");
+  }
+
+  /** Who a session is for if it comes from this key, which may be the admin key. */
+  async identify(header: string | undefined): Promise<Identity> {
+    const secret = secretIn(header);
+    if (this.#isAdmin(secret)) return adminIdentity(secret);
+    const { orgId, id } = await this.key(header);
+    return { kind: "key", orgId, keyId: id };
   }
 
   /** Says when the key has been revoked or has expired, for a call that may outlast it. */
@@ -91,6 +107,12 @@ export class Authenticator {
 
   close(): void {
     clearInterval(this.#timer);
+  }
+
+  async #noting<T>(header: string, check: Promise<T>): Promise<T> {
+    const found = await check;
+    this.#known.set(header, true);
+    return found;
   }
 
   #isAdmin(secret: string): boolean {

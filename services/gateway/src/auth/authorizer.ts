@@ -8,6 +8,8 @@ import type { Authenticator } from "./authenticator.ts";
 import type { Call } from "./call.ts";
 import { E2B_URL_ID, type E2bTokens } from "./e2b-tokens.ts";
 import type { KeylessLimits } from "./keyless-limits.ts";
+import { recheck } from "./recheck.ts";
+import { isSession } from "./session-access.ts";
 import type { SignedUrls } from "./signed-urls.ts";
 import type { Claims, E2bGrant, UrlGrant, UrlKind } from "./tokens.ts";
 
@@ -39,7 +41,7 @@ export class Authorizer {
   async admitKey(call: Call, authorization: string | undefined): Promise<KeyHolder> {
     const [{ authenticator, accounts, audit }, { trace, operation, onLaunch }] = [this.#services, call];
     const key = await this.#authenticate(call, authorization, () => authenticator.key(authorization));
-    call.actor = { actorType: "key", actorId: key.id, orgId: key.orgId };
+    call.actor = key.actor ?? { actorType: "key", actorId: key.id, orgId: key.orgId };
     audit.noteUse(key.id);
     const account = await accounts.get(key.orgId);
     await accounts.requireRate(account, "maxRequestsPerMinute", 1, trace).catch((error: unknown) => {
@@ -48,7 +50,12 @@ export class Authorizer {
     });
     const { scope = "sandboxes:write" } = operation;
     if (scope !== "any" && !hasScope(key.scopes, scope))
-      throw new ServiceError("forbidden", `This key lacks the scope ${scope}. Use a key that has it.`);
+      throw new ServiceError(
+        "forbidden",
+        key.actor
+          ? `Your role lacks the scope ${scope}. Ask for a role that has it.`
+          : `This key lacks the scope ${scope}. Use a key that has it.`,
+      );
     return { org: account.org, account, key, trace, onLaunch };
   }
 
@@ -59,8 +66,13 @@ export class Authorizer {
   }
 
   async admitAdmin(call: Call, authorization: string | undefined): Promise<void> {
-    await this.#authenticate(call, authorization, () => this.#services.authenticator.admin(authorization));
-    call.actor = { actorType: "admin" };
+    call.actor = await this.#authenticate(call, authorization, () => this.#services.authenticator.admin(authorization));
+  }
+
+  /** Says when an operator's session has ended. The admin key itself ends only with the gateway. */
+  watchAdmin(call: Call, authorization: string | undefined, ended: (error: unknown) => void): Disposable | undefined {
+    if (!isSession(authorization) || call.operation.id === "revokeSession") return undefined;
+    return recheck(() => this.#services.authenticator.admin(authorization), ended);
   }
 
   async admitSignedUrl<Kind extends UrlKind>(call: Call, kind: Kind, token: string): Promise<Claims[Kind]> {

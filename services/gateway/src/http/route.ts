@@ -20,6 +20,7 @@ const IdempotencyHeader = z.object({
     .optional()
     .meta({ description: "A repeat with the same key joins the first request." }),
 });
+const PassiveHeader = z.object({ "Kilnbox-Passive": z.enum(["true", "false"]) });
 const BYTES = { schema: { type: "string", format: "binary" } } as const;
 
 /** Another product's way of taking a key and of telling of a failure. Its routes aren't in our OpenAPI document. */
@@ -58,6 +59,7 @@ export interface Input<Query, Body> {
   body: Body;
   param(name: string): string;
   idempotencyKey: string | undefined;
+  passive: boolean;
   call: Call;
   http: HttpContext;
 }
@@ -112,6 +114,7 @@ export async function inputOf<Query, Body>(
 ): Promise<Input<Query, Body>> {
   const { incoming } = c.env;
   const key = route.idempotent && incoming.headers["idempotency-key"];
+  const passive = incoming.headers["kilnbox-passive"];
   // PostgreSQL has no such character.
   if (incoming.url?.includes("%00"))
     throw new ServiceError("invalid_request", "A URL may not have a NUL in it. Remove the %00.");
@@ -122,6 +125,9 @@ export async function inputOf<Query, Body>(
     param: (name) => c.req.param(name) ?? "",
     idempotencyKey:
       key === undefined ? undefined : parse(IdempotencyHeader, { "Idempotency-Key": key }, "header")["Idempotency-Key"],
+    passive:
+      passive !== undefined &&
+      parse(PassiveHeader, { "Kilnbox-Passive": passive }, "header")["Kilnbox-Passive"] === "true",
     call,
     http: c,
   };

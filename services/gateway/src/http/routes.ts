@@ -8,12 +8,13 @@ import type { Authorizer } from "../auth/authorizer.ts";
 import type { Call } from "../auth/call.ts";
 import type { SignedUrls } from "../auth/signed-urls.ts";
 import type { Claims, UrlKind } from "../auth/tokens.ts";
-import { departure, hasLeft } from "./connection.ts";
+import { cut, departure, hasLeft } from "./connection.ts";
 import type { App, HttpContext } from "./context.ts";
 import { type ObserveServices, observe } from "./observe.ts";
 import type { Origins } from "./origins.ts";
 import { problemFor } from "./problem.ts";
 import { describeRoute, type Endpoint, endpointOf, type Input, inputOf, type Route } from "./route.ts";
+import { authorizationOf } from "./session-cookie.ts";
 
 type Result<Answer> = Promise<NoInfer<Answer> | Response>;
 
@@ -50,7 +51,7 @@ export class Routes {
     const { authorizer, buffers } = this.#services;
     this.#add({ ...route, scope: route.scope ?? "sandboxes:write" }, async (c, call) => {
       const { headers } = c.env.incoming;
-      const authorization = route.compatibility ? route.compatibility.authorization(headers) : headers.authorization;
+      const authorization = route.compatibility ? route.compatibility.authorization(headers) : authorizationOf(headers);
       const holder = await authorizer.admitKey(call, authorization);
       const { signal, dismiss } = departure(c.env);
       using _watch = authorizer.watchKey(call, authorization, dismiss);
@@ -61,7 +62,7 @@ export class Routes {
         call.target = id;
       }
       await call.begin();
-      return await handle({ ...holder, signal, idempotencyKey: input.idempotencyKey }, input);
+      return await handle({ ...holder, signal, idempotencyKey: input.idempotencyKey, passive: input.passive }, input);
     });
   }
 
@@ -85,6 +86,7 @@ export class Routes {
         trace: call.trace,
         signal,
         idempotencyKey: input.idempotencyKey,
+        passive: input.passive,
       };
       return await handle(caller, input, grant);
     });
@@ -110,10 +112,12 @@ export class Routes {
   ): void {
     const { authorizer, buffers } = this.#services;
     this.#add(route, async (c, call) => {
-      await authorizer.admitAdmin(call, c.env.incoming.headers.authorization);
+      const authorization = authorizationOf(c.env.incoming.headers);
+      await authorizer.admitAdmin(call, authorization);
+      using _watch = authorizer.watchAdmin(call, authorization, () => cut(c.env.incoming));
       const input = await inputOf(route, c, call, buffers.counterFor(""));
       await call.begin();
-      return handle(input);
+      return await handle(input);
     });
   }
 

@@ -33,6 +33,10 @@ class AsyncAccount(AsyncResource):
     def plans(self) -> AsyncGenerator[models.Plan, None]:
         return self._http("listPlans").pages(models.Plan)
 
+    async def console_link(self) -> models.ConsoleLink:
+        """A link that signs in to the console once, with this key's rights."""
+        return await self._http("createConsoleLink").repeatable().to(models.ConsoleLink)
+
     async def credits(self) -> models.Credits:
         return await self._http("getCredits").to(models.Credits)
 

@@ -111,6 +111,16 @@ class AsyncAdmin:
         """Replaces every organization's key for the store, or one's, and gives how many."""
         return int((await self._http("rotateStoreKeys", org_id=org_id).repeatable().json())["count"])
 
+    async def console_link(self) -> models.ConsoleLink:
+        """A link that signs in to the console once, as the operator."""
+        return await self._http("createOperatorLink").repeatable().to(models.ConsoleLink)
+
+    def console_sessions(self) -> AsyncGenerator[models.ConsoleSession, None]:
+        return self._http("listSessions").pages(models.ConsoleSession)
+
+    async def revoke_console_session(self, session_id: str) -> None:
+        await self._http("revokeSession", session_id=session_id).send()
+
     async def reseal(self) -> int:
         """Puts all that SQL keeps sealed under the first sealing key, and gives how many values were under another."""
         return int((await self._http("reseal").repeatable().json())["count"])

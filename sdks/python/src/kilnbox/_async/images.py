@@ -49,6 +49,18 @@ class AsyncImages(AsyncResource):
         """Imports what `docker save` writes, or an OCI layout in a tar."""
         return await self._make({"name": name, **settings}, archive, on_log)
 
+    async def start_build(
+        self,
+        name: str,
+        *,
+        reference: str | None = None,
+        dockerfile: str | None = None,
+        **settings: Unpack[ImageSettings],
+    ) -> models.BuildInfo:
+        """Starts an import by reference, or a build with no context, and doesn't wait for it."""
+        call = self._http("createBuild", name=name, reference=reference, dockerfile=dockerfile, **settings)
+        return await call.to(models.BuildInfo)
+
     def list(self) -> AsyncGenerator[models.ImageInfo, None]:
         return self._http("listImages").pages(models.ImageInfo)
 

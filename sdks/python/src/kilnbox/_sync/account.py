@@ -34,6 +34,10 @@ class Account(Resource):
     def plans(self) -> Generator[models.Plan, None]:
         return self._http("listPlans").pages(models.Plan)
 
+    def console_link(self) -> models.ConsoleLink:
+        """A link that signs in to the console once, with this key's rights."""
+        return self._http("createConsoleLink").repeatable().to(models.ConsoleLink)
+
     def credits(self) -> models.Credits:
         return self._http("getCredits").to(models.Credits)
 

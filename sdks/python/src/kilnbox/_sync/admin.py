@@ -148,6 +148,16 @@ class Admin:
         """Replaces every organization's key for the store, or one's, and gives how many."""
         return int((self._http("rotateStoreKeys", org_id=org_id).repeatable().json())["count"])
 
+    def console_link(self) -> models.ConsoleLink:
+        """A link that signs in to the console once, as the operator."""
+        return self._http("createOperatorLink").repeatable().to(models.ConsoleLink)
+
+    def console_sessions(self) -> Generator[models.ConsoleSession, None]:
+        return self._http("listSessions").pages(models.ConsoleSession)
+
+    def revoke_console_session(self, session_id: str) -> None:
+        self._http("revokeSession", session_id=session_id).send()
+
     def reseal(self) -> int:
         """Puts all that SQL keeps sealed under the first sealing key, and gives how many values were under another."""
         return int((self._http("reseal").repeatable().json())["count"])

@@ -50,6 +50,18 @@ class Images(Resource):
         """Imports what `docker save` writes, or an OCI layout in a tar."""
         return self._make({"name": name, **settings}, archive, on_log)
 
+    def start_build(
+        self,
+        name: str,
+        *,
+        reference: str | None = None,
+        dockerfile: str | None = None,
+        **settings: Unpack[ImageSettings],
+    ) -> models.BuildInfo:
+        """Starts an import by reference, or a build with no context, and doesn't wait for it."""
+        call = self._http("createBuild", name=name, reference=reference, dockerfile=dockerfile, **settings)
+        return call.to(models.BuildInfo)
+
     def list(self) -> Generator[models.ImageInfo, None]:
         return self._http("listImages").pages(models.ImageInfo)
 

@@ -8,7 +8,7 @@ const Query = z.strictObject({
   from: Instant.optional(),
   to: Instant.optional(),
   action: text(64).optional(),
-  actorId: text(64).optional(),
+  actorId: text(256).optional(),
   target: text(LIMITS.maxMetadataValueBytes).optional(),
   limit: PageQuery.limit,
   cursor: z

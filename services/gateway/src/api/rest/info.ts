@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { Organization, organizationView } from "@kilnbox/api-schema/organization";
 import { Authority, authorityOf } from "@kilnbox/api-schema/sandbox";
 import {
+  BUILT_IN_IMAGES,
   DEFAULTS,
   type Isolation,
   LIMITS,
@@ -22,6 +23,7 @@ const Info = z.object({
   limits: z.record(z.string(), z.number()),
   defaults: z.record(z.string(), z.union([z.string(), z.number()])),
   runtimes: z.array(RuntimeName).meta({ description: "Those that some node offers to your organization." }),
+  images: z.array(z.string()).meta({ description: "The built-in images that some node has for your organization." }),
   authority: z
     .object({ shared: Authority, dedicated: Authority, hardened: Authority })
     .nullable()
@@ -60,6 +62,9 @@ export function infoRoutes(routes: Routes, { directory }: Pick<Services, "direct
         limits: LIMITS,
         defaults: DEFAULTS,
         runtimes: [...new Set(nodes.flatMap(runtimesOf).map(({ name }) => name))],
+        images: BUILT_IN_IMAGES.filter(
+          (name) => name !== "builder" && nodes.some(({ images }) => images.includes(name)),
+        ),
         authority:
           nodes.length > 0
             ? {

@@ -174,6 +174,8 @@ export interface SandboxReport {
 export interface SandboxRef {
   id: string;
   orgId: string;
+  /** A call into the sandbox neither wakes it nor counts as activity. */
+  passive?: boolean | undefined;
 }
 
 function createBaseShape(): Shape {
@@ -1695,7 +1697,7 @@ export const SandboxReport: MessageFns<SandboxReport> = {
 };
 
 function createBaseSandboxRef(): SandboxRef {
-  return { id: "", orgId: "" };
+  return { id: "", orgId: "", passive: undefined };
 }
 
 export const SandboxRef: MessageFns<SandboxRef> = {
@@ -1705,6 +1707,9 @@ export const SandboxRef: MessageFns<SandboxRef> = {
     }
     if (message.orgId !== "") {
       writer.uint32(18).string(message.orgId);
+    }
+    if (message.passive !== undefined) {
+      writer.uint32(24).bool(message.passive);
     }
     return writer;
   },
@@ -1738,6 +1743,14 @@ export const SandboxRef: MessageFns<SandboxRef> = {
             message.orgId = reader.string();
             continue;
           }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.passive = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1757,6 +1770,7 @@ export const SandboxRef: MessageFns<SandboxRef> = {
     const message = createBaseSandboxRef();
     message.id = object.id ?? "";
     message.orgId = object.orgId ?? "";
+    message.passive = object.passive ?? undefined;
     return message;
   },
 };

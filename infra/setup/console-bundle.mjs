@@ -1,0 +1,19 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { gzipSync } from "node:zlib";
+import { build, defaultClientConditions } from "vite";
+
+/** Builds the web console, with a compressed copy of each asset for the gateway to serve. */
+export async function buildConsole(outDir) {
+  await build({
+    root: "apps/console",
+    base: "/console/",
+    configFile: false,
+    logLevel: "error",
+    resolve: { conditions: ["kilnbox-source", ...defaultClientConditions] },
+    build: { outDir: resolve(outDir), license: { fileName: "assets/licenses.txt" }, reportCompressedSize: false },
+  });
+  const assets = join(outDir, "assets");
+  for (const name of readdirSync(assets))
+    writeFileSync(join(assets, `${name}.gz`), gzipSync(readFileSync(join(assets, name))));
+}
