@@ -10,26 +10,27 @@ import { cluster } from "./support/shared-cluster.ts";
 
 // An example is a block marked `ts`, `python` or `console`. In the first two, a comment `=> text` says what a line prints. In the last, what
 // follows a `$ ` line is its output. Blocks marked `sh` start or stop clusters, or install; other suites do the same.
-// The desktop and agents suites run the examples of their own pages.
+// The desktop and agents suites run the examples that need their images.
 
 const pages = [
   "README.md",
   "CONTRIBUTING.md",
-  ...readdirSync(join(TOP, "docs"))
+  ...readdirSync(join(TOP, "docs"), { recursive: true })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ];
 const read = (page) => readFileSync(join(TOP, page), "utf8");
 const examples = (kind) =>
   pages
-    .filter((page) => !["docs/desktop.md", "docs/coding-agents.md"].includes(page))
+    .filter((page) => !["docs/desktop.md", "docs/coding-agents.md", "docs/tutorial.md"].includes(page))
     .flatMap((page) =>
       [...read(page).matchAll(new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "gms"))].map(([, code], index) => ({
         page,
         index,
         code,
       })),
-    );
+    )
+    .filter(({ code }) => !code.includes('image: "browser"'));
 
 const work = mkdtempSync(join(SCRATCH, "kilnbox-docs-"));
 afterAll(async () => {
@@ -45,39 +46,54 @@ describe("examples", () => {
 
   test.each(examples("python"))("$page, Python $index", ({ code }) => runPythonExample(code, mkdtempSync(`${work}/`)));
 
-  test.each(examples("console"))("$page, shell $index", async ({ code }) => {
+  async function runShell(code) {
     const lines = code.trimEnd().split("\n");
     const isCommand = (line, index) => line.startsWith("$ ") || lines[index - 1]?.endsWith("\\");
     const script = lines.filter(isCommand).map((line) => line.replace(/^\$ /, ""));
-    const { code: exitCode, stdout, stderr } = await run(["bash", "-e", "-c", script.join("\n")], { env, cwd: work });
+    const options = { env: { ...env, HOME: work }, cwd: work };
+    const { code: exitCode, stdout, stderr } = await run(["bash", "-e", "-c", script.join("\n")], options);
     expect([exitCode, stdout.trimEnd()], stderr).toEqual([
       0,
       lines.filter((line, index) => !isCommand(line, index)).join("\n"),
     ]);
-  });
+  }
+
+  test.each(examples("console"))("$page, shell $index", ({ code }) => runShell(code));
+
+  test("the tutorial, in one shell", () =>
+    runShell([...read("docs/tutorial.md").matchAll(/^```console\n(.*?)^```/gms)].map(([, code]) => code).join("")));
 });
 
-test("every link to a file leads somewhere, and the README lists every page", () => {
-  for (const page of pages) {
-    const links = [...read(page).matchAll(/\]\(([^)#:]+)(#[^)]*)?\)/g)].map(([, target]) =>
-      join(TOP, dirname(page), target),
+test("every link leads to a file and to its heading, and the README lists every page", () => {
+  const anchorsOf = (page) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, text]) =>
+      text
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
     );
-    expect(
-      links.filter((path) => !existsSync(path)),
-      page,
-    ).toEqual([]);
+  for (const page of pages) {
+    const broken = [...read(page).matchAll(/\]\(([^)#: ]*)(?:#([^)]*))?\)/g)].filter(([, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return !existsSync(join(TOP, target)) || (anchor && !anchorsOf(target).includes(anchor));
+    });
+    expect
+      .soft(
+        broken.map(([link]) => link),
+        page,
+      )
+      .toEqual([]);
     if (page !== "README.md") expect(read("README.md")).toContain(`(${page})`);
   }
 });
 
-test("the docs have every route, error code and limit", async () => {
+test("the docs have every error code and limit, and the gateway serves the reference with every route", async () => {
   const page = pages.map(read).join("");
-  const { paths } = (await cluster.api("GET", "/openapi.json")).json;
-  const routes = Object.keys(paths)
-    .filter((path) =>
-      Object.values(paths[path]).some(({ operationId }) => !/(ByControlUrl|AsAdmin)$/.test(operationId)),
-    )
-    .map((path) => path.replace(/^\/v1\/sandboxes\/\{id\}(?=\/)/, "…"));
-  const names = [...routes, ...Object.keys(ERROR_CODES), ...Object.keys(LIMITS)];
-  expect(names.filter((name) => !page.includes(`${name}\``))).toEqual([]);
+  expect([...Object.keys(ERROR_CODES), ...Object.keys(LIMITS)].filter((name) => !page.includes(`${name}\``))).toEqual(
+    [],
+  );
+  const [{ paths }, { text }] = [(await cluster.api("GET", "/openapi.json")).json, await cluster.api("GET", "/docs")];
+  const isOwn = (path) =>
+    Object.values(paths[path]).some(({ operationId }) => !/(ByControlUrl|AsAdmin)$/.test(operationId));
+  expect(Object.keys(paths).filter((path) => isOwn(path) && !text.includes(` ${path}</code>`))).toEqual([]);
 });

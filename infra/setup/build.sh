@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # $top comes from the launcher.
 # Keeps a checkout's node_modules and dist up to date. An installed package comes built, and has no sources.
 
-sources=(package.json package-lock.json proto apps sdks/typescript packages services node-agent/src loadtest infra/setup/{,console-}bundle.mjs)
+sources=(package.json package-lock.json proto apps sdks/typescript packages services node-agent/src loadtest infra/setup/{bundle,console-bundle,api-page}.mjs docs/reference/http.md)
 
 build_is_fresh() {
   [[ -f $top/dist/stamp && -d $top/node_modules ]] &&

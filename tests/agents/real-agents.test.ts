@@ -105,7 +105,8 @@ test.each(AGENTS.slice(1, 2))("`agent run $agent` leaves a patch that applies", 
 });
 
 test("the examples of docs/coding-agents.md", async () => {
-  const page = readFileSync(`${TOP}docs/coding-agents.md`, "utf8");
+  const [recipe] = /## A coding agent.*?\n## /s.exec(readFileSync(`${TOP}docs/recipes.md`, "utf8"));
+  const page = recipe + readFileSync(`${TOP}docs/coding-agents.md`, "utf8");
   const block = (kind) => new RegExp(`^\`\`\`${kind}\n(.*?)^\`\`\``, "ms").exec(page)[1];
   const cwd = mkdtempSync(`${work}/`);
   writeFileSync(`${cwd}/package.json`, JSON.stringify({ scripts: { test: "grep -x 42 answer.txt" } }));

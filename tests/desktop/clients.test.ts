@@ -113,7 +113,8 @@ print(box.browser.url().cdp_url[:2], box.desktop.url(view_only=True).url[:4])  #
 
 test("the example does its task", () => runExample(`${TOP}examples/desktop/computer-use.ts`));
 
-const page = readFileSync(`${TOP}docs/desktop.md`, "utf8");
+const [recipe] = /## A browser agent.*?\n## /s.exec(readFileSync(`${TOP}docs/recipes.md`, "utf8"));
+const page = readFileSync(`${TOP}docs/desktop.md`, "utf8") + recipe;
 test.each([...page.matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code))("docs/desktop.md, example %#", (code) => {
   writeFileSync(`${work}/example.mts`, code);
   return runExample(`${work}/example.mts`, work);

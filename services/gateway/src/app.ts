@@ -51,6 +51,29 @@ import { allowAnyOrigin, refuseOtherOrigins } from "./http/cors.ts";
 import { problemResponse } from "./http/problem.ts";
 import { Routes } from "./http/routes.ts";
 
+/** The routes, by their section of the reference. */
+const SECTIONS = {
+  Sandboxes: [infoRoutes, sandboxRoutes, lifecycleRoutes],
+  Snapshots: [snapshotRoutes],
+  "Images and builds": [imageRoutes, buildRoutes],
+  Volumes: [volumeRoutes],
+  "Control URLs": [urlRoutes],
+  "Commands and terminals": [processRoutes, terminalRoutes],
+  Files: [fileRoutes, fileTreeRoutes, fileSearchRoutes],
+  Code: [codeRoutes],
+  Git: [gitRoutes],
+  Ports: [portRoutes],
+  SSH: [sshRoutes],
+  "Desktops and browsers": [desktopRoutes, recordingRoutes, desktopViewRoutes, browserRoutes],
+  "Coding agents": [agentRoutes],
+  "Egress and secrets": [egressRoutes, secretRoutes],
+  "Usage and billing": [usageRoutes, metricsRoutes, planRoutes, creditRoutes, invoiceRoutes, stripeRoutes],
+  Organizations: [keyRoutes, limitRoutes, eventRoutes, webhookRoutes, auditRoutes, organizationRoutes],
+  "The fleet": [nodeRoutes, poolRoutes, encryptionRoutes],
+  "The console": [consoleSessionRoutes],
+  MCP: [mcpRoutes],
+};
+
 export function createApp(services: Services): App {
   const app: App = new OpenAPIHono({ strict: false });
   app.use((c, next) => {
@@ -69,7 +92,7 @@ export function createApp(services: Services): App {
     });
   app.onError((error, c) => problemResponse(error, c, services.log));
   app.notFound((c) => {
-    const message = `There is no route ${c.req.method} ${c.req.path.slice(0, 200)}. See /openapi.json for those that there are.`;
+    const message = `There is no route ${c.req.method} ${c.req.path.slice(0, 200)}. See /docs for those that there are.`;
     return problemResponse(
       services.keyless.countRefusal(services.origins.of(c.env.incoming).client, new ServiceError("not_found", message)),
       c,
@@ -88,50 +111,10 @@ export function createApp(services: Services): App {
   });
 
   const routes = new Routes(app, services);
-  for (const add of [
-    infoRoutes,
-    sandboxRoutes,
-    lifecycleRoutes,
-    snapshotRoutes,
-    imageRoutes,
-    buildRoutes,
-    volumeRoutes,
-    urlRoutes,
-    processRoutes,
-    terminalRoutes,
-    fileRoutes,
-    fileTreeRoutes,
-    fileSearchRoutes,
-    codeRoutes,
-    gitRoutes,
-    portRoutes,
-    sshRoutes,
-    desktopRoutes,
-    recordingRoutes,
-    agentRoutes,
-    desktopViewRoutes,
-    browserRoutes,
-    egressRoutes,
-    secretRoutes,
-    usageRoutes,
-    metricsRoutes,
-    planRoutes,
-    creditRoutes,
-    invoiceRoutes,
-    stripeRoutes,
-    keyRoutes,
-    limitRoutes,
-    eventRoutes,
-    webhookRoutes,
-    auditRoutes,
-    organizationRoutes,
-    nodeRoutes,
-    poolRoutes,
-    encryptionRoutes,
-    consoleSessionRoutes,
-    mcpRoutes,
-  ])
-    add(routes, services);
+  for (const [section, adders] of Object.entries(SECTIONS)) {
+    routes.section = section;
+    for (const add of adders) add(routes, services);
+  }
   addViewer(app, services);
   addE2b(app, routes, services);
 

@@ -463,6 +463,12 @@ class Recording(Model):
     size_bytes: int
 
 
+class BrowserUrl(Model):
+    id: str
+    cdp_url: str
+    expires_at: datetime
+
+
 class Agent(Model):
     name: str
     version: str | None
@@ -497,12 +503,6 @@ class AgentEventDiff(Model):
 class AgentFailure(Model):
     kind: str
     message: str
-
-
-class BrowserUrl(Model):
-    id: str
-    cdp_url: str
-    expires_at: datetime
 
 
 class Egress(Model):

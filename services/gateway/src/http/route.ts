@@ -35,6 +35,8 @@ export interface Route<Query = unknown, Body = unknown, Answer = unknown> {
   method: "get" | "post" | "put" | "patch" | "delete";
   path: string;
   summary: string;
+  /** What its summary and its schemas leave out. */
+  description?: string;
   /** What a key needs. `sandboxes:write` unless given. */
   scope?: Scope | "any";
   /** Whether it goes in the audit log. Unless given, all do but a GET that isn't a WebSocket. */
@@ -82,7 +84,7 @@ export function endpointOf(route: Route): Endpoint {
   return { operation, method: method.toUpperCase(), path, status };
 }
 
-export function describeRoute(app: App, route: Route): void {
+export function describeRoute(app: App, route: Route, section: string): void {
   const { id, method, path, summary, scope, query, body, upload, idempotent, status, answer, streams } = route;
   const params = z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])));
   const json = (schema: z.ZodType | undefined): { "application/json": { schema: z.ZodType } } | undefined =>
@@ -93,6 +95,8 @@ export function describeRoute(app: App, route: Route): void {
     method,
     path,
     summary,
+    description: route.description,
+    tags: [section],
     ...(route.keyless && { security: [] }),
     ...(scope && scope !== "any" && { security: [{ bearer: [scope] }] }),
     request: { params, query, headers: idempotent && IdempotencyHeader, body: sent && { content: sent } },

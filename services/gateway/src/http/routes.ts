@@ -27,6 +27,8 @@ interface RouteServices extends ObserveServices, SessionServices {
 
 /** Adds routes, each under the checks that its kind of caller must pass. */
 export class Routes {
+  /** Of the reference, for the routes that are added next. */
+  section = "";
   readonly #app: App;
   readonly #services: RouteServices;
   readonly #endpoints = new Map<string, Endpoint>();
@@ -157,7 +159,7 @@ export class Routes {
     const [{ method, path, status, compatibility }, endpoint] = [route, endpointOf(route)];
     const { origins, log } = this.#services;
     if (!compatibility) {
-      describeRoute(this.#app, route);
+      describeRoute(this.#app, route, this.section);
       this.#endpoints.set(route.id, endpoint);
     }
     this.#app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (c) => {

@@ -48,7 +48,9 @@ class AsyncAccount(AsyncResource):
         """`month` is YYYY-MM. With `label`, the usage is split by that label's values."""
         return await self._http("getInvoice", month=month, label=label).to(models.Invoice)
 
-    async def export_invoice(self, month: str, format: Literal["csv", "html"] = "csv", *, label: str | None = None) -> bytes:
+    async def export_invoice(
+        self, month: str, format: Literal["csv", "html"] = "csv", *, label: str | None = None
+    ) -> bytes:
         call = self._http("exportInvoice", month=month, format=format, label=label)
         return b"".join([each async for each in call.chunks()])
 
@@ -104,7 +106,14 @@ class AsyncAccount(AsyncResource):
         """Has an event of the type webhook.test posted, and gives its id."""
         return str((await self._http("testWebhook", webhook_id=id).json())["eventId"])
 
-    async def resend_to_webhook(self, id: str, *, from_: Instant | None = None, to: Instant | None = None, event_ids: Sequence[str] | None = None) -> int:
+    async def resend_to_webhook(
+        self,
+        id: str,
+        *,
+        from_: Instant | None = None,
+        to: Instant | None = None,
+        event_ids: Sequence[str] | None = None,
+    ) -> int:
         """Has past events posted again, and gives how many."""
         call = self._http("resendToWebhook", webhook_id=id, from_=from_, to=to, event_ids=event_ids)
         return int((await call.repeatable().json())["count"])

@@ -6,7 +6,17 @@ from typing_extensions import Unpack
 from kilnbox import models
 from kilnbox._async.account import AsyncAccount
 from kilnbox._async.http import AsyncHttp
-from kilnbox.types import AuditFilter, Connection, DefaultPlan, Duration, Instant, OrganizationSettings, PlanTerms, PoolShape, SignUpCredit
+from kilnbox.types import (
+    AuditFilter,
+    Connection,
+    DefaultPlan,
+    Duration,
+    Instant,
+    OrganizationSettings,
+    PlanTerms,
+    PoolShape,
+    SignUpCredit,
+)
 
 
 class _AsyncOperatorsAccount(AsyncAccount):
@@ -21,7 +31,12 @@ class AsyncAdmin:
         self._http = AsyncHttp.with_key(connection, "KILNBOX_ADMIN_KEY")
 
     async def create_organization(
-        self, name: str, *, currency: str | None = None, with_defaults: bool = True, **settings: Unpack[OrganizationSettings]
+        self,
+        name: str,
+        *,
+        currency: str | None = None,
+        with_defaults: bool = True,
+        **settings: Unpack[OrganizationSettings],
     ) -> models.Organization:
         call = self._http("createOrganization", name=name, currency=currency, with_defaults=with_defaults, **settings)
         return await call.to(models.Organization)
@@ -40,19 +55,35 @@ class AsyncAdmin:
         """Cuts it off at once. All that it has stored is gone, but for its ledger, once its `erased_at` is set."""
         return await self._http("deleteOrganization", org_id=org_id).to(models.Organization)
 
-    def sandboxes(self, org_id: str, *, state: str | None = None, name: str | None = None, metadata: Mapping[str, str] | None = None) -> AsyncGenerator[models.SandboxInfo, None]:
+    def sandboxes(
+        self,
+        org_id: str,
+        *,
+        state: str | None = None,
+        name: str | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> AsyncGenerator[models.SandboxInfo, None]:
         call = self._http("listOrganizationSandboxes", org_id=org_id, state=state, name=name, metadata=metadata)
         return call.pages(models.SandboxInfo)
 
     async def organization_defaults(self) -> models.OrganizationDefaults:
         return await self._http("getOrganizationDefaults").to(models.OrganizationDefaults)
 
-    async def set_organization_defaults(self, *, currency: str | None = None, plan: DefaultPlan | None = None, credit: SignUpCredit | None = None, prepaid: bool | None = None) -> models.OrganizationDefaults:
+    async def set_organization_defaults(
+        self,
+        *,
+        currency: str | None = None,
+        plan: DefaultPlan | None = None,
+        credit: SignUpCredit | None = None,
+        prepaid: bool | None = None,
+    ) -> models.OrganizationDefaults:
         """Replaces what new organizations get."""
         call = self._http("setOrganizationDefaults", currency=currency, plan=plan, credit=credit, prepaid=prepaid)
         return await call.to(models.OrganizationDefaults)
 
-    async def grant_credit(self, org_id: str, amount: str, *, expires_at: Instant | None = None, note: str | None = None) -> models.Credit:
+    async def grant_credit(
+        self, org_id: str, amount: str, *, expires_at: Instant | None = None, note: str | None = None
+    ) -> models.Credit:
         call = self._http("grantCredit", org_id=org_id, amount=amount, expires_at=expires_at, note=note)
         return await call.to(models.Credit)
 
@@ -65,7 +96,12 @@ class AsyncAdmin:
         return _AsyncOperatorsAccount(replace(self._http, base=base, prefix="/v1"))
 
     async def create_plan(
-        self, org_id: str, rates: Mapping[str, str], *, effective_from: Instant | None = None, **terms: Unpack[PlanTerms]
+        self,
+        org_id: str,
+        rates: Mapping[str, str],
+        *,
+        effective_from: Instant | None = None,
+        **terms: Unpack[PlanTerms],
     ) -> models.Plan:
         """Sets its prices from now, or from a time to come."""
         call = self._http("createPlan", org_id=org_id, rates=rates, effective_from=effective_from, **terms)

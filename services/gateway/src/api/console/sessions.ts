@@ -188,6 +188,7 @@ export function consoleSessionRoutes(
       method: "delete",
       path: "/v1/admin/console/sessions/{sessionId}",
       summary: "End a session",
+      description: "It ends within a second.",
       status: 204,
     },
     ({ param }) => sessions.end(param("sessionId")),

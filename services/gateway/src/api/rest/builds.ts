@@ -78,6 +78,7 @@ export function buildRoutes(routes: Routes, services: BuildServices & VolumeServ
       method: "get",
       path: `${one}/log`,
       summary: "Stream a build's log, and then its outcome",
+      description: "The events are `attached`, `log` and `end`. To carry on after an event, give its id as `offset`.",
       query: z.strictObject({
         offset: Offset.default(0).meta({ description: "The id of the last event that you have." }),
       }),

@@ -15,6 +15,8 @@ export function codeRoutes(routes: Routes, { log }: Pick<Services, "log">): void
       method: "post",
       path: "/code",
       summary: "Run a cell in a context that keeps its state",
+      description:
+        "With `stream: true` it answers with a command's server-sent events, whose `end` has the result. `streamResults: true` adds a `result` event for each result.",
       body: CodeRequest,
       idempotent: true,
       status: 200,

@@ -34,7 +34,14 @@ export function creditRoutes(routes: Routes, services: Pick<Services, "accounts"
   );
 
   routes.admin(
-    { id: "withdrawCredit", method: "delete", path: `${all}/{creditId}`, summary: "End a credit now", status: 204 },
+    {
+      id: "withdrawCredit",
+      method: "delete",
+      path: `${all}/{creditId}`,
+      summary: "End a credit now",
+      description: "What has been used of it stays used.",
+      status: 204,
+    },
     ({ param }) => withdrawCredit(services, param("orgId"), param("creditId")),
   );
 }

@@ -48,6 +48,7 @@ export function egressRoutes(routes: Routes, services: SessionServices): void {
       method: "get",
       path: `${path}/refusals`,
       summary: "List what a sandbox was refused, newest first",
+      description: "It gives the latest refusal of each kind. A restart of the node's agent loses some.",
       status: 200,
       answer: page(Refusal),
     },

@@ -72,6 +72,8 @@ export function fileTreeRoutes(routes: Routes, { log }: Pick<Services, "log">): 
       method: "get",
       path: "/files/list",
       summary: "List a folder, to a depth",
+      description:
+        "Entries are in order of name. It follows no symlink, and doesn't enter a folder that the user can't.",
       query: ListQuery,
       status: 200,
       answer: page(Entry),
@@ -89,6 +91,7 @@ export function fileTreeRoutes(routes: Routes, { log }: Pick<Services, "log">): 
       method: "get",
       path: "/files/watch",
       summary: "Stream the changes in a folder",
+      description: "With `recursive`, it watches up to 8,192 folders.",
       query: Recursive,
       status: 200,
       streams: EVENT_STREAM,

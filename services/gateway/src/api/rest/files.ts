@@ -56,6 +56,7 @@ export function fileRoutes(routes: Routes): void {
       method: "put",
       path: "/files/archive",
       summary: "Unpack a tar archive into a folder",
+      description: "The archive may be compressed with gzip.",
       query: FileName,
       upload: true,
       status: 204,

@@ -22,7 +22,14 @@ export function invoiceRoutes(
   const common = { scope: "usage:read", method: "get", status: 200 } as const;
 
   routes.account(
-    { ...common, id: "listInvoices", path: "/invoices", summary: "List invoices, newest first", answer: page(Invoice) },
+    {
+      ...common,
+      id: "listInvoices",
+      path: "/invoices",
+      summary: "List invoices, newest first",
+      description: "A past month with no lines is left out.",
+      answer: page(Invoice),
+    },
     async ({ org }) => ({ items: await invoices.list(org), nextCursor: null }),
   );
 
@@ -32,6 +39,7 @@ export function invoiceRoutes(
       id: "getInvoice",
       path: "/invoices/{month}",
       summary: "Read a month's invoice",
+      description: "`{month}` is written as YYYY-MM.",
       query: Split,
       answer: Invoice,
     },

@@ -47,6 +47,7 @@ export function portRoutes(
       method: "get",
       path: "/ports",
       summary: "List the TCP ports that are listening",
+      description: "It gives up to 1,024.",
       status: 200,
       answer: page(Port),
     },
@@ -59,6 +60,7 @@ export function portRoutes(
       method: "get",
       path: "/ports/{port}",
       summary: "Wait until a port is listening",
+      description: "After `timeoutMs` it fails with `port_closed`.",
       query: z.strictObject({ timeoutMs: z.coerce.number().int().min(0).max(LIMITS.maxExecTimeoutMs).default(0) }),
       status: 200,
       answer: Port,
@@ -72,6 +74,8 @@ export function portRoutes(
       method: "get",
       path: "/ports/{port}/socket",
       summary: "Connect to a port by WebSocket",
+      description:
+        "The socket carries one TCP connection. Binary messages are its bytes, and a text message ends one direction.",
       status: 101,
     },
     async (session, { param, http }) => {
@@ -126,6 +130,7 @@ export function portRoutes(
       method: "put",
       path: one,
       summary: "Open a port's preview to anyone, or close it again",
+      description: "A fork or a snapshot doesn't inherit a public port.",
       body: z.strictObject({ public: z.boolean() }),
       status: 200,
       answer: z.object({ port: z.int(), public: z.boolean(), url: z.string() }),

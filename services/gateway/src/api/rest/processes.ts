@@ -109,6 +109,7 @@ export function processRoutes(routes: Routes, { log }: Pick<Services, "log">): v
       method: "post",
       path: `${one}/stdin`,
       summary: "Write to a process's stdin, or close it",
+      description: "With `offset`, the number of bytes that were written before, it is safe to repeat.",
       body: StdinRequest,
       status: 204,
     },

@@ -34,6 +34,7 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
       method: "post",
       path: all,
       summary: "Create a sandbox",
+      description: "It answers once the sandbox is running.",
       body: CreateRequest,
       idempotent: true,
       status: 201,
@@ -48,6 +49,8 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
       method: "post",
       path: `${all}/get-or-create`,
       summary: "Give the sandbox with this name, creating it if there is none",
+      description:
+        "If many calls come at once, only one creates it. An existing sandbox is left as it is. The call is refused if that sandbox has weaker isolation than you asked for.",
       body: CreateRequest,
       status: 200,
       answer: NewSandbox.partial({ controlUrl: true }).extend({ created: z.boolean() }),
@@ -101,6 +104,7 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
       method: "delete",
       path: all,
       summary: "Delete every sandbox that matches. The header Kilnbox-Deleted says how many there were",
+      description: "It needs at least one filter.",
       query: Filter,
       status: 204,
     },
@@ -133,6 +137,8 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
       method: "patch",
       path: one,
       summary: "Change a sandbox's name, labels, variables or lifecycle",
+      description:
+        "What you leave out stays as it is. `null` removes the name, a label or a variable, or switches a timer off.",
       body: PatchRequest,
       status: 200,
       answer: Sandbox,
@@ -141,7 +147,14 @@ export function sandboxRoutes(routes: Routes, services: CreateServices & UrlServ
   );
 
   routes.tenant(
-    { id: "deleteSandbox", method: "delete", path: one, summary: "Delete a sandbox", status: 204 },
+    {
+      id: "deleteSandbox",
+      method: "delete",
+      path: one,
+      summary: "Delete a sandbox",
+      description: "It answers 204 in any state, even if it is repeated.",
+      status: 204,
+    },
     async (caller, { param }) => deleteSandbox(services, caller, await findSandbox(services, caller, param("id"))),
   );
 }

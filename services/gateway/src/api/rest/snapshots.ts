@@ -22,6 +22,8 @@ export function snapshotRoutes(routes: Routes, services: SnapshotServices): void
       method: "post",
       path: "/v1/sandboxes/{id}/snapshots",
       summary: "Save a sandbox as it is now, and let it carry on",
+      description:
+        "It answers once the snapshot is on the node's disk. `moveName: true` takes the name from any snapshot that has it.",
       body: SnapshotRequest,
       idempotent: true,
       status: 201,
@@ -80,7 +82,14 @@ export function snapshotRoutes(routes: Routes, services: SnapshotServices): void
   );
 
   routes.tenant(
-    { id: "deleteSnapshot", method: "delete", path: one, summary: "Delete a snapshot", status: 204 },
+    {
+      id: "deleteSnapshot",
+      method: "delete",
+      path: one,
+      summary: "Delete a snapshot",
+      description: "Sandboxes that started from it lose nothing.",
+      status: 204,
+    },
     (caller, { param }) => deleteSnapshot(services, caller, param("snapshot")),
   );
 }

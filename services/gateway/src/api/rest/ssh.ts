@@ -61,6 +61,7 @@ export function sshRoutes(
       method: "get",
       path: "/v1/ssh",
       summary: "Read where SSH is served, and its host key",
+      description: "Every gateway has the same host key, and it lasts through restarts.",
       status: 200,
       answer: SshServer,
     },

@@ -45,6 +45,7 @@ export function urlRoutes(
       method: "delete",
       path: `${sandbox}/urls/{urlId}`,
       summary: "Revoke a signed URL, an SSH token or a TCP address, or with the id `e2b` the sandbox's E2B tokens",
+      description: "The `controlUrl` that comes with a new sandbox has the id `first`.",
       status: 204,
     },
     async (caller, { param }) => {

@@ -19,6 +19,8 @@ export function volumeRoutes(routes: Routes, services: VolumeServices): void {
       method: "post",
       path: all,
       summary: "Create a volume, or clone one",
+      description:
+        "Give `sizeGb`, or `from` to clone. A clone shares its source's data in the store. The source must have no writer.",
       body: VolumeRequest,
       idempotent: true,
       status: 201,
