@@ -71,7 +71,7 @@ RUN cd /app && rm kept && mv made moved && rm -r /home && mkdir /home && ln move
   const build = async (name, more) => {
     let log = "";
     const image = await images.build({ name, dockerfile, context, onLog: (text) => (log += text), ...more });
-    const stored = Number(await onHost(`du -sk ${cluster.path(`store/images-1/${image.id}`)} | cut -f1`));
+    const stored = Number.parseInt(await onHost(`du -sk ${cluster.path(`store/images-2/${image.id}`)}`), 10);
     return { ...image, stored, steps: log.includes("STEP") };
   };
   const [first, again] = [await build("child"), await build("twin")];

@@ -29,7 +29,8 @@ afterAll(async () => {
   await cluster.purge();
 });
 afterEach(async () => {
-  await Promise.all((await live()).map(({ id }) => cluster.api("DELETE", `/v1/sandboxes/${id}`)));
+  const failed = await Sandbox.list({ ...cluster.connection, state: "failed" });
+  await Promise.all([...(await live()), ...failed].map(({ id }) => cluster.api("DELETE", `/v1/sandboxes/${id}`)));
   for (const { id } of await cluster.snapshots.list()) await cluster.snapshots.delete(id);
   await expect
     .poll(() => onHost(`find ${inNode("{plots,generations,sandboxes,snapshots,forks}")} -mindepth 1`))

@@ -208,9 +208,9 @@ describe.each(RUNTIME_TIERS)("a %s snapshot", (isolation) => {
       { start: "pool", snapshotId: snapshot.id, memory, metadata },
       memory ? "snapshot" : "boot",
     ]);
-    await expect(cluster.create({ fromSnapshot: "prepared", cpu: 2 })).rejects.toMatchObject({
-      code: "invalid_request",
-    });
+    const larger = cluster.create({ fromSnapshot: "prepared", cpu: 2, metadata });
+    if (memory) await expect(larger).rejects.toMatchObject({ code: "invalid_request" });
+    else expect((await larger).info.cpu).toBe(2);
     expect((await direct.commands.run(`curl -sS http://${PUBLIC_ADDRESS}/`)).exitCode).toBe(memory ? 7 : 0);
     expect(await sh(pooled, `curl -sS http://${PUBLIC_ADDRESS}/`)).toContain("hello");
 
@@ -265,4 +265,5 @@ test("checkpoints are bounded, outlast a crash of their sandbox, and go with one
     .toBe(2);
   await deleted.kill();
   await expect.poll(() => checkpoints(deleted)).toEqual([]);
+  await crashing.kill();
 });

@@ -220,7 +220,7 @@ describe("a start command", () => {
 
 test("an image leaves the store once it has no name and no sandbox", async () => {
   await using own = await Cluster.start("--pool shared=0,dedicated=0,hardened=0 --keep-deleted 5s");
-  const stored = async () => (await onHost(`ls ${own.path("store/images-1")}`)).split("\n");
+  const stored = async () => (await onHost(`ls ${own.path("store/images-2")}`)).split("\n");
   const add = async (name) => (await own.images.import({ name, archive: ociArchive([busybox()]) })).id;
   const [named, used] = [await add("named"), await add("used"), await add("unused")];
   const box = await own.create({ image: "used", isolation: "shared" });

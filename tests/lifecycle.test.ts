@@ -20,6 +20,7 @@ describe.concurrent("timers", () => {
       maxLifetimeMs: null,
       pausedTtlMs: null,
       checkpointIntervalMs: null,
+      failedTtlMs: 86_400_000,
     });
     const { idleAt, keptAwakeBy, createdAt } = await box.refresh();
     expect([keptAwakeBy, Math.round((Date.parse(idleAt) - Date.parse(createdAt)) / 60_000)]).toEqual([[], 5]);
