@@ -3,11 +3,12 @@ import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Cluster } from "./support/cluster.ts";
 import { FULL } from "./support/scale.ts";
+import { sh } from "./support/shell.ts";
 
 let cluster;
 beforeAll(async () => {
   cluster = await Cluster.start(
-    "--multi-tenant --e2b-ports private --pool dedicated=0,hardened=0 --queue-timeout 3s --overcommit cpu=1000,memory=1000,disk=1000",
+    "--multi-tenant --e2b-ports private --pool dedicated=0,hardened=0 --pool-sizes 1 --queue-timeout 3s --overcommit cpu=1000,memory=1000,disk=1000",
   );
 });
 afterAll(() => cluster.purge());
@@ -23,6 +24,22 @@ test("an operator's pool fills to its least size, grows with demand to its great
   await expect.poll(async () => (await cluster.admin.nodes())[0].pools.filter(({ ready }) => ready > 0)).toEqual([]);
   await expect(cluster.admin.setPool({ min: 2, max: 1 })).rejects.toMatchObject({ code: "invalid_request" });
   await Sandbox.killAll({ ...cluster.connection, state: "running" });
+});
+
+test("a size that is asked for twice gets a pool, which goes with the operator's", async () => {
+  const ready = async () => (await cluster.admin.pools({ all: true })).filter((pool) => pool.ready > 0);
+  await cluster.kilnbox("pool set --min 1 --max 1");
+  await expect.poll(ready).toHaveLength(1);
+  const start = async () => {
+    await using box = await cluster.create({ memoryMb: 512 });
+    expect(Number(await sh(box, "awk '/MemTotal/ { print $2 }' /proc/meminfo"))).toBeLessThan(512 * 1024);
+    return box.info.start;
+  };
+  expect([await start(), await start()]).not.toContain("pool");
+  await expect.poll(ready).toMatchObject([{ memoryMb: 1024 }, { memoryMb: 512, ready: 1 }]);
+  expect(await start()).toBe("pool");
+  await cluster.kilnbox("pool rm");
+  await expect.poll(ready).toEqual([]);
 });
 
 test("E2B's clients get the operator's tier or a stronger one, and closed ports if the operator says so", async () => {

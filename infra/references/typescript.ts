@@ -8,6 +8,11 @@ These are the classes and functions of \`@kilnbox/sdk\`. [Its guide](../sdk.md) 
 const FLAGS = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseAliasDefinedOutsideCurrentScope;
 const IMPLIED = ["signal", "url", "apiKey", "headers"];
 
+function code(text: string): string {
+  const line = text.replace(/\s+/g, " ");
+  return line.includes("`") ? `\`\` ${line} \`\`` : `\`${line}\``;
+}
+
 export function typescriptReference(entry: string): string {
   const options = { module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ESNext, strict: true, types: [] };
   const program = ts.createProgram([entry], options);
@@ -34,9 +39,7 @@ export function typescriptReference(entry: string): string {
       " ",
     );
     const about = ts.displayPartsToString(signature?.getDocumentationComment(checker)).replace(/\s+/g, " ");
-    const examples =
-      signature?.getJsDocTags().map(({ text }) => `\`\` ${ts.displayPartsToString(text).replace(/\s+/g, " ")} \`\``) ??
-      [];
+    const examples = signature?.getJsDocTags().map(({ text }) => code(ts.displayPartsToString(text))) ?? [];
     return [`- **\`${head}\`**`, about, ...examples].filter(Boolean).join("<br>\n  ");
   }
 

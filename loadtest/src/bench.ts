@@ -8,6 +8,7 @@ import { benchGvisor } from "./gvisor-bench.ts";
 import { benchMeter } from "./meter-bench.ts";
 import { benchMoves } from "./move-bench.ts";
 import { benchNetwork } from "./network-bench.ts";
+import { benchNewCluster } from "./new-cluster-bench.ts";
 import { benchPauses } from "./pause-bench.ts";
 import { benchPython } from "./python-bench.ts";
 import { benchAgainstRelease } from "./release-bench.ts";
@@ -26,6 +27,7 @@ export interface BenchReport {
 }
 
 const PARTS = {
+  "new-cluster": benchNewCluster,
   start: benchStarts,
   burst: benchBurst,
   work: benchWork,

@@ -28,6 +28,11 @@ export function residentMib(pid: number, field: "RssAnon" | "VmHWM" = "RssAnon")
   return Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
 
+/** Each page is divided among the processes that share it. */
+export function proportionalMib(pid: number): number {
+  return Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]) / 1024;
+}
+
 export const cpuMsOf = (pid: number): number => {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11) ?? [];
   return 10 * (Number(user) + Number(system));

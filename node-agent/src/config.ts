@@ -33,6 +33,8 @@ export interface NodeConfig {
   images: Map<string, ImageSource>;
   /** How many of the default size to keep ready. */
   pools: { image: string; isolation: Isolation; target: number }[];
+  /** How many other sizes may get a pool because creates ask for them. */
+  poolSizes: number;
   /** How long a start that no pool can serve waits for its turn. */
   queueTimeoutMs: number;
   /** It goes on running its sandboxes with no lease, and after it has been declared dead. */

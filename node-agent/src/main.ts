@@ -104,6 +104,7 @@ export async function startNode(
       if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
     },
     onPoolChange: () => beat(),
+    poolSizes: config.poolSizes,
   });
   const { sandboxes, snapshots, volumes, pools } = holdings;
   const collector = collectCache(services);

@@ -381,8 +381,10 @@ test("a backup, restored on an empty cluster as the docs say, brings back keys, 
   const pausedMs = Date.now();
 
   await expect.poll(async () => Date.parse((await bed.admin.ledger()).reportedThrough)).toBeGreaterThan(pausedMs);
+  // What is only stored goes on being billed meanwhile.
+  const isStorage = ({ snapshotId, volumeId, imageId }) => snapshotId || volumeId || imageId;
   const billed = async () =>
-    (await new Account(bed.connection).usage({ groupBy: ["sandbox"] })).items.filter(({ snapshotId }) => !snapshotId);
+    (await new Account(bed.connection).usage({ groupBy: ["sandbox"] })).items.filter((row) => !isStorage(row));
   const before = await billed();
   await follow(steps[0], bed.variables, bucket);
 

@@ -34,7 +34,9 @@ export class Cluster {
     // A space, and more length than a socket's path may have.
     const dir = await onHost(`mktemp -d ${quote(`${SCRATCH}/kilnbox test ${"x".repeat(80)}-XXXXXX`)}`);
     const where = `--port ${port}${NESTED ? " --listen 0.0.0.0 --acceleration kvm --overcommit memory=16,cpu=64" : ""}`;
-    const cluster = new Cluster({ dir, env, flags: `${where} ${runtimes} ${flags}`, url: `http://127.0.0.1:${port}` });
+    // Pools that come by themselves would change how a later test's sandbox starts.
+    const all = `${where} ${runtimes} --pool-sizes 0 ${flags}`;
+    const cluster = new Cluster({ dir, env, flags: all, url: `http://127.0.0.1:${port}` });
     try {
       await prepare?.(dir);
       await cluster.up();

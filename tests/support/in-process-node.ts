@@ -139,7 +139,7 @@ export class InProcessNode {
     });
     steps.watch(savedStates, "savedStates", ["begin"]);
     const announce = (spec, status) => this.announced.push({ id: spec.id, ...status });
-    Object.assign(this, await takeOver(this.services, recovered, { announce, onPoolChange() {} }));
+    Object.assign(this, await takeOver(this.services, recovered, { announce, onPoolChange() {}, poolSizes: 0 }));
   }
 
   newRuntimes() {

@@ -17,11 +17,14 @@ export const DEFAULT_OVERCOMMIT = { cpu: 16, memory: 4, disk: 10 };
 
 export const DEFAULT_DISK_WRITE_LIMIT = 250;
 
+export const DEFAULT_POOL_SIZES = 4;
+
 export const DEFAULT_QUEUE_TIMEOUT_MS = 60_000;
 
 /** The flags that `up` hands on to its nodes. */
 export interface NodeFlags extends RuntimeFlags {
   pool?: Pools;
+  poolSizes?: number;
   acceleration: "auto" | "kvm" | "emulated";
   allowNestedVirtualization?: boolean;
   overcommit?: Partial<typeof DEFAULT_OVERCOMMIT>;
@@ -55,6 +58,10 @@ export function nodeOptions(acceleration: NodeFlags["acceleration"]): Option[] {
     setting("--pool <[image/]tier=n>", "sandboxes of the default size to keep ready, on each node").argParser(
       commaSeparated(poolSize),
     ),
+    setting(
+      "--pool-sizes <n>",
+      `how many other sizes get a pool when creates ask for them, on each node (default: ${DEFAULT_POOL_SIZES})`,
+    ).argParser(wholeNumber(0, 100)),
     ...runtimeOptions(),
     setting("--acceleration <kind>", "auto emulates where KVM doesn't work; kvm refuses to")
       .choices(["auto", "kvm", "emulated"])
@@ -85,6 +92,7 @@ export function nodeArguments(flags: NodeFlags): string[] {
   const pairs = (record: object = {}): string[] => Object.entries(record).map((pair) => pair.join("="));
   const lists = {
     pool: pairs(flags.pool),
+    "pool-sizes": flags.poolSizes === undefined ? [] : [String(flags.poolSizes)],
     acceleration: [flags.acceleration],
     runtime: flags.runtime ? [String(flags.runtime)] : [],
     runsc: flags.runsc ? [flags.runsc] : [],

@@ -45,7 +45,7 @@ export async function auditLeaks(trial: Trial): Promise<void> {
   let left: string[] = [];
   const clear = async (): Promise<boolean> => {
     // Also those whose creation was never acknowledged, which may take a while to show.
-    for (const state of ["running", "paused"]) await Sandbox.killAll({ ...bed.connection, state });
+    for (const state of ["running", "paused", "failed"]) await Sandbox.killAll({ ...bed.connection, state });
     for (const { id } of await snapshots.list()) await snapshots.delete(id);
     left = await leftovers(trial);
     return left.length === 0;

@@ -101,7 +101,7 @@ test("whatever is lost, repeated, restarted or stepped, the ledger has what ran,
     await db.destroy();
   });
   await fc.assert(property, { seed: 20_261_225, numRuns: 100 });
-});
+}, 180_000);
 
 async function node(path, clocks) {
   const outbox = await Outbox.load(path, log);

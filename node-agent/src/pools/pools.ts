@@ -6,6 +6,7 @@ import type { StartServices } from "../instances/services.ts";
 import { startInstance } from "../instances/start.ts";
 import type { Admission } from "../slots/admission.ts";
 import { Demand } from "./demand.ts";
+import { OtherSizes } from "./other-sizes.ts";
 import { WarmPool } from "./warm-pool.ts";
 
 const poolRequests = counter("pool_claims", "Creates of a pooled size, by whether a warm instance was ready", [
@@ -28,16 +29,19 @@ interface Held {
 export class Pools {
   readonly #services: Services;
   readonly #onChange: () => void;
+  readonly #otherSizes: OtherSizes;
   readonly #held = new Map<string, Held>();
   readonly #closing = new Set<Promise<void>>();
 
-  constructor(services: Services, onChange: () => void) {
+  constructor(services: Services, onChange: () => void, maxOtherSizes: number) {
+    this.#otherSizes = new OtherSizes(maxOtherSizes);
     this.#services = services;
     this.#onChange = onChange;
   }
 
-  /** Has these pools and no others. Of two for one shape, the later holds. Call it often, since targets also follow demand. */
-  set(settings: PoolSetting[]): void {
+  /** Has these pools, and some for other sizes of them. Of two for one shape, the later holds. Call it often, since both follow demand. */
+  set(operators: PoolSetting[]): void {
+    const settings = [...operators, ...this.#otherSizes.beside(operators)];
     const wanted = new Map(settings.map((setting) => [shapeKey(setting.shape), setting]));
     for (const [key, held] of this.#held) {
       held.setting = wanted.get(key) ?? held.setting;
@@ -51,6 +55,7 @@ export class Pools {
   take(spec: SandboxSpec): NewInstance | undefined {
     const [{ shape }, { runtimes }] = [spec, this.#services];
     const held = this.#held.get(shapeKey(shape));
+    this.#otherSizes.note(shape);
     if (!held || runtimes.choose(spec, held.image) !== runtimes.choose({ shape }, held.image)) return undefined;
     held.demand.note();
     const warm = held.pool.take();

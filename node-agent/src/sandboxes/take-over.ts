@@ -18,12 +18,12 @@ export interface Holdings {
 export async function takeOver(
   services: SnapshotServices,
   recovered: Recovered,
-  { announce, onPoolChange }: { announce: Announce; onPoolChange(): void },
+  { announce, onPoolChange, poolSizes }: { announce: Announce; onPoolChange(): void; poolSizes: number },
 ): Promise<Holdings> {
   const [snapshots, volumes, pools] = [
     new Snapshots(services),
     new Volumes(services),
-    new Pools(services, onPoolChange),
+    new Pools(services, onPoolChange, poolSizes),
   ];
   const sandboxes = new Sandboxes({ ...services, snapshots, volumes, pools }, announce);
   for (const each of recovered.sandboxes) await sandboxes.adopt(each);

@@ -36,11 +36,11 @@ export class CreditWatch {
   async check(org: Organization, spent: bigint, nowMs: number): Promise<void> {
     this.isExhausted = false;
     if (!org.prepaid && org.warnAt.length === 0) return;
-    let reading = this.#reading;
-    const isStale = ({ revision, untilMs, balance, spent: before }: Reading): boolean =>
-      revision !== org.revision || nowMs >= untilMs || (balance > 0n && spent - before >= balance);
-    if (!reading || isStale(reading)) reading = await this.#read(org, spent, nowMs);
-    this.#reading = reading;
+    const last = this.#reading?.revision === org.revision && nowMs < this.#reading.untilMs ? this.#reading : undefined;
+    const seemsUsedUp = last && last.balance > 0n && spent - last.spent >= last.balance;
+    const reading = !last || seemsUsedUp ? await this.#read(org, spent, nowMs) : last;
+    // Usage from a node whose clock is ahead is in the spend before it is in the balance, so it is read until the two agree.
+    if (!seemsUsedUp || reading.balance === 0n) this.#reading = reading;
 
     const { latest, full } = reading;
     const balance = reading.balance > 0n ? reading.balance - (spent - reading.spent) : 0n;

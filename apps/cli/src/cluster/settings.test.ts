@@ -116,6 +116,13 @@ describe("a change that would strand data", () => {
       [],
     ],
     ["another store", { ...joined, "store/blobs-1/fleet/one": {} }, {}, { store: "file:///srv/x" }, ["--store"]],
+    [
+      "another store, from one with only an image",
+      { ...joined, "store/images-2/id/part": {} },
+      {},
+      { store: "file:///srv/x" },
+      ["--store"],
+    ],
     ["another store, from an empty one", joined, {}, { store: "file:///srv/x" }, []],
     ["another bucket", joined, { store: "s3://a:b@s3.test/x" }, { store: "s3://a:b@s3.test/y" }, ["--store"]],
     ["a bucket's new key", joined, { store: "s3://a:b@s3.test/x" }, { store: "s3://c:d@s3.test/x/" }, []],

@@ -47,6 +47,7 @@ export const UpFlags = z.object({
   nodes: z.int().default(1),
   multiTenant: z.boolean().optional(),
   pool: z.record(z.string(), z.int()).optional(),
+  poolSizes: z.int().optional(),
   acceleration: z.enum(["auto", "kvm", "emulated"]).default("auto"),
   runtime: z.union([z.literal("auto"), z.array(z.enum(NODE_RUNTIMES))]).optional(),
   runsc: z.string().optional(),

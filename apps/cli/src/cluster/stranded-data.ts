@@ -34,7 +34,7 @@ function placeOf(text: string): string {
 /** A bucket is taken to have data. In a folder, assets-1 doesn't count, since it holds copies of what is in the cache. */
 async function storeHasData(url: string): Promise<boolean> {
   if (!url.startsWith("file:")) return true;
-  for (const name of ["blobs-1", "images-1"]) {
+  for (const name of ["blobs-1", "images-1", "images-2"]) {
     const dir = join(placeOf(url), name);
     for (const entry of await namesIn(dir)) if ((await namesIn(join(dir, entry))).length > 0) return true;
   }

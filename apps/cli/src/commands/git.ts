@@ -49,7 +49,7 @@ export function addGitCommands(program: Command): void {
     command
       .option("--token-env <name>", "the variable that holds the token")
       .option("--username <name>", "the name that goes with it")
-      .option("--branch <name>");
+      .option("--branch <name>", "which branch");
   const files = (paths: string[]): { files?: string[] } => (paths.length > 0 ? { files: paths } : {});
   const authorOption = (): Option => new Option("--author <who>", '"Name <address>"').argParser(author);
 
@@ -128,15 +128,15 @@ export function addGitCommands(program: Command): void {
     showOutput,
   )
     .argument("[files...]")
-    .option("--staged")
+    .option("--staged", "show what is staged")
     .option("--untracked", "show untracked files as new ones (default, unless --staged)")
     .option("--no-untracked", "leave them out")
     .option("--ref <ref>", "what to compare with");
   online(add("pull", "fetch and fast-forward", (git, path, _, options) => git.pull(path, options), showOutput))
-    .option("--remote <name>")
-    .option("--rebase")
+    .option("--remote <name>", "the remote's name")
+    .option("--rebase", "rebase local commits on what is fetched")
     .addOption(authorOption());
   online(add("push", "push a branch", (git, path, _, options) => git.push(path, options), showOutput))
-    .option("--remote <name>")
+    .option("--remote <name>", "the remote's name")
     .option("--force", "with a lease");
 }

@@ -8,6 +8,7 @@ import { programOptions, runtimeList } from "../runtime-flags.ts";
 import type { SimulateFlags } from "../simulate.ts";
 
 const BENCH_PARTS = [
+  "new-cluster",
   "start",
   "burst",
   "work",
@@ -87,7 +88,7 @@ function addScenarios(loadtest: Command): void {
     if (size) command.option("--size <n>", `how many ${size}`, wholeNumber(1, 1_000_000), defaults.size);
     judged(command)
       .addOption(new Option("--isolation <tier>").choices(TIERS))
-      .option("--image <name>", "", defaults.image)
+      .option("--image <name>", "what the sandboxes start from", defaults.image)
       .option(
         "--timeout <duration>",
         "after which a call has failed (default: 60s)",

@@ -21,9 +21,9 @@ export function addPoolCommands(program: Command): void {
       .addOption(dataDirOption())
       .option("--image <name>", "this and the rest are a sandbox's defaults unless given")
       .addOption(new Option("--isolation <tier>").choices(TIERS))
-      .option("--cpu <n>", "", positive)
-      .option("--memory-mb <n>", "", positive)
-      .option("--disk-gb <n>", "", positive);
+      .option("--cpu <n>", "virtual CPUs", positive)
+      .option("--memory-mb <n>", "memory, in MiB", positive)
+      .option("--disk-gb <n>", "disk, in GiB", positive);
 
   onPool("set", "have every node keep warm instances of an image and size")
     .requiredOption("--min <n>", "at least so many on each", wholeNumber(0, 1000))

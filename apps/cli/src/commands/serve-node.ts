@@ -5,6 +5,7 @@ import { dataDirOption, httpOrigin, IMAGES, poolList, setting } from "../flags.t
 import {
   DEFAULT_DISK_WRITE_LIMIT,
   DEFAULT_OVERCOMMIT,
+  DEFAULT_POOL_SIZES,
   DEFAULT_QUEUE_TIMEOUT_MS,
   type NodeFlags,
   nodeOptions,
@@ -90,6 +91,7 @@ export function runsNode(command: Command): void {
       vmms: vmmsIn(flags),
       allowNestedVirtualization: flags.allowNestedVirtualization === true,
       pools: poolList(flags.pool),
+      poolSizes: flags.poolSizes ?? DEFAULT_POOL_SIZES,
       queueTimeoutMs: flags.queueTimeout ?? DEFAULT_QUEUE_TIMEOUT_MS,
       writeLimit: writeLimitOf(flags.diskWriteLimit ?? DEFAULT_DISK_WRITE_LIMIT),
       withoutFencing: flags.unsafeWithoutFencing === true,
