@@ -10,7 +10,7 @@ const IMPLIED = ["signal", "url", "apiKey", "headers"];
 
 function code(text: string): string {
   const line = text.replace(/\s+/g, " ");
-  return line.includes("`") ? `\`\` ${line} \`\`` : `\`${line}\``;
+  return line.includes("`") ? `\`\`${line}\`\`` : `\`${line}\``;
 }
 
 export function typescriptReference(entry: string): string {
