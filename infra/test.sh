@@ -87,7 +87,8 @@ lint() {
 
 # In a network namespace with no route out, so that even a broken firewall lets a test reach nothing but its mocks.
 offline() {
-  unshare --net bash -c '"$0" link set lo up && exec "$@"' "$(type -P ip)" "$@"
+  # Nothing there needs the host's extra certificates, which double the time that Node takes to start.
+  env --unset=NODE_EXTRA_CA_CERTS unshare --net bash -c '"$0" link set lo up && exec "$@"' "$(type -P ip)" "$@"
 }
 
 install_tools() {
@@ -242,6 +243,9 @@ servers() {
 # The cluster suites are in two halves of about the same length, each with a cluster and a network namespace of its own.
 saving_suites=(pause fork lifecycle state-machine durability recovery crashes egress billing tenants images volumes e2b)
 
+# These guard no data, and are left to loadtest/full-cases.sh.
+long_run_suites=(load pools agents jobs telemetry)
+
 # Of the gvisor suites, those that guard data and isolation.
 gvisor_suites=(gvisor/{sandbox,cluster} durability network)
 
@@ -253,8 +257,7 @@ part() {
   case $1 in
     assets | servers | static | unit) "$1" ;;
     saving) suite cluster "${saving_suites[@]/%/.test.ts}" ;;
-    # Two suites that guard no data are left to loadtest/full-cases.sh.
-    working) suite cluster --exclude "tests/{load,pools,$(IFS=, && echo "${saving_suites[*]}")}.test.ts" ;;
+    working) suite cluster --exclude "tests/{$(IFS=, && echo "${long_run_suites[*]},${saving_suites[*]}")}.test.ts" ;;
     gvisor) suite gvisor "${gvisor_suites[@]/%/.test.ts}" ;;
     kvm-short) kvm_short ;;
     *) suite "$1" ;;

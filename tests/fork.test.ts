@@ -172,12 +172,13 @@ test.runIf(!NESTED)(
   },
 );
 
-test.runIf(!NESTED)("one call makes a hundred children", async () => {
+test.runIf(!NESTED)("one call makes many children", async () => {
+  const count = scaled(20, 100);
   const parent = await create({ isolation: "shared", cpu: 0.1, memoryMb: 256, diskGb: 1 });
   await parent.files.write("file", "kept");
-  const children = await parent.fork({ count: 100 });
-  expect(new Set(children.map(({ id }) => id)).size).toBe(100);
-  expect(await Promise.all(children.map((child) => child.files.read("file")))).toEqual(Array(100).fill("kept"));
+  const children = await parent.fork({ count });
+  expect(new Set(children.map(({ id }) => id)).size).toBe(count);
+  expect(await Promise.all(children.map((child) => child.files.read("file")))).toEqual(Array(count).fill("kept"));
 });
 
 describe.each(RUNTIME_TIERS)("a %s snapshot", (isolation) => {

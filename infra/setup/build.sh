@@ -12,7 +12,7 @@ build_is_fresh() {
 install_packages() {
   cd "$top" || return
   # As the `prepare` of a global install we inherit its settings, and no dependency's install script is needed.
-  npm ci --global=false --location=project --prefix "$top" --include=dev --include=optional --ignore-scripts --no-audit --no-fund
+  npm ci --global=false --location=project --prefix "$top" --include=dev --include=optional --ignore-scripts --prefer-offline --no-audit --no-fund
   cp package-lock.json node_modules/.installed-lock.json
 }
 

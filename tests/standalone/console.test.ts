@@ -6,6 +6,7 @@ import { installScripted } from "../support/agents.ts";
 import { Cluster, PORTS } from "../support/cluster.ts";
 import { faultsOf, launchBrowser, newPage, startProvider } from "../support/console.ts";
 import { onHost, quote } from "../support/host.ts";
+import { FULL } from "../support/scale.ts";
 import { sh } from "../support/shell.ts";
 import { NAMESERVER } from "../support/world.ts";
 
@@ -419,10 +420,11 @@ test("every page shows its content, with no serious fault for axe, in light and 
     await page.evaluate((next) => history.pushState(null, "", next), url);
     await page.getByRole("main").getByText(text).first().waitFor();
     await page.getByText("Loading…").first().waitFor({ state: "detached" });
-    for (const [colorScheme, width] of [
+    const looks = [
       ["dark", 390],
       ["light", 1280],
-    ]) {
+    ];
+    for (const [colorScheme, width] of process.env.SCREENSHOTS || FULL ? looks : [looks[n % 2]]) {
       await Promise.all([page.emulateMedia({ colorScheme }), page.setViewportSize({ width, height: 800 })]);
       expect.soft(await faultsOf(page), `${url} in ${colorScheme}`).toEqual([]);
       if (process.env.SCREENSHOTS)
