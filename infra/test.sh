@@ -244,14 +244,14 @@ servers() {
 saving_suites=(pause fork lifecycle state-machine durability recovery crashes egress billing tenants images volumes e2b)
 
 # These guard no data, and are left to loadtest/full-cases.sh.
-long_run_suites=(load pools agents jobs telemetry)
+long_run_suites=(load pools agents jobs telemetry builds adapters code git)
 
 # Of the gvisor suites, those that guard data and isolation.
 gvisor_suites=(gvisor/{sandbox,cluster} durability network)
 
 # What `npm test` runs, two at a time, since most of them keep only one core busy. The first few can start before every asset is
 # made, and after those the longest go first.
-parts=(assets servers static unit working saving kvm-short fleet gvisor standalone upgrade root install postgres)
+parts=(assets servers static unit working saving kvm-short fleet standalone gvisor upgrade root install postgres)
 
 part() {
   case $1 in

@@ -53,6 +53,8 @@ test("with the data disk full, keys can be revoked, services restart and spend l
   await box.resume();
   await admin.updateOrganization("default", { maxSpend: "1" });
   await eventually(() =>
-    expect(readFileSync(`${cluster.dir}/logs/meter.log`, "latin1").slice(logged)).toContain("paused for a spend limit"),
+    expect(readFileSync(`${cluster.dir}/logs/meter.log`, "latin1").slice(logged)).toContain(
+      "A spend limit was reached",
+    ),
   );
 });

@@ -11,6 +11,7 @@
  *   group:NAME          set of the nodes that placement samples for one reason: open, org:ID, region:NAME, label:KEY=VALUE,
  *                       pool:SHAPE while they have a warm instance, and cached:ID
  *   node:ID             hash: report, address, silent (1 if unreachable), draining, groups, checksum; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
+ *   node:ID:draining    string: 1 or 0, for a few seconds after an operator has changed it
  *   node:ID:sandboxes   set of the live ones
  *   node:ID:orphans     set of those that ended while the node couldn't be told, kept until it has been
  *   node:ID:snapshots   set of those that it has, or is taking
@@ -41,6 +42,7 @@ export const keys = {
   unreachable: `${PREFIX}silent`,
   unlisted: `${PREFIX}unlisted`,
   node: (id: string): string => `${PREFIX}node:${id}`,
+  nodeDraining: (id: string): string => `${PREFIX}node:${id}:draining`,
   nodeSandboxes: (id: string): string => `${PREFIX}node:${id}:sandboxes`,
   nodeOrphans: (id: string): string => `${PREFIX}node:${id}:orphans`,
   nodeSnapshots: (id: string): string => `${PREFIX}node:${id}:snapshots`,

@@ -10,6 +10,8 @@ export interface NodeEntry {
   reserved: Resources;
 }
 
+const CONTROLLER_LAG_MS = 5000;
+
 function describe(report: NodeReport, draining: boolean): { id: string; groups: string[]; fields: unknown[] } {
   const { nodeId, address, orgId, region, labels, cached } = report;
   const pools = report.pools.map(({ shape, ready }) => [`pool:${shapeKey(shape)}`, ready] as const);
@@ -76,6 +78,7 @@ export class NodeDirectory {
   }
 
   async markDraining(nodeId: string, draining: boolean): Promise<void> {
+    await this.#redis.set(keys.nodeDraining(nodeId), Number(draining), "PX", CONTROLLER_LAG_MS);
     await this.#redis.hset(keys.node(nodeId), "draining", Number(draining));
   }
 

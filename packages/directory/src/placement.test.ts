@@ -93,6 +93,9 @@ test("of nodes that are otherwise alike, one with the image at hand wins, and me
   expect((await reserve()).nodeId).toBe("cached");
   await directory.nodes.markDraining("cached", true);
   expect((await reserve()).nodeId).toBe("bare");
+  const [{ report }] = (await directory.nodes.list()).filter((node) => node.report.nodeId === "cached");
+  await directory.nodes.refresh(report, false);
+  expect((await reserve()).nodeId, "a controller that is behind undid the drain").toBe("bare");
 });
 
 test("in a large fleet, the one node that is warm, or meets a demand, or has room, or runs containers, is still found", async () => {

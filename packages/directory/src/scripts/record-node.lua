@@ -13,4 +13,7 @@ redis.call(args.fields and 'SADD' or 'SREM', key('nodes'), id)
 if not args.fields then return redis.call('DEL', record) end
 for _, group in ipairs(args.groups) do redis.call('SADD', key('group', group), id) end
 redis.call('HSET', record, 'groups', groups, 'silent', args.unreachable and 1 or 0, unpack(args.fields))
+-- A controller may not have heard yet of a drain that has just been begun or ended.
+local asked = redis.call('GET', record .. ':draining')
+if asked then redis.call('HSET', record, 'draining', asked) end
 return (tonumber(known[3]) or 0) + redis.call('SCARD', record .. ':sandboxes') + redis.call('SCARD', record .. ':snapshots')
