@@ -36,7 +36,7 @@ test("a size that is asked for twice gets a pool, which goes with the operator's
     return box.info.start;
   };
   expect([await start(), await start()]).not.toContain("pool");
-  await expect.poll(ready).toMatchObject([{ memoryMb: 1024 }, { memoryMb: 512, ready: 1 }]);
+  await expect.poll(ready).toMatchObject([{ memoryMb: 2048 }, { memoryMb: 512, ready: 1 }]);
   expect(await start()).toBe("pool");
   await cluster.kilnbox("pool rm");
   await expect.poll(ready).toEqual([]);
