@@ -1,9 +1,9 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { requireHealthy } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { newId, VERSION } from "@kilnbox/model";
 import { consoleSessionRoutes } from "./api/console/sessions.ts";
 import { addE2b } from "./api/e2b/index.ts";
+import { addHealthRoutes } from "./api/health.ts";
 import { mcpRoutes } from "./api/mcp/routes.ts";
 import { agentRoutes } from "./api/rest/agents.ts";
 import { auditRoutes } from "./api/rest/audit.ts";
@@ -84,12 +84,10 @@ export function createApp(services: Services): App {
   });
   app.use("/v1/control/*", allowAnyOrigin);
   app.use("/v1/mcp", refuseOtherOrigins(services));
-  // /healthz is left out: its answer costs less than a refusal, and a gateway is restarted for failing it.
-  for (const path of ["/readyz", "/openapi.json"])
-    app.use(path, (c, next) => {
-      services.keyless.countPublic(services.origins.of(c.env.incoming).client);
-      return next();
-    });
+  app.use("/openapi.json", (c, next) => {
+    services.keyless.countPublic(services.origins.of(c.env.incoming).client);
+    return next();
+  });
   app.onError((error, c) => problemResponse(error, c, services.log));
   app.notFound((c) => {
     const message = `There is no route ${c.req.method} ${c.req.path.slice(0, 200)}. See /docs for those that there are.`;
@@ -100,15 +98,7 @@ export function createApp(services: Services): App {
     );
   });
 
-  app.get("/healthz", (c) => c.json({ status: "ok" }));
-  app.get("/readyz", async (c) => {
-    if (!services.directory.connected)
-      throw new ServiceError("unavailable", "Redis can't be reached. Check KILNBOX_REDIS_URL.");
-    if (!(await services.directory.isBuilt()))
-      throw new ServiceError("unavailable", "The directory isn't built yet. Check that a controller runs.");
-    await requireHealthy(services.db);
-    return c.json({ status: "ready" });
-  });
+  addHealthRoutes(app, services);
 
   const routes = new Routes(app, services);
   for (const [section, adders] of Object.entries(SECTIONS)) {

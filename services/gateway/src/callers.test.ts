@@ -91,10 +91,19 @@ test("one address's signed file URLs that name no sandbox don't use up another's
   await exhaust(() => get("127.0.0.2", "/v2/templates"));
   expect([
     await isLimited(() => get("127.0.0.2", signedUrl(created.envdAccessToken))),
-    await isLimited(() => get("127.0.0.2", "/readyz")),
+    await isLimited(() => get("127.0.0.2", "/openapi.json")),
     countOf(await times(50, async () => (await get("127.0.0.3", signedUrl(created.envdAccessToken))).status)),
     (await get("127.0.0.2", "/healthz")).status,
   ]).toEqual([true, true, { 200: 50 }, 200]);
+});
+
+test("no flood from a load balancer's address fails its health check, or makes a query of each request", async () => {
+  const { api, services } = await startGateway();
+  const get = (path) => api("GET", path, undefined, { key: null });
+  await exhaust(() => get("/v2/templates"));
+  const checks = vi.spyOn(services.directory, "isBuilt");
+  expect(countOf(await times(400, async () => (await get("/readyz")).status))).toEqual({ 200: 400 });
+  expect(checks.mock.calls.length).toBeLessThan(400);
 });
 
 test("E2B's tokens work as released until they are revoked, which cuts their calls, and connecting gives new ones", async () => {
