@@ -50,6 +50,17 @@ onEachDatabase(({ newUrl }) => {
     return holdCalls(node.client, "saveImage", () => calls++ === 0);
   }
 
+  test("a builder that crashes keeps no disk, which could hold a registry's password", async () => {
+    const { api, node, deliver } = await beginBuild();
+    const save = holdNextSave(node);
+    const delivered = deliver(LONG_LEASE_MS);
+    await vi.waitUntil(() => save.waiting, 20_000);
+    const { items } = (await api("GET", "/v1/sandboxes")).json;
+    save.open();
+    await delivered;
+    expect(items).toMatchObject([{ lifecycle: { failedTtlMs: 0 } }]);
+  });
+
   test("a job is encrypted until the build ends, and a second delivery doesn't run it again", async () => {
     const { node, deliver, read, log, row } = await beginBuild();
     expect(JSON.stringify(await row())).not.toContain("canary");

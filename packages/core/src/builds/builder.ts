@@ -54,6 +54,8 @@ export class Builder implements AsyncDisposable {
       idleTimeoutMs: ABANDONED_MS,
       onTimeout: "kill",
       maxLifetimeMs: request.timeoutMs + ABANDONED_MS,
+      // Its disk may hold a registry's password.
+      failedTtlMs: 0,
     } as const;
     const asked = { ...settings, isolation, lifecycle, env: {}, metadata: { ...metadata, [BUILD_LABEL]: buildId } };
     // Read again, since a build's last sandbox may start hours after the request did.
