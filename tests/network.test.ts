@@ -101,6 +101,16 @@ test("packets with a neighbour's source address go nowhere", async () => {
   expect(await flows()).not.toContain(`src=${own} `);
 });
 
+test("a sandbox may have 4,096 connections, and its neighbour has its own", async () => {
+  await using box = await cluster.create({ isolation: "shared" });
+  await using neighbour = await cluster.create({ isolation: "shared" });
+  const hold = `$| = 1; push @held, $s while @held < 4200 and $s = IO::Socket::INET->new("${PUBLIC_ADDRESS}:8081");
+    print scalar @held; close STDOUT; sleep 600`;
+  const count = `ulimit -n 8192; perl -MIO::Socket::INET -e '${hold}' >/tmp/count 2>&1 & until [ -s /tmp/count ]; do sleep 0.1; done; cat /tmp/count`;
+  expect(await sh(box, count)).toBe("4096");
+  expect([await from(box, PUBLIC_ADDRESS, 80), await from(neighbour, PUBLIC_ADDRESS, 80)]).toEqual([REFUSED, OPEN]);
+});
+
 test("a hardened sandbox reaches nothing, whatever its root does", async () => {
   await using box = await cluster.create({ isolation: "hardened" });
   expect(await from(box, PUBLIC_ADDRESS, 80)).toBe(REFUSED);

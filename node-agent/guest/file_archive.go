@@ -70,7 +70,7 @@ func addToArchive(out *tar.Writer, entry fileEntry, name string) error {
 	return err
 }
 
-// unpacker writes an archive's entries into a folder, each file whole or not at all, and all owned by the acting user.
+// unpacker writes an archive's entries into a folder, each file whole or not at all. The acting user owns the new ones.
 type unpacker struct {
 	actor    actor
 	root     string

@@ -86,6 +86,13 @@ describe.each(MACHINES)("on $label", ({ settings }) => {
     await expect.poll(() => brief.getByRole("alert").textContent()).toContain("has expired");
   });
 
+  test("the page says so if the visitor's address isn't allowed", async () => {
+    const { url } = await box.desktop.url({ allowFrom: ["192.0.2.0/24"] });
+    await using page = await visitor.newPage();
+    await page.goto(url);
+    await expect.poll(() => page.getByRole("alert").textContent()).toMatch(/address/);
+  });
+
   test("a recording plays in a browser, and one of a busy screen stops within its size", async () => {
     const { recordings } = box.desktop;
     const { id } = await recordings.start();

@@ -32,7 +32,7 @@ export interface SnapshotReservation {
 const Maybe = z.string().nullable();
 const Rows = z.array(z.tuple([z.string(), z.string(), Maybe, Maybe, Maybe]));
 
-const NO_ROOM = `Your organization may keep ${LIMITS.maxSnapshots} snapshots, with checkpoints, and does. Delete one.`;
+const NO_ROOM = `Your organization may keep ${LIMITS.maxSnapshots} snapshots, and does. Checkpoints and the kept disks of failed sandboxes count too. Delete one.`;
 
 export class SnapshotDirectory {
   readonly #redis: Redis;

@@ -18,4 +18,4 @@ export function microvmNeed({
 
 /** The message that refuses it. */
 export const needsMicrovm = (need: MicrovmNeed): string =>
-  `${need} needs a microVM, which the runtime ${MICROVM_RUNTIMES[0]} gives and gvisor doesn't. Ask for that runtime, or for none. If no node offers it, the operator can start one with --runtime gvisor,${MICROVM_RUNTIMES[0]}.`;
+  `${need} needs a microVM, which gvisor doesn't give. Ask for no runtime, or for one of ${MICROVM_RUNTIMES.join(", ")}. If no node offers a microVM, the operator can start one with --runtime gvisor,${MICROVM_RUNTIMES[0]}.`;

@@ -26,7 +26,7 @@ async function readView(): Promise<View | string | undefined> {
   try {
     const response = await fetch(`${address}/state`, { cache: "no-store" });
     const body = await response.json();
-    return response.ok ? body : [401, 404].includes(response.status) ? body.detail : undefined;
+    return response.ok ? body : [401, 403, 404].includes(response.status) ? body.detail : undefined;
   } catch {
     return undefined;
   }
