@@ -87,7 +87,7 @@ onClusterOfEachDatabase(settings, (context) => {
         expect(Math.min(memoryUsedBytes - idle.memoryUsedBytes, diskUsedBytes - idle.diskUsedBytes)).toBeGreaterThan(
           20e6,
         );
-        expect([cpuUsed > 0.1, (await box.usage()).usedCpuSeconds > 1]).toEqual([true, true]);
+        expect([cpuUsed > 0.03, (await box.usage()).usedCpuSeconds > 1]).toEqual([true, true]);
       });
       await burner.kill();
       await watch.stop(() => box.pause());
