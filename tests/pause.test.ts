@@ -140,7 +140,7 @@ describe("saved memory", () => {
     const filler = await box.commands.start(
       `python3 -S -c '
 import sys, zlib
-held = bytearray(bytes(range(251)) * 4096)[: 1 << 20] * ${mib}
+held = bytearray(bytes(range(251)) * 4200)[: 1 << 20] * ${mib}
 for line in sys.stdin:
     before = zlib.crc32(held)
     held[int(line) * 4099 :: 1 << 16] = bytes([int(line)]) * len(held[int(line) * 4099 :: 1 << 16])
