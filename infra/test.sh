@@ -6,7 +6,7 @@
 # test.sh unit [ARG...]   the unit tests, as any user; with --watch, again after each change
 # test.sh kvm [--firecracker PATH] [--cloud-hypervisor PATH] [ARG...]
 #                         the microVM suite on QEMU and on each VMM given, under real KVM in an emulated host; with no ARG, also
-#                         kvm-fleet, and the runtime contract on those VMMs
+#                         kvm-fleet, and the runtime contract and a desktop on those VMMs
 # test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, desktop, frameworks, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)
@@ -181,6 +181,10 @@ suite() {
   if [[ $1 == fleet ]]; then infra/setup/provide postgres >/dev/null; fi
   if [[ $1 == frameworks ]]; then provide_frameworks; fi
   if [[ $1 == upgrade ]]; then provide_release; fi
+  if [[ $1 == kvm-desktop ]]; then
+    infra/setup/provide desktop >/dev/null
+    local -x KILNBOX_TEST_IMAGES="browser desktop"
+  fi
   if [[ $1 == kvm* ]]; then
     provide_kvm_host
     export KILNBOX_TEST_KVM_HOST=$made
@@ -202,7 +206,7 @@ kvm_short() {
 }
 
 kvm() {
-  local name image variable given=() missing=()
+  local name variable given=() missing=()
   while [[ ${1:-} == --firecracker || ${1:-} == --cloud-hypervisor ]]; do
     [[ -f ${2:-} ]] || fail "$1 needs the path of that program."
     name=${1#--} variable=KILNBOX_TEST_$(tr a-z- A-Z_ <<<"${1#--}")
@@ -213,9 +217,10 @@ kvm() {
   suite kvm ${given[0]:+--passWithNoTests} "$@"
   if (($# == 0)); then suite kvm-fleet; fi
   if (($# == 0 && ${#given[@]} > 0)); then suite kvm-contract; fi
+  if (($# == 0 && ${#given[@]} > 0)); then suite kvm-desktop; fi
   for name in "${given[@]}"; do
-    for image in docker desktop; do infra/setup/provide "$image" >/dev/null; done
-    KILNBOX_TEST_IMAGES="docker browser desktop" KILNBOX_TEST_RUNTIME=$name suite kvm-vmm "$@"
+    infra/setup/provide docker >/dev/null
+    KILNBOX_TEST_IMAGES=docker KILNBOX_TEST_RUNTIME=$name suite kvm-vmm "$@"
   done
   for name in firecracker cloud-hypervisor; do [[ " ${given[*]} " == *" $name "* ]] || missing+=("$name"); done
   for name in "${missing[@]}"; do echo "NOT TESTED: $name. Give its program with: npm run test:kvm -- --$name PATH"; done

@@ -1,7 +1,7 @@
 import { HUB } from "../../loadtest/src/testbed/network.ts";
 import { openTestbed } from "../fleet/backends.ts";
 import { PORTS } from "./cluster.ts";
-import { onHost, SCRATCH } from "./host.ts";
+import { nestedPathOf, onHost, SCRATCH, VMM_PROGRAMS } from "./host.ts";
 import { bootNestedHost } from "./nested-host.ts";
 import { startNodeUnit } from "./units.ts";
 
@@ -20,13 +20,18 @@ export async function setup({ provide }) {
     await onHost("ip route add default via 10.0.2.2");
     // The node stores a paused sandbox in a folder of this name, and the nested host's root disk has no room for that.
     await onHost(`mkdir -p ${bed.dir} ${SCRATCH}/store && ln -s ${SCRATCH}/store ${bed.dir}/store`);
+    const vmms = Object.keys(VMM_PROGRAMS);
     // Dialled from here, this address is loopback, where its port is forwarded.
     await startNodeUnit(bed.admin, url, {
       KILNBOX_LISTEN: "0.0.0.0",
       KILNBOX_PORT: nodePort,
-      KILNBOX_POOL: "dedicated=1",
+      KILNBOX_POOL: vmms.length > 0 ? "dedicated=0" : "dedicated=1",
+      ...Object.fromEntries(
+        vmms.map((name) => [`KILNBOX_${name.toUpperCase().replace("-", "_")}`, nestedPathOf(name)]),
+      ),
     });
-    await bed.until("the nested node", async () => (await bed.admin.nodes())[0].pools[0].ready, 900_000);
+    const isReady = async () => (await bed.admin.nodes())[0].pools.every(({ ready, target }) => ready >= target);
+    await bed.until("the nested node", isReady, 900_000);
     provide("cluster", { url, ...bed.keys, nodeIds: (await bed.admin.nodes()).map(({ id }) => id) });
     return teardown;
   } catch (error) {

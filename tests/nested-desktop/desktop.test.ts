@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { sizeOf } from "../support/desktop.ts";
-import { RUNTIME_UNDER_TEST } from "../support/host.ts";
+import { VMM_PROGRAMS } from "../support/host.ts";
 import { cluster, sh } from "../support/shared-cluster.ts";
 
-test(
-  "a desktop is drawn, its terminal gets what is typed, also after a pause, and its Chromium answers",
-  async () => {
-    await using box = await cluster.create({ image: "desktop", lifecycle: { idleTimeoutMs: null } });
-    expect([box.info.runtime, sizeOf(await box.desktop.screenshot())]).toEqual([RUNTIME_UNDER_TEST, [1280, 800]]);
+test.each(Object.keys(VMM_PROGRAMS))(
+  "on %s, a desktop is drawn, its terminal gets what is typed, also after a pause, and its Chromium answers",
+  async (runtime) => {
+    await using box = await cluster.create({ image: "desktop", runtime, lifecycle: { idleTimeoutMs: null } });
+    expect([box.info.runtime, sizeOf(await box.desktop.screenshot())]).toEqual([runtime, [1280, 800]]);
     await box.desktop.click(64, 780);
     await expect.poll(() => box.desktop.windows()).toHaveLength(1);
     await box.desktop.type("cat >typed\n");
