@@ -1,7 +1,7 @@
 -- The Lua that Redis runs. packages/directory/src/scripts/index.ts puts constants and files of lib/ before each script.
 std = "lua51"
 max_line_length = 160
-read_globals = {"redis", "cjson", "cmsgpack", "ARGV", "PREFIX", "MARK_MODULUS", "MAX_AUDIT_COPIES", "TIERS", "FIRST_RELEASE", "MICROVMS"}
+read_globals = {"redis", "cjson", "cmsgpack", "ARGV", "PREFIX", "BUILT", "MARK_MODULUS", "MAX_AUDIT_COPIES", "TIERS", "FIRST_RELEASE", "MICROVMS"}
 
 -- So the top-level locals of a file in lib/ are in scope in the other files, and may be unused in their own.
 local scripts = "packages/directory/src/scripts/"

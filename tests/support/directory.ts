@@ -35,9 +35,9 @@ export const RUNNING = { state: "running", revision: 1, epoch: 0, start: "pool",
 export const KILLED = { state: "killed", reason: "test" };
 let made = 0;
 
-export function addNode(nodeId, facts) {
+export function nodeReport(nodeId, facts) {
   const capacity = { cpu: 1000, memoryMb: 1e6, diskGb: 1e4 };
-  return directory.nodes.record({
+  return {
     nodeId,
     incarnation: "i",
     address: "a",
@@ -50,19 +50,15 @@ export function addNode(nodeId, facts) {
     memoryPressure: 0,
     cached: [],
     ...facts,
-  });
+  };
 }
 
-export async function reserve({
-  orgId = "a",
-  name,
-  shape,
-  placement,
-  demand,
-  metadata = {},
-  maxSandboxes,
-  ...request
-} = {}) {
+export const addNode = (nodeId, facts) => directory.nodes.record(nodeReport(nodeId, facts));
+
+export async function reserve(
+  { orgId = "a", name, shape, placement, demand, metadata = {}, maxSandboxes, ...request } = {},
+  within = directory,
+) {
   const spec = {
     id: `s${++made}`,
     orgId,
@@ -74,7 +70,7 @@ export async function reserve({
     lifecycle: { onTimeout: "pause", autoResume: true },
     createdAtMs: 1e12 + made,
   };
-  const outcome = await directory.sandboxes
+  const outcome = await within.sandboxes
     .reserve({ specs: [spec], excluded: [], quotas: { "": { maxSandboxes } }, ...request })
     .catch(({ code }) => ({ code }));
   return { spec, ...outcome, nodeId: outcome.placements?.[0].nodeId, isolation: outcome.placements?.[0].tier };

@@ -8,6 +8,7 @@ import { addCompletionCommands } from "./commands/completion.ts";
 import { addConsoleCommand } from "./commands/console.ts";
 import { addCopyCommand } from "./commands/cp.ts";
 import { addDesktopCommands } from "./commands/desktop.ts";
+import { addDirectoryCommands } from "./commands/directory.ts";
 import { addEventCommands } from "./commands/events.ts";
 import { addFileCommands } from "./commands/files.ts";
 import { addFirewallCommands } from "./commands/firewall.ts";
@@ -77,6 +78,7 @@ for (const add of [
   addNodeCommands,
   addPoolCommands,
   addStoreCommands,
+  addDirectoryCommands,
   addLoadtestCommands,
   addServeCommands,
   addCompletionCommands,

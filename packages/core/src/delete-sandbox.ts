@@ -31,7 +31,7 @@ export async function deleteSandbox(services: DeleteServices, caller: Caller, en
   }
   await services.catalogue.tombstone(spec.id, { stillOn: orphaned ? node.id : undefined });
   if (absent && isLive(status)) await evenIfDiskIsFull(services, recordSandboxEnd(services, spec, DELETED));
-  await services.directory.sandboxes.end(spec.id, DELETED, { orphaned, trace });
+  await services.directory.sandboxes.end(spec, DELETED, { orphaned, trace });
   services.recent.drop(spec.id);
 }
 

@@ -30,5 +30,5 @@ export async function discardKeptDisk(services: KeptDiskServices, caller: Caller
   await removeSnapshot(services, caller, kept);
   const failure = { kind: status.failure.kind, console: status.failure.console };
   const asRead = { ifState: "failed", ifRecoveries: spec.recoveries ?? 0 } as const;
-  await services.directory.sandboxes.end(spec.id, { ...status, failure }, asRead);
+  await services.directory.sandboxes.end(spec, { ...status, failure }, asRead);
 }

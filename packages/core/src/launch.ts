@@ -67,8 +67,10 @@ export async function launch(
       .catch((error: unknown) => {
         // Redis may have run the script and lost only its answer. Not waited for, since Redis may stay away.
         if (hasCode(error, "unavailable"))
-          for (const { id, recoveries = 0 } of specs)
-            services.directory.sandboxes.end(id, NOT_RESERVED, { ifRecoveries: recoveries }).catch(() => {});
+          for (const spec of specs)
+            services.directory.sandboxes
+              .end(spec, NOT_RESERVED, { ifRecoveries: spec.recoveries ?? 0 })
+              .catch(() => {});
         // The node's own reason says more than that no other node was left.
         throw hasCode(error, "no_capacity") && refusal && (source || hasCode(refusal, "no_capacity")) ? refusal : error;
       });
@@ -144,13 +146,7 @@ async function startOn(
   const starts = plan.start(placed, options);
   onLaunch?.(specs.map(({ id }) => id));
   // A fork that spreads calls its children's nodes only after an upload, and the controller mustn't take that for a dead gateway.
-  const renew = (): Promise<void> =>
-    directory.sandboxes
-      .keepLaunching(
-        specs.map(({ id }) => id),
-        4 * RENEW_EVERY_MS,
-      )
-      .catch(() => {});
+  const renew = (): Promise<void> => directory.sandboxes.keepLaunching(specs, 4 * RENEW_EVERY_MS).catch(() => {});
   const renewing = setInterval(renew, RENEW_EVERY_MS);
   const results = await Promise.allSettled(starts.map(async (start) => LiveStatus.parse(await start)));
   clearInterval(renewing);
@@ -206,7 +202,7 @@ async function undoStarts(
   // These run from the last to the first: the catalogue and the ledger, then the directory, then the nodes.
   deferForEach(running, ({ node, spec }) => node.deleteSandbox({ sandbox: spec }, callOptions(trace)));
   deferForEach([...started, ...failures], ({ spec }) =>
-    services.directory.sandboxes.end(spec.id, failed, { orphaned, ifRecoveries: spec.recoveries ?? 0, trace }),
+    services.directory.sandboxes.end(spec, failed, { orphaned, ifRecoveries: spec.recoveries ?? 0, trace }),
   );
   deferForEach(unanswered, ({ spec }) => recordSandboxEnd(services, spec, failed));
   deferForEach(unanswered, ({ spec, nodeId }) =>

@@ -1,7 +1,9 @@
 /**
  * The 1 is the version of this layout, which the scripts spell out too:
  *
- *   built               there once all that nodes and SQL know is in; until then, nothing is said not to exist
+ *   shard               this primary's place in the list, as in 2/3. Each has all the nodes, and some of the organizations
+ *   built               there once all that nodes and SQL know is in; until then, nothing is said not to exist.
+ *                       With several primaries, it is built:PLACE
  *   leader              the id of the controller that keeps the directory, for a few seconds
  *   audit               stream of copies of the audit entries that aren't in SQL yet
  *   nodes               set of node ids
@@ -10,7 +12,8 @@
  *   unlisted            set of the unreachable nodes whose sandboxes and snapshots Redis has lost; it expires
  *   group:NAME          set of the nodes that placement samples for one reason: open, org:ID, region:NAME, label:KEY=VALUE,
  *                       pool:SHAPE while they have a warm instance, and cached:ID
- *   node:ID             hash: report, address, silent (1 if unreachable), draining, groups, checksum; cpu (thousandths), memory and disk reserved; pool:SHAPE ready
+ *   node:ID             hash: report, address, silent (1 if unreachable), draining, groups, checksum; cpu (thousandths), memory and disk reserved; pool:SHAPE ready;
+ *                       elsewhere, a JSON array of those three amounts as the other primaries had them a moment ago
  *   node:ID:draining    string: 1 or 0, for a few seconds after an operator has changed it
  *   node:ID:sandboxes   set of the live ones
  *   node:ID:orphans     set of those that ended while the node couldn't be told, kept until it has been
@@ -34,6 +37,7 @@
 export const PREFIX = "kb1:";
 
 export const keys = {
+  shard: `${PREFIX}shard`,
   built: `${PREFIX}built`,
   leader: `${PREFIX}leader`,
   audit: `${PREFIX}audit`,

@@ -1,7 +1,7 @@
 import { NodeReport, type Resources, shapeKey } from "@kilnbox/model";
-import type { Redis } from "ioredis";
+import { z } from "zod";
 import { keys } from "./keys.ts";
-import type { RunScript } from "./scripts/index.ts";
+import type { Shards } from "./shards.ts";
 
 export interface NodeEntry {
   report: NodeReport;
@@ -11,6 +11,10 @@ export interface NodeEntry {
 }
 
 const CONTROLLER_LAG_MS = 5000;
+
+const Recorded = z.tuple([z.int(), z.array(z.int()), z.string().nullable()]).nullable();
+
+const sum = (values: (number | undefined)[]): number => values.reduce<number>((total, value = 0) => total + value, 0);
 
 function describe(report: NodeReport, draining: boolean): { id: string; groups: string[]; fields: unknown[] } {
   const { nodeId, address, orgId, region, labels, cached } = report;
@@ -30,90 +34,106 @@ function describe(report: NodeReport, draining: boolean): { id: string; groups: 
 }
 
 export class NodeDirectory {
-  readonly #redis: Redis;
-  readonly #run: RunScript;
+  readonly #shards: Shards;
 
-  constructor(redis: Redis, run: RunScript) {
-    this.#run = run;
-    this.#redis = redis;
+  constructor(shards: Shards) {
+    this.#shards = shards;
   }
 
-  /** False also after Redis has lost its data. */
+  /** False also after a shard has lost its data. */
   async has(nodeId: string): Promise<boolean> {
-    return (await this.#redis.sismember(keys.nodes, nodeId)) === 1;
+    return (await this.#shards.each(({ redis }) => redis.sismember(keys.nodes, nodeId))).every(Boolean);
   }
 
   async record(report: NodeReport, { unreachable = false, draining = false } = {}): Promise<void> {
-    await this.#run("recordNode", { ...describe(report, draining), unreachable });
+    await this.#record({ ...describe(report, draining), unreachable });
   }
 
   /** Only for a node that is listed, and not as unreachable. Gives the checksum of what the directory has on it. */
-  async refresh(report: NodeReport, draining: boolean): Promise<number | undefined> {
-    const checksum = await this.#run("recordNode", { ...describe(report, draining), ifReachable: true });
-    return typeof checksum === "number" ? checksum : undefined;
+  refresh(report: NodeReport, draining: boolean): Promise<number | undefined> {
+    return this.#record({ ...describe(report, draining), ifReachable: true });
+  }
+
+  /** Also tells each shard what the others have reserved on the node. In between, the node itself refuses what doesn't fit. */
+  async #record(args: { id: string; unreachable?: boolean; ifReachable?: true }): Promise<number | undefined> {
+    const answers = await this.#shards.each(async ({ run }) => Recorded.parse(await run("recordNode", args)));
+    if (!answers.every((answer) => answer !== null)) return undefined;
+    if (answers.length > 1)
+      await this.#shards.each(async ({ redis, index }) => {
+        const others = answers.filter((_, at) => at !== index).map(([, reserved]) => reserved);
+        const elsewhere = JSON.stringify([0, 1, 2].map((at) => sum(others.map((reserved) => reserved[at]))));
+        if (elsewhere !== answers[index]?.[2]) await redis.hset(keys.node(args.id), "elsewhere", elsewhere);
+      });
+    return sum(answers.map(([checksum]) => checksum));
   }
 
   /** Nothing expires by itself: if it is the controller that is down, placement carries on with what it last knew. */
   async markUnreachable(nodeId: string): Promise<void> {
-    await Promise.all([this.#redis.hset(keys.node(nodeId), "silent", 1), this.#redis.sadd(keys.unreachable, nodeId)]);
+    await this.#shards.each(({ redis }) =>
+      Promise.all([redis.hset(keys.node(nodeId), "silent", 1), redis.sadd(keys.unreachable, nodeId)]),
+    );
   }
 
   /** For an unreachable node that alone knows what it holds. It lasts until the node is back, or for `ms`. */
   async markUnlisted(nodeId: string, ms: number): Promise<void> {
-    await this.#redis.multi().sadd(keys.unlisted, nodeId).pexpire(keys.unlisted, ms).exec();
+    await this.#shards.each(({ redis }) => redis.multi().sadd(keys.unlisted, nodeId).pexpire(keys.unlisted, ms).exec());
   }
 
   async isAnyUnlisted(): Promise<boolean> {
-    return (await this.#redis.exists(keys.unlisted)) > 0;
+    return (await this.#shards.each(({ redis }) => redis.exists(keys.unlisted))).some(Boolean);
   }
 
-  /** Whether each is unreachable, by id. */
+  /** Whether each is unreachable, by id. It has only the nodes that every shard lists, and lists alike. */
   async unreachability(): Promise<Map<string, boolean>> {
-    const [all, unreachable] = await Promise.all([
-      this.#redis.smembers(keys.nodes),
-      this.#redis.smembers(keys.unreachable),
-    ]);
-    const unreachableIds = new Set(unreachable);
-    return new Map(all.map((id) => [id, unreachableIds.has(id)]));
+    const views = await this.#shards.each(async ({ redis }) => {
+      const [all, unreachable] = await Promise.all([redis.smembers(keys.nodes), redis.smembers(keys.unreachable)]);
+      const unreachableIds = new Set(unreachable);
+      return new Map(all.map((id) => [id, unreachableIds.has(id)]));
+    });
+    const [agreed = new Map<string, boolean>(), ...others] = views;
+    for (const view of others) for (const [id, is] of agreed) if (view.get(id) !== is) agreed.delete(id);
+    return agreed;
   }
 
   async markDraining(nodeId: string, draining: boolean): Promise<void> {
-    await this.#redis.set(keys.nodeDraining(nodeId), Number(draining), "PX", CONTROLLER_LAG_MS);
-    await this.#redis.hset(keys.node(nodeId), "draining", Number(draining));
+    await this.#shards.each(async ({ redis }) => {
+      await redis.set(keys.nodeDraining(nodeId), Number(draining), "PX", CONTROLLER_LAG_MS);
+      await redis.hset(keys.node(nodeId), "draining", Number(draining));
+    });
   }
 
   async get(nodeId: string): Promise<(NodeReport & { unreachable: boolean }) | undefined> {
-    const [text, unreachable] = await this.#redis.hmget(keys.node(nodeId), "report", "silent");
+    const [text, unreachable] = await this.#shards.at(0).redis.hmget(keys.node(nodeId), "report", "silent");
     return text ? { ...NodeReport.parse(JSON.parse(text)), unreachable: unreachable === "1" } : undefined;
   }
 
   async countsOn(nodeId: string): Promise<{ sandboxes: number; snapshots: number }> {
+    const count = async (key: string): Promise<number> => sum(await this.#shards.each(({ redis }) => redis.scard(key)));
     const [sandboxes, snapshots] = await Promise.all([
-      this.#redis.scard(keys.nodeSandboxes(nodeId)),
-      this.#redis.scard(keys.nodeSnapshots(nodeId)),
+      count(keys.nodeSandboxes(nodeId)),
+      count(keys.nodeSnapshots(nodeId)),
     ]);
     return { sandboxes, snapshots };
   }
 
   /** It joins again if it is ever heard from. */
   async remove(nodeId: string): Promise<void> {
-    await this.#run("recordNode", { id: nodeId, groups: [] });
+    await this.#shards.each(({ run }) => run("recordNode", { id: nodeId, groups: [] }));
   }
 
   async list(): Promise<NodeEntry[]> {
-    const ids = (await this.#redis.smembers(keys.nodes)).sort();
-    const rows = await Promise.all(
-      ids.map((id) => this.#redis.hmget(keys.node(id), "report", "silent", "cpu", "memory", "disk", "draining")),
-    );
-    return rows.flatMap(([report, unreachable, cpu, memory, disk, draining]) => {
+    const { redis } = this.#shards.at(0);
+    const read = async (id: string): Promise<NodeEntry[]> => {
+      const [[report, unreachable, draining], charges] = await Promise.all([
+        redis.hmget(keys.node(id), "report", "silent", "draining"),
+        this.#shards.each((shard) => shard.redis.hmget(keys.node(id), "cpu", "memory", "disk")),
+      ]);
       if (!report) return [];
-      const reserved = { cpu: Number(cpu) / 1000, memoryMb: Number(memory), diskGb: Number(disk) };
-      return {
-        report: NodeReport.parse(JSON.parse(report)),
-        unreachable: unreachable === "1",
-        draining: draining === "1",
-        reserved,
-      };
-    });
+      const total = (at: number): number => sum(charges.map((row) => Number(row[at])));
+      const reserved = { cpu: total(0) / 1000, memoryMb: total(1), diskGb: total(2) };
+      const marks = { unreachable: unreachable === "1", draining: draining === "1" };
+      return [{ report: NodeReport.parse(JSON.parse(report)), ...marks, reserved }];
+    };
+    return (await Promise.all((await redis.smembers(keys.nodes)).sort().map(read))).flat();
   }
 }

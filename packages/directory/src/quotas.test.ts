@@ -24,7 +24,7 @@ test("a label's quota holds against creates and relabelling at once, and nothing
   const outcomes = await Promise.all([ask("a"), ...moves, ask("a")]);
   expect(outcomes.filter(({ code }) => code === "quota_exceeded")).toHaveLength(3);
   expect((await directory.quotas.held("a", "team=a")).sandboxes).toBe(3);
-  for (const { spec } of [...others, ...outcomes]) if (spec) await directory.sandboxes.end(spec.id, KILLED);
+  for (const { spec } of [...others, ...outcomes]) if (spec) await directory.sandboxes.end(spec, KILLED);
   expect(await redis.exists("kb1:org:a:sums")).toBe(0);
 });
 

@@ -4,7 +4,7 @@ import type { Trace } from "@kilnbox/telemetry";
 import { z } from "zod";
 import { quotaRefusal, refusal } from "./refusals.ts";
 import type { Quotas } from "./reservation.ts";
-import type { RunScript } from "./scripts/index.ts";
+import type { Shards } from "./shards.ts";
 
 export interface Held {
   sandboxes: number;
@@ -32,10 +32,10 @@ const NOTHING_RESERVED: QuotaReservation = { release: async () => {} };
 const Sums = z.tuple([z.int(), z.int(), z.int(), z.int(), z.int()]);
 
 export class QuotaDirectory {
-  readonly #run: RunScript;
+  readonly #shards: Shards;
 
-  constructor(run: RunScript) {
-    this.#run = run;
+  constructor(shards: Shards) {
+    this.#shards = shards;
   }
 
   /** Counts a sandbox under those of these labels that have quotas, beside the labels that it has. */
@@ -54,13 +54,12 @@ export class QuotaDirectory {
   /** Keeps every other sandbox from taking a name. */
   async reserveName(spec: SandboxSpec, name: string, trace?: Trace): Promise<QuotaReservation> {
     const change = { id: spec.id, orgId: spec.orgId, name };
-    const words = z
-      .array(z.string())
-      .parse(await this.#run("reserveName", { ...change, forMs: LABELS_RESERVED_MS }, trace));
+    const { run } = this.#shards.of(spec.orgId);
+    const words = z.array(z.string()).parse(await run("reserveName", { ...change, forMs: LABELS_RESERVED_MS }, trace));
     if (words[0] !== "reserved") throw refusal(words, { specs: [spec], quotas: {} });
     return {
       release: async ({ inDoubt }) => {
-        if (!inDoubt) await this.#run("reserveName", { ...change, release: true }, trace);
+        if (!inDoubt) await run("reserveName", { ...change, release: true }, trace);
       },
     };
   }
@@ -76,24 +75,25 @@ export class QuotaDirectory {
     terms: { quotas: Quotas; forMs: number; pool?: object },
     trace: Trace | undefined,
   ): Promise<QuotaReservation> {
-    const answer = await this.#run("reserveChange", { ...change, ...terms, maxChanges: MAX_PENDING_CHANGES }, trace);
+    const { run } = this.#shards.of(change.orgId);
+    const answer = await run("reserveChange", { ...change, ...terms, maxChanges: MAX_PENDING_CHANGES }, trace);
     const words = z.array(z.string()).parse(answer);
     // It has just been deleted, which its node is about to say.
     if (words[0] === "gone") return NOTHING_RESERVED;
     if (words[0] === "busy")
       throw new ServiceError("not_ready", `Other changes to the ${change.kind} are under way. Retry shortly.`);
     if (words[0] !== "reserved") throw quotaRefusal(words, terms.quotas);
-    return { release: async ({ inDoubt }) => void (await this.#run("releaseChange", { ...change, inDoubt }, trace)) };
+    return { release: async ({ inDoubt }) => void (await run("releaseChange", { ...change, inDoubt }, trace)) };
   }
 
   /** Says whether this gateway has the create that has waited longest in a queue. With no `sinceMs`, it leaves the queue. */
   async takeTurn(place: { orgId: string; queue: string; gatewayId: string; sinceMs?: number }): Promise<boolean> {
-    return (await this.#run("takeTurn", { ...place, forMs: PLACE_KEPT_MS })) === 1;
+    return (await this.#shards.of(place.orgId).run("takeTurn", { ...place, forMs: PLACE_KEPT_MS })) === 1;
   }
 
   async held(orgId: string, share: string): Promise<Held> {
     const [sandboxes, milliCpu, memoryMb, diskGb, storedBytes] = Sums.parse(
-      await this.#run("readSums", { orgId, share }),
+      await this.#shards.of(orgId).run("readSums", { orgId, share }),
     );
     return { sandboxes, cpu: milliCpu / 1000, memoryMb, diskGb, storedBytes };
   }
@@ -103,6 +103,6 @@ export class QuotaDirectory {
     request: { orgId: string; name: string; perMinute: number; count: number },
     trace?: Trace,
   ): Promise<number> {
-    return z.int().parse(await this.#run("takeAllowance", request, trace));
+    return z.int().parse(await this.#shards.of(request.orgId).run("takeAllowance", request, trace));
   }
 }

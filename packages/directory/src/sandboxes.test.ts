@@ -29,17 +29,17 @@ test("a move takes the reservation along, and news from the old node then change
 test("a failed start frees its Idempotency-Key, and a delete doesn't", async () => {
   await addNode("n1");
   const repeat = { key: "k", fingerprint: "f" };
-  await directory.sandboxes.end((await reserve({ repeat })).spec.id, { state: "failed", reason: "test" });
+  await directory.sandboxes.end((await reserve({ repeat })).spec, { state: "failed", reason: "test" });
   const { spec, outcome } = await reserve({ repeat });
   expect(outcome).toBe("reserved");
-  await directory.sandboxes.end(spec.id, KILLED);
+  await directory.sandboxes.end(spec, KILLED);
   expect(await reserve({ repeat })).toMatchObject({ outcome: "joined", ids: [spec.id] });
 });
 
 test("a sandbox deleted while its node was away stays deleted after its record has expired", async () => {
   await addNode("n1");
   const { spec } = await reserve();
-  await directory.sandboxes.end(spec.id, KILLED, { orphaned: true });
+  await directory.sandboxes.end(spec, KILLED, { orphaned: true });
   await redis.del(`kb1:sandbox:${spec.id}`);
   expect(await directory.sandboxes.confirm("n1", { spec, status: RUNNING })).toBe(false);
 });
@@ -69,7 +69,7 @@ test("after any run of operations, repeats and late news included, the directory
         if (!code) model.push({ spec, state: "starting", revision: -1 });
       } else if (chosen) {
         const took = await (action === "end"
-          ? directory.sandboxes.end(chosen.spec.id, KILLED)
+          ? directory.sandboxes.end(chosen.spec, KILLED)
           : directory.sandboxes.confirm("n1", { spec: chosen.spec, status: { ...RUNNING, state: action, revision } }));
         expect(took).toBe(chosen.state !== "killed");
         if (took && action === "end") chosen.state = "killed";
@@ -100,10 +100,10 @@ test("past the limit on ended sandboxes, the oldest is forgotten with its Idempo
   await addNode("n1");
   const repeat = { key: "k", fingerprint: "f" };
   const [oldest, newest] = [await reserve({ repeat }), await reserve()];
-  await directory.sandboxes.end(oldest.spec.id, KILLED);
+  await directory.sandboxes.end(oldest.spec, KILLED);
   const between = Array.from({ length: LIMITS.maxEndedSandboxes - 1 }, (_, n) => [9e12, `9:x${n}`]);
   await redis.zadd("kb1:org:a:expiry", between.flat());
-  await directory.sandboxes.end(newest.spec.id, KILLED);
+  await directory.sandboxes.end(newest.spec, KILLED);
   expect([
     await redis.zcard("kb1:org:a:expiry"),
     await directory.sandboxes.get("a", oldest.spec.id),

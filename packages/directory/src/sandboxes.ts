@@ -14,13 +14,12 @@ import {
   shapeKey,
 } from "@kilnbox/model";
 import type { Trace } from "@kilnbox/telemetry";
-import type { Redis } from "ioredis";
 import { z } from "zod";
 import { keys } from "./keys.ts";
 import { rebuilding, refusal } from "./refusals.ts";
 import type { Placement, Reservation, ReserveRequest, Source } from "./reservation.ts";
 import { scanIndex } from "./scan.ts";
-import type { RunScript } from "./scripts/index.ts";
+import type { Shard, Shards } from "./shards.ts";
 
 export interface Entry {
   spec: SandboxSpec;
@@ -36,6 +35,8 @@ const placementsIn = (words: string[]): Placement[] =>
     const [nodeId = "", address = "", tier, runtime] = words.slice(1 + 4 * index);
     return { nodeId, address, tier: Isolation.parse(tier), runtime: RuntimeName.parse(runtime) };
   });
+
+type SandboxRef = Pick<SandboxSpec, "id" | "orgId">;
 
 export interface EndOptions {
   ifNode?: string;
@@ -74,17 +75,15 @@ const Rows = z.array(
 const Answer = z.array(Text);
 
 export class SandboxDirectory {
-  readonly #redis: Redis;
-  readonly #run: RunScript;
+  readonly #shards: Shards;
 
-  constructor(redis: Redis, run: RunScript) {
-    this.#redis = redis;
-    this.#run = run;
+  constructor(shards: Shards) {
+    this.#shards = shards;
   }
 
   async reserve(request: ReserveRequest, trace?: Trace): Promise<Reservation> {
     const { specs, repeat, recovery, ...rest } = request;
-    const answer = await this.#run(
+    const answer = await this.#shards.of(specs[0].orgId).run(
       "reserve",
       {
         ...rest,
@@ -111,7 +110,7 @@ export class SandboxDirectory {
     trace?: Trace,
   ): Promise<Placement> {
     const request = { spec: { ...spec, runtime: runtimeOf(spec) }, ...options, shapeKey: shapeKey(spec.shape) };
-    const words = Answer.parse(await this.#run("choose", request, trace));
+    const words = Answer.parse(await this.#shards.of(spec.orgId).run("choose", request, trace));
     const [placement] = placementsIn(words);
     if (!placement) throw refusal(words, { specs: [spec], quotas: {}, ...options });
     return placement;
@@ -127,44 +126,46 @@ export class SandboxDirectory {
     { replaces, trace, withNext }: { replaces?: number; trace?: Trace; withNext?: boolean } = {},
   ): Promise<boolean> {
     const texts = { spec: JSON.stringify(spec), status: JSON.stringify(status) };
-    return (
-      (await this.#run("confirm", { nodeId, ...texts, resident: isResident(status), replaces }, trace, {
-        withNext,
-      })) === 1
-    );
+    const args = { nodeId, ...texts, resident: isResident(status), replaces };
+    return (await this.#shards.of(spec.orgId).run("confirm", args, trace, { withNext })) === 1;
   }
 
-  async end(id: string, status: EndedStatus, { trace, ...options }: EndOptions = {}): Promise<boolean> {
+  async end({ id, orgId }: SandboxRef, status: EndedStatus, { trace, ...options }: EndOptions = {}): Promise<boolean> {
     const kept = { retentionMs: LIMITS.retentionMs, maxEnded: LIMITS.maxEndedSandboxes };
     const failure = status.failure && JSON.stringify(status.failure);
-    return (await this.#run("end", { id, ...status, failure, ...options, ...kept }, trace)) === 1;
+    return (await this.#shards.of(orgId).run("end", { id, ...status, failure, ...options, ...kept }, trace)) === 1;
   }
 
   /** Another organization's sandbox is not told apart from one that doesn't exist. */
   async get(orgId: string, id: string, trace?: Trace): Promise<Entry | undefined> {
-    return (await this.#read([id], { certain: true, trace })).find((entry) => entry.spec.orgId === orgId);
+    const entries = await this.#read(this.#shards.of(orgId), [id], { certain: true, trace });
+    return entries.find((entry) => entry.spec.orgId === orgId);
   }
 
   /** For a request that comes with no organization: a visitor's, to a port that may be public. */
   async getAnyones(id: string): Promise<Entry | undefined> {
-    return (await this.#read([id], { certain: true }))[0];
+    const reads = this.#shards.all.map((shard) => this.#read(shard, [id], { certain: true }));
+    const found = Promise.any(reads.map(async (read) => (await read)[0] ?? Promise.reject(new Error("It isn't here"))));
+    // A shard that is away matters only if no other has the sandbox.
+    return found.catch(() => Promise.all(reads).then(() => undefined));
   }
 
   /** Whatever is known of it so far, even while the directory is rebuilt. */
   async peek(id: string): Promise<Entry | undefined> {
-    return (await this.#read([id]))[0];
+    return (await this.#shards.gather((shard) => this.#read(shard, [id])))[0];
   }
 
   async named(orgId: string, name: string): Promise<Entry | undefined> {
-    const id = await this.#redis.hget(keys.names(orgId), name);
+    const id = await this.#shards.of(orgId).redis.hget(keys.names(orgId), name);
     return id ? this.get(orgId, id) : undefined;
   }
 
   /** Of the live one, or else of the last that ended, for as long as its record is kept. */
   async lastIdNamed(orgId: string, name: string): Promise<string | undefined> {
+    const { redis } = this.#shards.of(orgId);
     const [live, ended] = await Promise.all([
-      this.#redis.hget(keys.names(orgId), name),
-      this.#redis.get(keys.endedName(orgId, name)),
+      redis.hget(keys.names(orgId), name),
+      redis.get(keys.endedName(orgId, name)),
     ]);
     return live ?? ended ?? undefined;
   }
@@ -176,46 +177,56 @@ export class SandboxDirectory {
     cursor?: string,
     oldestFirst?: boolean,
   ): AsyncGenerator<{ entry: Entry; cursor: string }> {
+    const shard = this.#shards.of(orgId);
     const read = async (ids: string[]): Promise<[string, Entry][]> =>
-      (await this.#read(ids)).map((entry) => [entry.spec.id, entry]);
-    return scanIndex(this.#redis, keys.index(orgId, which), cursor, read, oldestFirst);
+      (await this.#read(shard, ids)).map((entry) => [entry.spec.id, entry]);
+    return scanIndex(shard, keys.index(orgId, which), cursor, read, oldestFirst);
   }
 
   /** Removes the records of an organization's ended sandboxes, and its indexes and counts. It must have nothing live. */
   async forgetOrganization(orgId: string): Promise<void> {
-    for await (const { entry } of this.scan(orgId, "ended")) await this.#redis.del(keys.sandbox(entry.spec.id));
-    for await (const names of this.#redis.scanStream({ match: keys.allOf(orgId), count: 1000 }))
-      if (names.length > 0) await this.#redis.del(names);
+    const { redis } = this.#shards.of(orgId);
+    for await (const { entry } of this.scan(orgId, "ended")) await redis.del(keys.sandbox(entry.spec.id));
+    for await (const names of redis.scanStream({ match: keys.allOf(orgId), count: 1000 }))
+      if (names.length > 0) await redis.del(names);
   }
 
   /** Says that a gateway is still starting these, for so long. */
-  async keepLaunching(ids: string[], forMs: number): Promise<void> {
-    await Promise.all(ids.map((id) => this.#redis.set(keys.launching(id), 1, "PX", forMs)));
+  async keepLaunching(sandboxes: SandboxRef[], forMs: number): Promise<void> {
+    await Promise.all(
+      sandboxes.map(({ id, orgId }) => this.#shards.of(orgId).redis.set(keys.launching(id), 1, "PX", forMs)),
+    );
   }
 
-  async isLaunching(id: string): Promise<boolean> {
-    return (await this.#redis.exists(keys.launching(id))) === 1;
+  async isLaunching({ id, orgId }: SandboxRef): Promise<boolean> {
+    return (await this.#shards.of(orgId).redis.exists(keys.launching(id))) === 1;
   }
 
-  async onNode(nodeId: string): Promise<Entry[]> {
-    return this.#read(await this.idsOn(nodeId));
+  onNode(nodeId: string): Promise<Entry[]> {
+    return this.#shards.gather(async (shard) =>
+      this.#read(shard, await shard.redis.smembers(keys.nodeSandboxes(nodeId))),
+    );
   }
 
   idsOn(nodeId: string): Promise<string[]> {
-    return this.#redis.smembers(keys.nodeSandboxes(nodeId));
+    return this.#shards.gather(({ redis }) => redis.smembers(keys.nodeSandboxes(nodeId)));
   }
 
   orphansOn(nodeId: string): Promise<string[]> {
-    return this.#redis.smembers(keys.nodeOrphans(nodeId));
+    return this.#shards.gather(({ redis }) => redis.smembers(keys.nodeOrphans(nodeId)));
   }
 
   async forgetOrphans(nodeId: string, ids: string[]): Promise<void> {
-    if (ids.length > 0) await this.#redis.srem(keys.nodeOrphans(nodeId), ids);
+    if (ids.length > 0) await this.#shards.each(({ redis }) => redis.srem(keys.nodeOrphans(nodeId), ids));
   }
 
   /** With `certain`, finding none means that there is none. */
-  async #read(ids: string[], { certain, trace }: { certain?: true; trace?: Trace } = {}): Promise<Entry[]> {
-    const answer = await this.#run("read", { ids, certain }, trace);
+  async #read(
+    { run }: Shard,
+    ids: string[],
+    { certain, trace }: { certain?: true; trace?: Trace } = {},
+  ): Promise<Entry[]> {
+    const answer = await run("read", { ids, certain }, trace);
     if (answer === "rebuilding") throw rebuilding();
     const rows = Rows.parse(answer);
     return rows.map(

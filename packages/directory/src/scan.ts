@@ -1,6 +1,5 @@
-import type { Redis } from "ioredis";
-import { keys } from "./keys.ts";
 import { rebuilding } from "./refusals.ts";
+import type { Shard } from "./shards.ts";
 
 const BATCH_SIZE = 200;
 
@@ -8,13 +7,13 @@ export const idAt = (position: string): string => position.slice(position.indexO
 
 /** Goes through a sorted set of "CREATED_AT:ID", starting after the cursor. `read` may leave ids out. */
 export async function* scanIndex<Item>(
-  redis: Redis,
+  { redis, builtKey }: Shard,
   key: string,
   cursor: string | undefined,
   read: (ids: string[]) => Promise<[id: string, item: Item][]>,
   oldestFirst = false,
 ): AsyncGenerator<{ entry: Item; cursor: string }> {
-  if (!(await redis.exists(keys.built))) throw rebuilding();
+  if (!(await redis.exists(builtKey))) throw rebuilding();
   for (let last = cursor; ; ) {
     const from = last === undefined ? undefined : `(${last}`;
     const positions = await (oldestFirst

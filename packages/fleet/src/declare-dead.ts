@@ -33,7 +33,7 @@ export async function declareDead(
   for (const { spec } of entries) {
     if (await isStored(spec.id)) continue;
     await recordSandboxEnd(fleet, spec, FAILED);
-    await directory.sandboxes.end(spec.id, FAILED, { ifNode: nodeId, ifRecoveries: spec.recoveries ?? 0 });
+    await directory.sandboxes.end(spec, FAILED, { ifNode: nodeId, ifRecoveries: spec.recoveries ?? 0 });
   }
   for (const { id, snapshot } of await directory.snapshots.onNode(nodeId)) {
     if (await isStored(id)) continue;

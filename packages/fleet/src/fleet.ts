@@ -1,5 +1,6 @@
 import { type Database, openDatabase, Sealer } from "@kilnbox/database";
 import { Directory } from "@kilnbox/directory";
+import { hasCode } from "@kilnbox/errors";
 import { type Ledger, ledgerIn } from "@kilnbox/ledger";
 import type { Logger } from "@kilnbox/telemetry";
 import { Bus, NodeClients } from "@kilnbox/transport";
@@ -17,6 +18,7 @@ import { VolumeTable } from "./volume-table.ts";
 
 export interface FleetConfig {
   databaseUrl: string;
+  /** One for each primary, with spaces between. */
   redisUrl: string;
   natsUrls: string[];
   /** What SQL's secrets are sealed with, and what NATS's keys, join tokens and webhooks' secrets come from. */
@@ -58,6 +60,10 @@ export async function openFleet(
   const isRefused = (nodeId: string): Promise<boolean> => nodeRegistry.isRevoked(nodeId);
   const trust = await Trust.open(db, sealer);
   const [directory, nodes] = [new Directory(redisUrl, log), new NodeClients(await trust.forService())];
+  // A service may start while Redis is away. A controller checks again before it leads.
+  await directory.requireSameShards().catch((error: unknown) => {
+    if (!hasCode(error, "unavailable")) throw error;
+  });
   return {
     db,
     ledger: ledgerIn(db),

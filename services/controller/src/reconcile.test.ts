@@ -30,7 +30,8 @@ test("whichever events were lost, one pass makes the directory agree with the no
       else if (!id) continue;
       else if (act === "vanish") node.sandboxes.delete(id);
       // A delete that the node never got.
-      else if (act === "delete") (await directory.sandboxes.end(id, KILLED)) && deleted.add(id);
+      else if (act === "delete")
+        (await directory.sandboxes.end(node.sandboxes.get(id).spec, KILLED)) && deleted.add(id);
       else {
         node.change(id, { state: act === "pause" ? "paused" : "running" });
         changed = id;
@@ -82,13 +83,13 @@ test("a reservation is kept for as long as its gateway is still starting it", as
   const node = await addNode("n");
   const spec = newSpec({ createdAtMs: clock.wallMs() });
   await directory.sandboxes.reserve({ specs: [spec], quotas: {}, excluded: [] });
-  await directory.sandboxes.keepLaunching([spec.id], 60_000);
+  await directory.sandboxes.keepLaunching([spec], 60_000);
   clock.advance(DAY);
   await reconcileOn(node);
   expect(await whereIs(spec.id)).toBe("starting on n");
 
-  await directory.sandboxes.keepLaunching([spec.id], 1);
-  await expect.poll(() => directory.sandboxes.isLaunching(spec.id)).toBe(false);
+  await directory.sandboxes.keepLaunching([spec], 1);
+  await expect.poll(() => directory.sandboxes.isLaunching(spec)).toBe(false);
   await reconcileOn(node);
   expect(await whereIs(spec.id)).toBe("failed on n");
 });

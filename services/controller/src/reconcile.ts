@@ -140,11 +140,11 @@ async function reconcileSandboxes(run: Reconciliation): Promise<void> {
 
   for (const { spec, status } of recorded.values()) {
     if (status.state === "starting" && run.clock.wallMs() - spec.createdAtMs < ABANDONED_AFTER_MS) continue;
-    if (status.state === "starting" && (await sandboxes.isLaunching(spec.id))) continue;
+    if (status.state === "starting" && (await sandboxes.isLaunching(spec))) continue;
     if (isLive(status) && (await isMoving(run, spec.id, status.epoch))) continue;
     const lost = { state: "failed", reason: "Its node no longer has it." } as const;
     const asRead = { ifNode: nodeId, ifState: status.state, ifRecoveries: spec.recoveries ?? 0 };
-    if (await sandboxes.end(spec.id, lost, { ...asRead, presumed: true }))
+    if (await sandboxes.end(spec, lost, { ...asRead, presumed: true }))
       log.warn({ sandboxId: spec.id, nodeId }, "sandbox lost");
   }
   await sandboxes.forgetOrphans(nodeId, [...orphans]);

@@ -14,5 +14,5 @@ export async function endOnNode(
   if (head && head.epoch > lastEpochOf(spec)) return false;
   if (head && head.state !== "gone" && !(head.imported && head.nodeId === nodeId)) return false;
   if (head) await catalogue.tombstone(head.id, { ifEpoch: head.epoch });
-  return directory.sandboxes.end(spec.id, status, { ...options, ifNode: nodeId, ifRecoveries: spec.recoveries ?? 0 });
+  return directory.sandboxes.end(spec, status, { ...options, ifNode: nodeId, ifRecoveries: spec.recoveries ?? 0 });
 }

@@ -11,7 +11,7 @@ import { type NodeFlags, outboundOptions } from "../node-flags.ts";
 import { oidcSettings } from "../oidc-flags.ts";
 import { print } from "../terminal.ts";
 import { runsNode } from "./serve-node.ts";
-import { outbound, portOption, required, runsService } from "./service.ts";
+import { outbound, portOption, redisOption, required, runsService } from "./service.ts";
 
 type FleetFlags = Omit<FleetConfig, "natsUrls" | "sealingKeys"> & { natsUrl: string[]; sealingKeys?: string };
 type WorkerFlags = FleetFlags & { store: string; maxBuilds: number };
@@ -21,10 +21,7 @@ const secretKey = (): Option =>
 const store = (): Option => required("--store <url>", "file:///FOLDER, or s3://KEY:SECRET@HOST/BUCKET");
 const fleetOptions = (): Option[] => [
   required("--database-url <url>", "sqlite:PATH, or postgres://USER:PASSWORD@HOST/NAME"),
-  required(
-    "--redis-url <url>",
-    "redis://:PASSWORD@HOST:PORT, or redis+sentinel://:PASSWORD@HOST:PORT,HOST:PORT/MASTER; rediss for TLS",
-  ),
+  redisOption(),
   required("--nats-url <url>", "nats://HOST:PORT or tls://HOST:PORT, for each server").argParser(
     commaSeparated(listed),
   ),

@@ -22,6 +22,12 @@ export interface Running {
 export const required = (flags: string, description: string): Option =>
   setting(flags, description).makeOptionMandatory();
 
+export const redisOption = (): Option =>
+  required(
+    "--redis-url <url>",
+    "redis://:PASSWORD@HOST:PORT, or redis+sentinel://:PASSWORD@HOST:PORT,HOST:PORT/MASTER; rediss for TLS; spaces between several primaries",
+  );
+
 export const portOption = (port: number): Option =>
   setting("--port <n>", "the port to listen on").argParser(wholeNumber(0, 65_535)).default(port);
 

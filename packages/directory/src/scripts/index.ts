@@ -19,6 +19,7 @@ import readSandboxes from "./read-sandboxes.lua?raw";
 import readSnapshots from "./read-snapshots.lua?raw";
 import readSums from "./read-sums.lua?raw";
 import recordNode from "./record-node.lua?raw";
+import recountNode from "./recount-node.lua?raw";
 import releaseChange from "./release-change.lua?raw";
 import reserve from "./reserve.lua?raw";
 import reserveChange from "./reserve-change.lua?raw";
@@ -48,6 +49,7 @@ const SCRIPTS = {
   lead: [common, lead],
   markBuilt: [common, markBuilt],
   recordNode: [common, recordNode],
+  recountNode: [...LIB, recountNode],
   reserve: [...LIB, ...PLACEMENT, reserve],
   choose: [common, ...PLACEMENT, choose],
   confirm: [...LIB, confirmSandbox],
@@ -77,9 +79,12 @@ export type RunScript = (
 ) => Promise<unknown>;
 
 /** ioredis calls a script by its digest, and sends the text to a server that lacks it. */
-export function defineScripts(redis: Redis): RunScript {
+export function defineScripts(redis: Redis, builtKey: string): RunScript {
   for (const [name, files] of Object.entries(SCRIPTS))
-    redis.defineCommand(`${name}Script`, { numberOfKeys: 0, lua: [CONSTANTS, ...files].join("\n") });
+    redis.defineCommand(`${name}Script`, {
+      numberOfKeys: 0,
+      lua: [CONSTANTS, `local BUILT = '${builtKey}'`, ...files].join("\n"),
+    });
   // defineCommand has just added these methods.
   const commands = redis as Redis & Record<`${ScriptName}Script`, (args: string) => Promise<unknown>>;
   let corked: Redis["stream"] | undefined;

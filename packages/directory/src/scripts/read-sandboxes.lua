@@ -10,5 +10,5 @@ for _, id in ipairs(args.ids) do
     table.insert(rows, row)
   end
 end
-if #rows == 0 and args.certain and redis.call('EXISTS', key('built')) == 0 then return 'rebuilding' end
+if #rows == 0 and args.certain and redis.call('EXISTS', BUILT) == 0 then return 'rebuilding' end
 return rows

@@ -1,7 +1,8 @@
--- Records a node's report, and gives the checksum of what the directory has on it. With no report, removes the node.
+-- Records a node's report, and gives the checksum of what this shard has on it, and what is reserved here and elsewhere.
+-- With no report, removes the node.
 
 local id, record = args.id, key('node', args.id)
-local known = redis.call('HMGET', record, 'groups', 'silent', 'checksum')
+local known = redis.call('HMGET', record, 'groups', 'silent', 'checksum', 'cpu', 'memory', 'disk', 'elsewhere')
 if args.ifReachable and (not known[1] or known[2] == '1') then return false end
 local groups = cjson.encode(args.groups)
 if known[1] and known[1] ~= groups then
@@ -16,4 +17,5 @@ redis.call('HSET', record, 'groups', groups, 'silent', args.unreachable and 1 or
 -- A controller may not have heard yet of a drain that has just been begun or ended.
 local asked = redis.call('GET', record .. ':draining')
 if asked then redis.call('HSET', record, 'draining', asked) end
-return (tonumber(known[3]) or 0) + redis.call('SCARD', record .. ':sandboxes') + redis.call('SCARD', record .. ':snapshots')
+local listed = redis.call('SCARD', record .. ':sandboxes') + redis.call('SCARD', record .. ':snapshots')
+return {(tonumber(known[3]) or 0) + listed, {tonumber(known[4]) or 0, tonumber(known[5]) or 0, tonumber(known[6]) or 0}, known[7]}

@@ -5,7 +5,7 @@ if args.release then
   if redis.call('GET', held) == args.id then redis.call('DEL', held) end
   return {'released'}
 end
-if redis.call('EXISTS', key('built')) == 0 then return {'rebuilding'} end
+if redis.call('EXISTS', BUILT) == 0 then return {'rebuilding'} end
 local holder = holderOf(args.orgId, args.name)
 if holder and holder ~= args.id then return {'name_taken', holder, args.name} end
 redis.call('SET', held, args.id, 'PX', args.forMs)

@@ -1,6 +1,6 @@
 -- Checks the name and the quotas for a new snapshot, and again once its size is known. Safe to repeat.
 
-if redis.call('EXISTS', key('built')) == 0 then return {'rebuilding'} end
+if redis.call('EXISTS', BUILT) == 0 then return {'rebuilding'} end
 local orgId = args.source.orgId
 local record, names = key('snapshot', args.id), key('org', orgId, 'snapshot-names')
 local known = redis.call('HMGET', record, 'org', 'deleted', 'fingerprint', 'unsized')

@@ -1,6 +1,6 @@
 -- Joins a repeat, or checks names and the quota, picks nodes and charges them. Several are a fork's, all of one size.
 
-if redis.call('EXISTS', key('built')) == 0 then return {'rebuilding'} end
+if redis.call('EXISTS', BUILT) == 0 then return {'rebuilding'} end
 local specs, ids, tallies = {}, {}, {}
 for index, text in ipairs(args.specs) do
   specs[index] = cjson.decode(text)

@@ -68,7 +68,7 @@ local function placeAmong(ids, specs)
   local refusals = {'no_nodes', 'not_served', 'image_not_found', 'placement_unmet', 'needs_microvm', 'too_large', 'no_capacity'}
   local furthest, candidates, capable = 1, {}, {}
   for _, id in ipairs(ids) do
-    local node = redis.call('HMGET', key('node', id), 'report', 'silent', 'cpu', 'memory', 'disk', 'draining')
+    local node = redis.call('HMGET', key('node', id), 'report', 'silent', 'cpu', 'memory', 'disk', 'draining', 'elsewhere')
     local report = node[1] and cjson.decode(node[1])
     local isSource, reached = id == source.nodeId, 7
     if not report then reached = 1
@@ -82,7 +82,9 @@ local function placeAmong(ids, specs)
       else
         table.insert(capable, report)
         if node[2] ~= '1' and node[6] ~= '1' and not contains(args.excluded, id) then
-          local used = {(tonumber(node[3]) or 0) / 1000, tonumber(node[4]) or 0, tonumber(node[5]) or 0}
+          local used = node[7] and cjson.decode(node[7]) or {0, 0, 0}
+          for at = 1, 3 do used[at] = used[at] + (tonumber(node[2 + at]) or 0) end
+          used[1] = used[1] / 1000
           table.insert(candidates, {id = id, report = report, capacity = capacity, used = used, isSource = isSource})
         end
       end
