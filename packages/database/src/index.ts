@@ -2,6 +2,7 @@ export { Account, type LabelLimit } from "./account.ts";
 export { sharedKey } from "./authorities.ts";
 export { type ConsoleSession, ConsoleSessions, type Identity, Role } from "./console-sessions.ts";
 export { type Database, openDatabase, refillReserve, requireHealthy } from "./database.ts";
+export { holdLock, selectRows } from "./dialect.ts";
 export { E2bTokenVersions } from "./e2b-token-versions.ts";
 export { syncAllHoldings, syncHoldings } from "./holdings.ts";
 export { type ApiKey, BOOTSTRAP_KEY, Keys } from "./keys.ts";

@@ -1,14 +1,12 @@
-import type { Database } from "@kilnbox/database";
-import type { LifecycleEvent, Reading, UsageInterval, UsageTick } from "@kilnbox/model";
-import { type RawBuilder, sql } from "kysely";
+import { type Database, inTransaction, selectRows } from "@kilnbox/database";
+import type { LifecycleEvent, Reading, UsageInterval } from "@kilnbox/model";
+import { sql } from "kysely";
 import { appendEvents } from "./event-log.ts";
 import { tickOfHoldings } from "./holdings-tick.ts";
+import { advanceRows, closeRows, lockOpenRows, type NodeTick, progressIn, rowsLeftBehind } from "./open-rows.ts";
 import { Plans } from "./plans.ts";
 import { priceRow, type Row, type Tariff } from "./pricing.ts";
 import { batches, inLedgerTransaction, type LedgerTransaction } from "./transaction.ts";
-
-type NodeTick = Pick<UsageTick, "entries" | "readings" | "throughMs" | "region"> & { nodeId: string };
-type Progress = Reading & { closed: boolean };
 
 /** The one way in to the ledger. Ticks may come in any order, any number of times. */
 export class Intake {
@@ -18,32 +16,30 @@ export class Intake {
     this.#db = db;
   }
 
-  /** A node that has been declared dead isn't listened to. */
-  record(all: NodeTick[], nowMs = Date.now()): Promise<void> {
-    const eventsIn = (ticks: NodeTick[]): LifecycleEvent[] =>
-      ticks.flatMap(({ entries }) => entries.flatMap(({ event }) => event ?? []));
-    return inLedgerTransaction(this.#db, 1 + eventsIn(all).length, async (transaction) => {
-      const dead = await transaction.db.selectFrom("nodes").select("id").where("state", "=", "dead").execute();
-      const ticks = all.filter(({ nodeId }) => !dead.some(({ id }) => id === nodeId));
-      const progress = progressIn(ticks);
-      // Before new rows, whose carry comes from what these end at.
-      await advanceRows(transaction, [...progress.values()]);
-      await addRows(transaction, ticks, progress);
+  /**
+   * Readings are nearly all of the work. They go in first, beside other writers, and only entries take their turn.
+   * A node that has been declared dead isn't listened to.
+   */
+  async record(all: NodeTick[], nowMs = Date.now()): Promise<void> {
+    const heard = await fromLivingNodes(this.#db, all);
+    const progress = progressIn(heard);
+    if (heard.some(({ readings }) => readings.length > 0))
+      await inTransaction(this.#db, async (db) => {
+        await lockOpenRows(db, "shared");
+        await advanceRows(db, [...progress.values()]);
+      });
+    const behind = await rowsLeftBehind(this.#db, timesOf(heard));
+
+    await inLedgerTransaction(this.#db, 1 + eventsIn(heard).length, async (transaction) => {
+      const { db } = transaction;
+      const ticks = await fromLivingNodes(db, heard);
+      const closed = await applyEntries(transaction, ticks, progress);
       await appendEvents(transaction, eventsIn(ticks));
-      for (const { nodeId, throughMs = 0 } of ticks) {
-        // The node has forgotten these, as after a crash of its host. One that it has open reaches to its tick.
-        await closeRows(transaction, nodeId, throughMs);
-        await transaction.db
-          .insertInto("ledger_nodes")
-          .values({ node_id: nodeId, through_ms: throughMs })
-          .onConflict((known) =>
-            known
-              .column("node_id")
-              .doUpdateSet({ through_ms: throughMs })
-              .where("ledger_nodes.through_ms", "<", throughMs),
-          )
-          .execute();
-      }
+      // A node may have forgotten a row, as after a crash of its host. It may also be one that has just been added.
+      const inDoubt = new Set(behind.flatMap(({ id, node_id }) => (closed.has(id) ? [] : node_id)));
+      for (const { nodeId, entries } of ticks) if (entries.some(({ opened }) => opened)) inDoubt.add(nodeId);
+      await closeRowsBefore(transaction, timesOf(ticks.filter(({ nodeId }) => inDoubt.has(nodeId))));
+      await advanceNodes(db, timesOf(ticks));
       await advanceCompletion(transaction, nowMs);
     });
   }
@@ -54,9 +50,8 @@ export class Intake {
     while (await behind.limit(1).executeTakeFirst())
       await inLedgerTransaction(this.#db, 1, async (transaction) => {
         const ticks = [await tickOfHoldings(transaction.db, nowMs)];
-        const progress = progressIn(ticks);
-        await advanceRows(transaction, [...progress.values()]);
-        await addRows(transaction, ticks, progress);
+        // Each of its readings comes with its interval's entry.
+        await applyEntries(transaction, ticks, progressIn(ticks));
         await advanceCompletion(transaction, nowMs);
       });
   }
@@ -64,7 +59,8 @@ export class Intake {
   /** Bills a dead node's sandboxes to their last tick, and stops waiting for it. */
   forgetNode(nodeId: string): Promise<void> {
     return inLedgerTransaction(this.#db, 1, async (transaction) => {
-      await closeRows(transaction, nodeId, Number.MAX_SAFE_INTEGER);
+      await lockOpenRows(transaction.db, "exclusive");
+      await closeRowsBefore(transaction, new Map([[nodeId, Number.MAX_SAFE_INTEGER]]));
       await transaction.db.deleteFrom("ledger_nodes").where("node_id", "=", nodeId).execute();
       await advanceCompletion(transaction, Date.now());
     });
@@ -79,58 +75,46 @@ export class Intake {
   }
 }
 
-function progressIn(ticks: NodeTick[]): Map<string, Progress> {
-  const all = new Map<string, Progress>();
-  const merge = ({ id, durationMs, cpuUs, egressBytes }: Reading, closed: boolean): void => {
-    const known = all.get(id);
-    all.set(id, {
-      id,
-      durationMs: Math.max(durationMs, known?.durationMs ?? 0),
-      cpuUs: Math.max(cpuUs, known?.cpuUs ?? 0),
-      egressBytes: Math.max(egressBytes, known?.egressBytes ?? 0),
-      closed: closed || known?.closed === true,
-    });
-  };
-  for (const { entries, readings } of ticks) {
-    for (const { closed } of entries) if (closed) merge(closed, true);
-    for (const reading of readings) merge(reading, false);
-  }
-  return all;
+const eventsIn = (ticks: NodeTick[]): LifecycleEvent[] =>
+  ticks.flatMap(({ entries }) => entries.flatMap(({ event }) => event ?? []));
+
+/** The time that each node has reported through. */
+function timesOf(ticks: NodeTick[]): Map<string, number> {
+  const times = new Map<string, number>();
+  for (const { nodeId, throughMs = 0 } of ticks) times.set(nodeId, Math.max(throughMs, times.get(nodeId) ?? 0));
+  return times;
 }
 
-/** Written out, since PostgreSQL can't tell the types of parameters in VALUES. An id is letters and digits. */
-function valuesOf(rows: [id: string, ...numbers: number[]][]): RawBuilder<unknown> {
-  return sql.raw(
-    rows.map(([id, ...numbers]) => `(${[`'${id.replaceAll("'", "''")}'`, ...numbers].join(",")})`).join(","),
+async function fromLivingNodes(db: Database, ticks: NodeTick[]): Promise<NodeTick[]> {
+  const rows = await db.selectFrom("nodes").select("id").where("state", "=", "dead").execute();
+  const dead = new Set(rows.map(({ id }) => id));
+  return ticks.filter(({ nodeId }) => !dead.has(nodeId));
+}
+
+/** Opens and closes rows. Gives the ids of those that the ticks close. */
+async function applyEntries(
+  transaction: LedgerTransaction,
+  ticks: NodeTick[],
+  progress: Map<string, Reading>,
+): Promise<Set<string>> {
+  const entries = ticks.flatMap((tick) => tick.entries);
+  const closed = new Set(entries.flatMap((entry) => entry.closed?.id ?? []));
+  const named = new Set([...closed, ...entries.flatMap(({ opened }) => opened?.id ?? [])]);
+  // Another writer may have added one since the readings went in. It is before new rows, whose carry comes from what these end at.
+  await advanceRows(
+    transaction.db,
+    [...named].flatMap((id) => progress.get(id) ?? []),
   );
-}
-
-async function advanceRows({ db, number }: LedgerTransaction, progress: Progress[]): Promise<void> {
-  const greater = (column: string): RawBuilder<unknown> =>
-    sql.raw(`${column} = case when news.${column} > usage.${column} then news.${column} else usage.${column} end`);
-  for (const batch of batches(progress)) {
-    const news = valuesOf(batch.map((each) => [each.id, each.durationMs, each.cpuUs, each.egressBytes]));
-    // The sum keeps SQLite from going through the index of all open rows for each batch.
-    await sql`with news (id, duration_ms, cpu_us, egress_bytes) as (values ${news})
-      update usage set ${sql.join(["duration_ms", "cpu_us", "egress_bytes"].map(greater))}
-      from news where usage.id = news.id and usage.closed_in + 0 = 0`.execute(db);
-  }
-  // Apart, since a statement that names an indexed column rewrites the index whether or not it changes.
-  for (const batch of batches(progress.filter(({ closed }) => closed))) {
-    const ids = batch.map(({ id }) => id);
-    await db
-      .updateTable("usage")
-      .set({ closed_in: number })
-      .where("id", "in", ids)
-      .where(sql`closed_in + 0`, "=", 0)
-      .execute();
-  }
+  await closeRows(transaction, [...closed]);
+  await addRows(transaction, ticks, progress, closed);
+  return closed;
 }
 
 async function addRows(
   { db, number, completeThroughMs }: LedgerTransaction,
   ticks: NodeTick[],
-  progress: Map<string, Progress>,
+  progress: Map<string, Reading>,
+  closed: Set<string>,
 ): Promise<void> {
   const opened = new Map<string, UsageInterval & Pick<NodeTick, "nodeId" | "region">>();
   for (const { nodeId, region, entries } of ticks)
@@ -141,7 +125,7 @@ async function addRows(
 
   const latest = new Map<string, Row>();
   for (const ids of batches([...new Set(intervals.map(({ terms }) => terms.resourceId))])) {
-    const { rows } = await sql<Row>`with wanted (id) as (values ${valuesOf(ids.map((id) => [id]))})
+    const { rows } = await sql<Row>`with wanted (id) as (${selectRows(db, ids)})
       select usage.* from wanted join usage on usage.id =
         (select id from usage where resource_id = wanted.id order by start_ms desc, id desc limit 1)`.execute(db);
     for (const row of rows) latest.set(row.resource_id, row);
@@ -176,7 +160,7 @@ async function addRows(
       cpu_us: news?.cpuUs ?? 0,
       egress_bytes: news?.egressBytes ?? 0,
       carry: last ? priceRow(last, tariffs.get(last.org_id) ?? []).carry : "0",
-      closed_in: news?.closed ? number : 0,
+      closed_in: closed.has(id) ? number : 0,
     };
     latest.set(row.resource_id, row);
     rows.push(row);
@@ -184,9 +168,26 @@ async function addRows(
   for (const batch of batches(rows)) await db.insertInto("usage").values(batch).execute();
 }
 
-async function closeRows({ db, number }: LedgerTransaction, nodeId: string, endingBeforeMs: number): Promise<void> {
-  await sql`update usage set closed_in = ${number}
-    where node_id = ${nodeId} and closed_in = 0 and start_ms + duration_ms < ${endingBeforeMs}`.execute(db);
+async function closeRowsBefore(transaction: LedgerTransaction, throughMs: Map<string, number>): Promise<void> {
+  const rows = await rowsLeftBehind(transaction.db, throughMs);
+  await closeRows(
+    transaction,
+    rows.map(({ id }) => id),
+  );
+}
+
+async function advanceNodes(db: Database, throughMs: Map<string, number>): Promise<void> {
+  for (const batch of batches([...throughMs]))
+    await db
+      .insertInto("ledger_nodes")
+      .values(batch.map(([node_id, through_ms]) => ({ node_id, through_ms })))
+      .onConflict((known) =>
+        known
+          .column("node_id")
+          .doUpdateSet((is) => ({ through_ms: is.ref("excluded.through_ms") }))
+          .whereRef("ledger_nodes.through_ms", "<", "excluded.through_ms"),
+      )
+      .execute();
 }
 
 /** No further than our own clock, so that a node whose clock is far ahead doesn't settle the future. */

@@ -221,6 +221,69 @@ onEachDatabase(({ open, newUrl }) => {
     expect((await totals(ledger, {}, ["sandbox"])).map(({ seconds }) => seconds)).toEqual([4, 0.5]);
   });
 
+  test("ticks that come at once, twice or out of order bill as they do one by one", async () => {
+    const ledger = await open();
+    let run = 0;
+    const SECONDS = 5;
+    const life = fc.record({ first: fc.nat(SECONDS - 2), length: fc.integer({ min: 1, max: SECONDS }) });
+    const nodes = fc.array(fc.array(life, { minLength: 1, maxLength: 3 }), { minLength: 2, maxLength: 3 });
+    await fc.assert(
+      fc.asyncProperty(nodes, fc.infiniteStream(fc.nat()), async (lives, random) => {
+        const [orgId, startMs] = [`o${++run}`, T0 + run * HOUR];
+        const tickAt = (node, second) => {
+          const tick = { nodeId: `n${run}n${node}`, entries: [], readings: [], throughMs: startMs + 1000 * second };
+          for (const [index, { first, length }] of lives[node].entries()) {
+            if (second <= first) continue;
+            const [id, seconds] = [`u${run}n${node}s${index}`, Math.min(second - first, length)];
+            const reading = { id, durationMs: 1000 * seconds, cpuUs: 1e6 * seconds, egressBytes: 0 };
+            // With no receipt, each tick has every entry so far.
+            tick.entries.push({ opened: { id, startMs: startMs + 1000 * first, terms: termsOf(id, { orgId }) } });
+            if (second - first <= length) tick.readings.push(reading);
+            else tick.entries.push({ closed: reading });
+          }
+          return tick;
+        };
+        const ticks = lives.flatMap((_, node) => Array.from({ length: SECONDS }, (_, at) => tickAt(node, at + 1)));
+        const shuffled = [...ticks, ...ticks].map((tick) => [random.next().value, tick]).sort(([a], [b]) => a - b);
+        // Nothing is complete yet by this clock, so no row is moved for being late.
+        await Promise.all(shuffled.map(([, tick]) => ledger.intake.record([tick], 0)));
+        const rows = await ledger.db
+          .selectFrom("usage")
+          .selectAll()
+          .where("org_id", "=", orgId)
+          .orderBy("id")
+          .execute();
+        expect(rows.map((row) => [row.duration_ms / 1000, row.cpu_us / 1e6, row.closed_in > 0])).toEqual(
+          lives
+            .flat()
+            .map(({ first, length }) => [
+              ...Array(2).fill(Math.min(SECONDS - first, length)),
+              first + length < SECONDS,
+            ]),
+        );
+      }),
+      { numRuns: 8 },
+    );
+  });
+
+  test("a row that its node has forgotten is closed where it was last read", async () => {
+    const { intake, db } = await open();
+    const opened = (id) => ({ opened: { id, startMs: T0, terms: termsOf(`s${id}`) } });
+    const tick = (ms, ids, entries = []) => {
+      const readings = ids.map((id) => ({ id, durationMs: ms, cpuUs: 0, egressBytes: 0 }));
+      return intake.record([{ nodeId: "n1", entries, readings, throughMs: T0 + ms }]);
+    };
+    await tick(1000, ["a", "b"], ["a", "b", "c"].map(opened));
+    await tick(2000, ["a"]);
+    await tick(3000, ["a", "b", "c"]);
+    const rows = await db.selectFrom("usage").selectAll().orderBy("id").execute();
+    expect(rows.map((row) => [row.duration_ms, row.closed_in > 0])).toEqual([
+      [3000, false],
+      [1000, true],
+      [0, true],
+    ]);
+  });
+
   test("a label is matched exactly, and stays text in a spreadsheet", async () => {
     const ledger = await open();
     const values = [

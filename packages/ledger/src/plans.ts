@@ -2,6 +2,7 @@ import type { Database, Tables } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS, MAX_INTERVAL_MS, newId } from "@kilnbox/model";
 import { sql } from "kysely";
+import { lockOpenRows } from "./open-rows.ts";
 import { PlanTerms, Rates, type Tariff, tariffOf } from "./pricing.ts";
 import { inLedgerTransaction, type LedgerTransaction } from "./transaction.ts";
 
@@ -25,6 +26,7 @@ const planOf = ({ id, name, effective_ms, rates, terms }: Tables["price_plans"])
 
 /** The time before which an organization's prices can't change. */
 async function pricedThroughMs({ db, completeThroughMs }: LedgerTransaction, orgId: string): Promise<number> {
+  await lockOpenRows(db, "exclusive");
   const { endMs } = await db
     .selectFrom("usage")
     .select(sql<number | null>`max(start_ms + duration_ms)`.as("endMs"))

@@ -7,7 +7,7 @@ export interface LedgerTransaction {
   completeThroughMs: number;
 }
 
-/** A transaction that changes the ledger, after every one before it has been committed. */
+/** A transaction that changes the ledger in any way but by a reading. It begins after every one before it has been committed. */
 export function inLedgerTransaction<T>(
   database: Database,
   numbers: number,

@@ -1,8 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "@kilnbox/errors";
 import type { Ledger } from "@kilnbox/ledger";
 import { Id, UsageTick } from "@kilnbox/model";
 import { counter, histogram, type Logger, startSpan, traceOf } from "@kilnbox/telemetry";
 import type { Delivery, LedgerBus } from "@kilnbox/transport";
+
+/** A batch costs a dozen statements whatever its size, so ticks gather for this long after one has begun. */
+const BATCH_EVERY_MS = 100;
+const MAX_COMMITS = 4;
 
 const readings = counter(
   "meter_readings",
@@ -13,10 +18,12 @@ const commitSeconds = histogram("meter_commit", "Transactions that take ticks in
 
 type ReceivedTick = UsageTick & { nodeId: string; settle(): void };
 
-/** Takes ticks into the ledger until the signal. All that came during one transaction go in the next. */
+/** Takes ticks into the ledger until the signal, several batches at once. A node's ticks are in one batch at a time. */
 export async function takeTicks(bus: LedgerBus, ledger: Ledger, signal: AbortSignal, log: Logger): Promise<void> {
-  const waiting: ReceivedTick[] = [];
-  let committing: Promise<void> | undefined;
+  let waiting: ReceivedTick[] = [];
+  const busyNodes = new Set<string>();
+  const commits = new Set<Promise<void>>();
+  let draining: Promise<void> | undefined;
 
   function read({ nodeId, read, settle }: Delivery): ReceivedTick[] {
     try {
@@ -61,17 +68,34 @@ export async function takeTicks(bus: LedgerBus, ledger: Ledger, signal: AbortSig
     for (const tick of ticks) tick.settle();
   }
 
+  function beginCommit(): void {
+    const ticks = waiting.filter(({ nodeId }) => !busyNodes.has(nodeId));
+    if (ticks.length === 0 || commits.size >= MAX_COMMITS) return;
+    waiting = waiting.filter(({ nodeId }) => busyNodes.has(nodeId));
+    for (const { nodeId } of ticks) busyNodes.add(nodeId);
+    const committing = commit(ticks)
+      .catch((err: unknown) => log.warn({ err }, "a tick wasn't acknowledged"))
+      .finally(() => {
+        commits.delete(committing);
+        for (const { nodeId } of ticks) busyNodes.delete(nodeId);
+      });
+    commits.add(committing);
+  }
+
   async function drain(): Promise<void> {
     // Lets those that have already arrived join in.
     await new Promise(setImmediate);
-    while (waiting.length > 0)
-      await commit(waiting.splice(0)).catch((err: unknown) => log.warn({ err }, "a tick wasn't acknowledged"));
-    committing = undefined;
+    while (waiting.length > 0) {
+      beginCommit();
+      await sleep(BATCH_EVERY_MS);
+    }
+    draining = undefined;
   }
 
   for await (const delivery of bus.ticks(signal)) {
     waiting.push(...read(delivery));
-    committing ??= drain();
+    draining ??= drain();
   }
-  await committing;
+  await draining;
+  await Promise.all(commits);
 }
