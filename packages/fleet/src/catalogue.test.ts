@@ -68,12 +68,12 @@ onEachDatabase(({ open }) => {
     const { catalogue, nodeRegistry, db } = await fleet();
     await catalogue.offer("n0", savedOf("s1"));
     await catalogue.claim("n0", savedOf("s1"));
-    await nodeRegistry.renew("n0");
+    await nodeRegistry.renew(["n0"]);
     expect([
       await catalogue.disown("n0", ["s1"], 0),
       await catalogue.disown("n0", ["s1"], 1),
-      await nodeRegistry.renew("n0"),
-    ]).toEqual([false, true, false]);
+      await nodeRegistry.renew(["n0"]),
+    ]).toEqual([false, true, []]);
     expect(await catalogue.read("s1")).toMatchObject({
       state: "asleep",
       epoch: 1,

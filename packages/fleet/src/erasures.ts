@@ -24,8 +24,8 @@ export class Erasures {
     return !(await waiting.where("state", "!=", "dead").executeTakeFirst());
   }
 
-  /** Takes a node's word of the organizations that it has erased, and gives those that are left. */
-  async report(nodeId: string, erased: string[]): Promise<string[]> {
+  /** Takes a node's word of the organizations that it has erased. */
+  async report(nodeId: string, erased: string[]): Promise<void> {
     if (erased.length > 0)
       await this.#db
         .updateTable("erasures")
@@ -33,10 +33,17 @@ export class Erasures {
         .where("node_id", "=", nodeId)
         .where("org_id", "in", erased)
         .execute();
-    const left = this.#db
+  }
+
+  /** What these nodes have yet to erase, or the first of it. */
+  leftFor(nodeIds: string[]): Promise<{ nodeId: string; orgId: string }[]> {
+    return this.#db
       .selectFrom("erasures")
-      .select("org_id")
-      .where((is) => is.and({ node_id: nodeId, done: 0 }));
-    return (await left.limit(100).execute()).map(({ org_id }) => org_id);
+      .select(["node_id as nodeId", "org_id as orgId"])
+      .where("node_id", "in", nodeIds)
+      .where("done", "=", 0)
+      .orderBy("org_id")
+      .limit(100 * nodeIds.length)
+      .execute();
   }
 }

@@ -38,12 +38,36 @@ export class NodeRegistry {
 
   /** False if it is dead, or unknown. */
   async setDraining(id: string, draining: boolean): Promise<boolean> {
-    return this.#changeLiving(id, draining ? "draining" : "active");
+    const { numUpdatedRows } = await this.#db
+      .updateTable("nodes")
+      .set({ state: draining ? "draining" : "active" })
+      .where("id", "=", id)
+      .where("state", "!=", "dead")
+      .executeTakeFirstOrThrow();
+    return numUpdatedRows > 0n;
   }
 
-  /** Must succeed before a node is given a lease, so that one which has a lease is never taken for dead. */
-  renew(id: string): Promise<boolean> {
-    return this.#changeLiving(id);
+  /** Gives those that aren't dead. It must succeed before a node is given a lease, so that one which has a lease is never taken for dead. */
+  async renew(ids: string[]): Promise<string[]> {
+    if (ids.length === 0) return [];
+    const rows = await this.#db
+      .updateTable("nodes")
+      .set((is) => ({ renewals: is("renewals", "+", 1) }))
+      .where("id", "in", ids)
+      .where("state", "!=", "dead")
+      .returning("id")
+      .execute();
+    return rows.map(({ id }) => id);
+  }
+
+  /** How these nodes stand, by id. One that isn't known is left out. */
+  async standings(ids: string[]): Promise<Map<string, RegisteredNode["state"] | "revoked">> {
+    const rows = await this.#db
+      .selectFrom("nodes")
+      .select(["id", "state", "revoked_ms"])
+      .where("id", "in", ids)
+      .execute();
+    return new Map(rows.map(({ id, state, revoked_ms }) => [id, revoked_ms === null ? state : "revoked"]));
   }
 
   /** For a dead node that has removed all that it had. */
@@ -131,15 +155,5 @@ export class NodeRegistry {
 
   async removePool(shape: PoolSetting["shape"]): Promise<void> {
     await this.#db.deleteFrom("pools").where("shape", "=", shapeKey(shape)).execute();
-  }
-
-  async #changeLiving(id: string, state?: RegisteredNode["state"]): Promise<boolean> {
-    const { numUpdatedRows } = await this.#db
-      .updateTable("nodes")
-      .set((is) => (state ? { state } : { renewals: is("renewals", "+", 1) }))
-      .where("id", "=", id)
-      .where("state", "!=", "dead")
-      .executeTakeFirstOrThrow();
-    return numUpdatedRows > 0n;
   }
 }

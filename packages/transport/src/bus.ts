@@ -167,16 +167,17 @@ export class Bus {
     }
   }
 
-  /** One of all that listen answers, and only to the node that asked. */
+  /** One of all that listen answers, and only to the node that asked. With `refusesRevoked`, `find` sees to that itself. */
   answer<Name extends keyof Messages>(
     name: Name,
     find: (nodeId: string, question: Messages[Name][0]) => Promise<Messages[Name][1]>,
+    { refusesRevoked = false } = {},
   ): void {
     const [asked, answered] = QUESTIONS[name];
     this.#subscribe(name, "services", async (nodeId, message) => {
       if (!message.reply?.startsWith(`${subject(nodeId, "inbox")}.`))
         throw new Error("Its answer would go to another's inbox");
-      if (await this.#isRefused?.(nodeId)) throw new Error(`Node ${nodeId} has been revoked`);
+      if (!refusesRevoked && (await this.#isRefused?.(nodeId))) throw new Error(`Node ${nodeId} has been revoked`);
       message.respond(answered.encode(await find(nodeId, asked.decode(message.data))).finish());
     });
   }

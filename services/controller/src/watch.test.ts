@@ -148,7 +148,7 @@ test("a node is declared dead only when its lease has run out, and then only wha
   };
   expect(await stateAfter(60_000)).toBe("active");
   // Another controller gave it a lease.
-  await nodeRegistry.renew("n");
+  await nodeRegistry.renew(["n"]);
   expect([await stateAfter(1000), await stateAfter(60_000), await stateAfter(1)]).toEqual(["active", "active", "dead"]);
   expect([await whereIs(running), await whereIs(stored)]).toEqual(["failed on n", "paused on n"]);
 
