@@ -17,13 +17,22 @@ export type RuntimeList = Exclude<RuntimeName, "runc">[];
 export interface BenchOptions {
   assets: Assets;
   samples: number;
+  cycles: number;
   /** With these pools, as `up --pool` names them, and no others. `launcher` is another release's `kilnbox` program. */
   startCluster(
     pools: Record<string, number>,
-    options?: { variables?: Record<string, string>; launcher?: string; nodes?: number; runtime?: RuntimeList },
+    options?: {
+      variables?: Record<string, string>;
+      launcher?: string;
+      nodes?: number;
+      runtime?: RuntimeList;
+      databaseUrl?: string;
+    },
   ): Promise<BenchCluster>;
   /** The path of the runsc that a cluster gets. */
   runsc(): Promise<string>;
+  /** A Debian tree that has PostgreSQL installed. */
+  postgres(): Promise<string>;
   /** The folder in which Playwright and E2B's desktop client are installed. */
   desktopClients(): Promise<string>;
   say(message: string): void;

@@ -12,9 +12,9 @@ import { repeat } from "./statistics.ts";
 
 const SETTLE_MS = 10_000;
 const AT_ONCE = 8;
-const [WARM_UP_CYCLES, CYCLES] = [500, 10_000];
-/** Of these cycles, one is a microVM's. */
-const MICROVM_EVERY = 100;
+const WARM_UP_CYCLES = 500;
+/** Of so many cycles, one is a microVM's and one is gVisor's. */
+const OWN_KERNEL_EVERY = 200;
 const ALWAYS_AWAKE = { idleTimeoutMs: null };
 
 /** What the whole host has less of, divided: processes, the guests' pages, the kernel's structures and the services'. */
@@ -72,12 +72,13 @@ function census({ dir, pids }: BenchCluster): Row[] {
 }
 
 /** The first failure ends it. Counts must come back exactly; a JavaScript heap's size wanders. */
-export async function benchCycles({ startCluster, say, signal }: BenchOptions): Promise<Row[]> {
-  await using cluster = await startCluster({ shared: 2, dedicated: 1 });
+export async function benchCycles({ cycles, startCluster, say, signal }: BenchOptions): Promise<Row[]> {
+  await using cluster = await startCluster({ shared: 2, dedicated: 1 }, { runtime: ["qemu", "gvisor"] });
   const api = new PlainApi(cluster);
   const cycle = async (index: number): Promise<void> => {
-    if (index % 1000 === 999) say(`${index + 1} of ${CYCLES} cycles...`);
-    const id = await api.create({ isolation: index % MICROVM_EVERY === 0 ? "dedicated" : "shared" });
+    if (index % 1000 === 999) say(`${index + 1} of ${cycles} cycles...`);
+    const runtime = (["qemu", "gvisor"] as const)[(index % OWN_KERNEL_EVERY) / (OWN_KERNEL_EVERY / 2)];
+    const id = await api.create({ isolation: runtime ? "dedicated" : "shared", runtime });
     await api.run(id, ["echo", id], id);
     await api.delete(id);
   };
@@ -87,12 +88,12 @@ export async function benchCycles({ startCluster, say, signal }: BenchOptions): 
     await sleep(3 * SETTLE_MS, undefined, { signal });
     return census(cluster);
   };
-  const [before, last] = [await after(WARM_UP_CYCLES), await after(CYCLES)];
+  const [before, last] = [await after(WARM_UP_CYCLES), await after(cycles)];
   return before.map((row, index) =>
     against(
       { ...row, name: `${row.value.toFixed(0)} before` },
       row.unit === "MiB" ? 1.25 : 1,
-      `after 10,000 cycles, ${row.name}`,
+      `after ${cycles} cycles, ${row.name}`,
       last[index]?.value ?? Number.NaN,
     ),
   );

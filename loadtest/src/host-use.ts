@@ -33,7 +33,8 @@ export function proportionalMib(pid: number): number {
   return Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]) / 1024;
 }
 
-export const cpuMsOf = (pid: number): number => {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ").slice(11) ?? [];
-  return 10 * (Number(user) + Number(system));
-};
+/** `withEnded` adds that of the children which it has waited for. */
+export function cpuMsOf(pid: number, { withEnded = false } = {}): number {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]?.split(" ") ?? [];
+  return 10 * fields.slice(11, withEnded ? 15 : 13).reduce((sum, ticks) => sum + Number(ticks), 0);
+}

@@ -9,10 +9,11 @@ import { createLogger } from "@kilnbox/telemetry";
 import { Bus } from "@kilnbox/transport";
 import type { BenchCluster, BenchOptions } from "./bench-cluster.ts";
 import { cpuMsOf, peaksMibDuring } from "./host-use.ts";
+import { startLocalPostgres } from "./local-postgres.ts";
 import { against, baseline, memory, type Row } from "./report.ts";
 import { median } from "./statistics.ts";
 
-const [NODES, SANDBOXES_ON_EACH, SECONDS] = [10, 1000, 30];
+const SECONDS = 30;
 const RATES = { cpuHour: "0.02", memoryGbHour: "0.004", diskGbHour: "0.0001", usedCpuHour: "0.01", egressGb: "0.05" };
 
 function variablesOf(pid: number): (name: string) => string {
@@ -32,26 +33,39 @@ async function pricedOrganization(admin: Admin): Promise<string> {
   return id;
 }
 
-/** Simulated nodes send the real meter their ticks. Half way through, every usage interval is cut at once, as at the top of an hour. */
-async function feedMeter(cluster: BenchCluster, admin: Admin, signal: AbortSignal): Promise<Row[]> {
+interface Feed {
+  nodes: number;
+  onEach: number;
+  seconds: number;
+  /** The second in which every usage interval is cut, as at the top of an hour. */
+  cutAt?: number;
+  /** Called as the first node begins each second, and once more after the last. */
+  onSecond?(second: number): Promise<void>;
+}
+
+/** Simulated nodes send the real meter their ticks, and the ledger's total is checked. Gives each tick's wait for its commit, by second. */
+async function feedMeter(cluster: BenchCluster, feed: Feed, signal: AbortSignal): Promise<number[][]> {
+  const { nodes, onEach, seconds, cutAt, onSecond } = feed;
+  const admin = new Admin({ url: cluster.url, apiKey: cluster.adminKey });
   const variable = variablesOf(cluster.pids.meter);
   const bus = await Bus.connect(
     { urls: [variable("KILNBOX_NATS_URL")], ...(await natsAccess(variable("KILNBOX_SECRET_KEY"))) },
     createLogger("bench", "silent"),
   );
   const orgId = await pricedOrganization(admin);
-  const [firstMs, cpuBeforeMs] = [Date.now(), cpuMsOf(cluster.pids.meter)];
-  const waitsMs: number[] = [];
+  const firstMs = Date.now();
+  const waitsMs = Array.from({ length: seconds }, (): number[] => []);
 
   const simulate = async (index: number): Promise<void> => {
     const nodeId = `simulated${index}`;
     let confirmed = (): void => {};
     bus.ledger.onReceipt(nodeId, () => confirmed());
-    let open = Array.from({ length: SANDBOXES_ON_EACH }, () => intervalOf(orgId, newId("s"), firstMs));
-    for (let second = 1; second <= SECONDS; second++) {
+    let open = Array.from({ length: onEach }, () => intervalOf(orgId, newId("s"), firstMs));
+    for (let second = 1; second <= seconds; second++) {
       const throughMs = firstMs + 1000 * second;
-      const dueMs = throughMs + (1000 * index) / NODES;
+      const dueMs = throughMs + (1000 * index) / nodes;
       await sleep(Math.max(0, dueMs - Date.now()), undefined, { signal });
+      if (index === 0) await onSecond?.(second);
       const read = (): NonNullable<UsageEntry["closed"]>[] =>
         open.map(({ id, startMs }) => ({
           id,
@@ -60,7 +74,7 @@ async function feedMeter(cluster: BenchCluster, admin: Admin, signal: AbortSigna
           egressBytes: second,
         }));
       let entries: UsageEntry[] = second === 1 ? open.map((opened) => ({ opened })) : [];
-      if (second === SECONDS / 2) {
+      if (second === cutAt) {
         entries = read().map((closed) => ({ closed }));
         open = open.map(({ terms }) => intervalOf(orgId, terms.resourceId, throughMs));
         entries.push(...open.map((opened) => ({ opened })));
@@ -74,20 +88,51 @@ async function feedMeter(cluster: BenchCluster, admin: Admin, signal: AbortSigna
         throughMs,
       });
       await receipt;
-      waitsMs.push(Date.now() - dueMs);
+      waitsMs[second - 1]?.push(Date.now() - dueMs);
     }
   };
-  await Promise.all(Array.from({ length: NODES }, (_, index) => simulate(index))).finally(() => bus.close());
-  const cpuMs = (cpuMsOf(cluster.pids.meter) - cpuBeforeMs) / SECONDS;
+  await Promise.all(Array.from({ length: nodes }, (_, index) => simulate(index))).finally(() => bus.close());
+  await onSecond?.(seconds + 1);
   const { items } = await admin.account(orgId).usage();
-  if (items[0]?.seconds !== NODES * SANDBOXES_ON_EACH * SECONDS)
-    throw new Error(`The ledger has ${items[0]?.seconds} seconds.`);
-  const second = baseline("the time between ticks", 1000);
+  if (items[0]?.seconds !== nodes * onEach * seconds) throw new Error(`The ledger has ${items[0]?.seconds} seconds.`);
+  return waitsMs;
+}
+
+const SECOND = baseline("the time between ticks", 1000);
+
+async function onSqlite(cluster: BenchCluster, signal: AbortSignal): Promise<Row[]> {
+  const beforeMs = cpuMsOf(cluster.pids.meter);
+  const feed = { nodes: 10, onEach: 1000, seconds: SECONDS, cutAt: SECONDS / 2 };
+  const waitsMs = (await feedMeter(cluster, feed, signal)).flat();
+  const cpuMs = (cpuMsOf(cluster.pids.meter) - beforeMs) / SECONDS;
   return [
-    second,
-    against(second, 1, "meter's CPU each second, 10,000 simulated sandboxes", cpuMs),
-    against(second, 1, "from a tick to its commit", median(waitsMs)),
-    against(second, 2, "the slowest, with every row cut at once", Math.max(...waitsMs)),
+    SECOND,
+    against(SECOND, 1, "meter's CPU each second, 10,000 simulated sandboxes", cpuMs),
+    against(SECOND, 1, "from a tick to its commit", median(waitsMs)),
+    against(SECOND, 2, "the slowest, with every row cut at once", Math.max(...waitsMs)),
+  ];
+}
+
+/** All the rows are opened in the first second, as at the top of an hour. That is timed apart from the seconds that follow. */
+export async function benchMeterOnPostgres({ startCluster, postgres, say, signal }: BenchOptions): Promise<Row[]> {
+  await using server = await startLocalPostgres(await postgres());
+  await using cluster = await startCluster({}, { databaseUrl: server.url });
+  say("Feeding the meter 100,000 simulated sandboxes, on PostgreSQL...");
+  const used: [meterMs: number, serverMs: number][] = [];
+  const onSecond = async (): Promise<void> => void used.push([cpuMsOf(cluster.pids.meter), await server.cpuMs()]);
+  const waitsMs = await feedMeter(cluster, { nodes: 1000, onEach: 100, seconds: 2 * SECONDS, onSecond }, signal);
+  const eachSecond = (at: 0 | 1): number => ((used.at(-1)?.[at] ?? 0) - (used[SECONDS]?.[at] ?? 0)) / SECONDS;
+  return [
+    SECOND,
+    against(SECOND, 1 / 2, "meter's CPU each second, 100,000 on PostgreSQL", eachSecond(0)),
+    against(SECOND, undefined, "PostgreSQL's CPU each second", eachSecond(1)),
+    against(SECOND, 1, "from a tick to its commit", median(waitsMs.slice(SECONDS).flat())),
+    against(
+      SECOND,
+      undefined,
+      "the slowest, with every row opened at once",
+      Math.max(...waitsMs.map((each) => Math.max(...each))),
+    ),
   ];
 }
 
@@ -127,7 +172,7 @@ export async function benchMeter({ startCluster, say, signal }: BenchOptions): P
   await using cluster = await startCluster({});
   const admin = new Admin({ url: cluster.url, apiKey: cluster.adminKey });
   say("Feeding the meter 10,000 simulated sandboxes...");
-  const fed = await feedMeter(cluster, admin, signal);
+  const fed = await onSqlite(cluster, signal);
 
   const exportOf = async (rows: number): Promise<{ ms: number; peakMib: number }> => {
     say(`Exporting ${rows} rows...`);

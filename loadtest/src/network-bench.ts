@@ -60,7 +60,7 @@ async function previews(box: Sandbox, signal: AbortSignal): Promise<Row[]> {
     () => requestsPerSecond(Number(port), headers),
   );
   const base: Row = { name: "bare Node proxy", value: bare, unit: "requests/s" };
-  return [base, reaching(base, 1 / 3, "preview on shared", ours)];
+  return [base, reaching(base, 1 / 1.5, "preview on shared", ours)];
 }
 
 async function egress(box: Sandbox, signal: AbortSignal): Promise<Row[]> {

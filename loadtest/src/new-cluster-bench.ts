@@ -13,7 +13,7 @@ import { median, repeat } from "./statistics.ts";
 
 /** The pools that `kilnbox up` keeps unless it is told otherwise. */
 const DEFAULT_POOLS = { shared: 2, dedicated: 2, hardened: 1 };
-const [RUNS, STARTS, EVERY_MS] = [3, 20, 1000];
+const [STARTS, EVERY_MS] = [20, 1000];
 const [SETTLE_MS, IDLE_MS] = [30_000, 30_000];
 
 /** Each sandbox is deleted before the next is made, and nothing is thrown away. */
@@ -40,12 +40,13 @@ function processesOf(dataDir: string): number[] {
   return [...new Set([JSON.parse(read("supervisor.json")).pid, ...services, ...guests])];
 }
 
-async function idleCluster({ startCluster, signal }: BenchOptions): Promise<Row[]> {
+export async function benchIdle({ startCluster, say, signal }: BenchOptions): Promise<Row[]> {
+  say("Watching an idle cluster...");
   await using cluster = await startCluster(DEFAULT_POOLS);
   await untilPoolsAreFull(cluster, signal);
   await sleep(SETTLE_MS, undefined, { signal });
   const pids = processesOf(cluster.dir);
-  const before = pids.map(cpuMsOf);
+  const before = pids.map((pid) => cpuMsOf(pid));
   await sleep(IDLE_MS, undefined, { signal });
   const value = (100 * pids.reduce((sum, pid, n) => sum + cpuMsOf(pid) - (before[n] ?? 0), 0)) / IDLE_MS;
   return [
@@ -57,25 +58,15 @@ async function idleCluster({ startCluster, signal }: BenchOptions): Promise<Row[
   ];
 }
 
-const withSpread = (name: string, runs: number[]): string =>
-  `${name} (${Math.min(...runs).toFixed(1)} to ${Math.max(...runs).toFixed(1)})`;
-
 /** What someone meets who has just run `kilnbox up`. */
 export async function benchNewCluster(options: BenchOptions): Promise<Row[]> {
   const { assets, samples, say } = options;
-  const [runc, microvm, shared]: [number[], number[], number[]] = [[], [], []];
-  for (let run = 1; run <= RUNS; run++) {
-    say(`Timing runc, and the first starts of two new clusters: run ${run} of ${RUNS}...`);
-    runc.push(median(await runcRunMs(assets, samples)));
-    microvm.push(median((await firstStarts(options, "dedicated")).map(({ createMs }) => createMs)));
-    shared.push(median((await firstStarts(options, "shared")).map(({ readyMs }) => readyMs)));
-  }
-  say("Watching an idle cluster...");
-  const base = baseline(withSpread("runc run /bin/true", runc), median(runc));
+  say("Timing runc, and the first starts of two new clusters...");
+  const runc = baseline("runc run /bin/true", median(await runcRunMs(assets, samples)));
+  const [microvm, shared] = [await firstStarts(options, "dedicated"), await firstStarts(options, "shared")];
   return [
-    base,
-    against(base, 1 / 6, withSpread("microVM create, new cluster", microvm), median(microvm)),
-    against(base, 1 / 3, withSpread("shared create + command, new cluster", shared), median(shared)),
-    ...(await idleCluster(options)),
+    runc,
+    against(runc, 1 / 6, "microVM create, new cluster", median(microvm.map(({ createMs }) => createMs))),
+    against(runc, 1 / 3, "shared create + command, new cluster", median(shared.map(({ readyMs }) => readyMs))),
   ];
 }

@@ -15,10 +15,16 @@ const BETWEEN_MS = 300;
 
 const LIGHT_USE = "echo kept >note && python3 -c pass";
 const FILL_DISK = "dd if=<(yes) of=large bs=1M count=2048 iflag=fullblock oflag=direct conv=fsync";
-const HOLD_300_MIB = `python3 -c 'import time; held = b"x" * (300 << 20); open("held", "w").close(); time.sleep(9999)' >/dev/null 2>&1 &
+export const holding = (
+  mib: number,
+): string => `python3 -c 'import time; held = b"x" * (${mib} << 20); open("held", "w").close(); time.sleep(9999)' >/dev/null 2>&1 &
   until [ -e held ]; do sleep 0.2; done`;
 
-async function used({ url, apiKey }: BenchCluster, command: string, settings: SandboxSettings = {}): Promise<Sandbox> {
+export async function used(
+  { url, apiKey }: BenchCluster,
+  command: string,
+  settings: SandboxSettings = {},
+): Promise<Sandbox> {
   const box = await Sandbox.create({ url, apiKey, memoryMb: 1024, ...settings });
   const { exitCode, stderr } = await box.commands.run(command);
   if (exitCode !== 0) throw new Error(`A sandbox couldn't be prepared: ${stderr}`);
@@ -27,9 +33,9 @@ async function used({ url, apiKey }: BenchCluster, command: string, settings: Sa
 
 const answers = async (box: Sandbox): Promise<boolean> => (await box.commands.run(["/bin/true"])).exitCode === 0;
 
-async function sleepAndWake(
+export async function sleepAndWake(
   box: Sandbox,
-  { samples, signal }: BenchOptions,
+  { samples, signal }: Pick<BenchOptions, "samples" | "signal">,
   takeBaseline = async (): Promise<unknown> => undefined,
 ): Promise<{ pauseMs: number; wakeMs: number }> {
   await using _box = box;
@@ -46,17 +52,19 @@ async function sleepAndWake(
 }
 
 /** The node's own figure: from asking the guest to freeze its programs, to its answer that they are thawed. */
-async function forkStopMs(cluster: BenchCluster, { samples, signal }: BenchOptions): Promise<number> {
+export async function forkStopMs(cluster: BenchCluster, box: Sandbox): Promise<number> {
+  const headers = { authorization: `Bearer ${cluster.apiKey}` };
+  const response = await fetch(`${cluster.url}/v1/sandboxes/${box.id}/fork`, { method: "POST", headers });
+  // Our own API's answer.
+  const { items, stoppedMs } = (await response.json()) as { items: [{ id: string }]; stoppedMs: number };
+  await using child = await Sandbox.connect(items[0].id, cluster);
+  if ((await child.files.read("note")) !== "kept\n") throw new Error("A child lacks its parent's file.");
+  return stoppedMs;
+}
+
+async function lightForkStopMs(cluster: BenchCluster, { samples, signal }: BenchOptions): Promise<number> {
   await using box = await used(cluster, LIGHT_USE);
-  return await medianOf(samples, signal, async () => {
-    const headers = { authorization: `Bearer ${cluster.apiKey}` };
-    const response = await fetch(`${cluster.url}/v1/sandboxes/${box.id}/fork`, { method: "POST", headers });
-    // Our own API's answer.
-    const { items, stoppedMs } = (await response.json()) as { items: [{ id: string }]; stoppedMs: number };
-    await using child = await Sandbox.connect(items[0].id, cluster);
-    if ((await child.files.read("note")) !== "kept\n") throw new Error("A child lacks its parent's file.");
-    return stoppedMs;
-  });
+  return await medianOf(samples, signal, () => forkStopMs(cluster, box));
 }
 
 async function pooledSnapshotMs(cluster: BenchCluster, { samples, signal }: BenchOptions): Promise<number> {
@@ -76,7 +84,7 @@ async function pooledSnapshotMs(cluster: BenchCluster, { samples, signal }: Benc
 
 /** The host counts the memory file that they share as available, so as much of it as they have mapped is added. */
 async function childMib(cluster: BenchCluster, signal: AbortSignal): Promise<number> {
-  await using parent = await used(cluster, HOLD_300_MIB);
+  await using parent = await used(cluster, holding(300));
   await sleep(SETTLE_MS, undefined, { signal });
   const beforeMib = availableMib() - mappedMib();
   for (const child of await parent.fork({ count: CHILDREN })) {
@@ -112,7 +120,7 @@ export async function benchPauses(options: BenchOptions): Promise<Row[]> {
     against(large, 1 / 10, "pause, 8 GiB", roomy.pauseMs),
     against(small, 1 / 10, "pause, 1 GiB, 2 GiB on disk", full.pauseMs),
     against(boot, 1 / 15, "resume + command", light.wakeMs),
-    against(small, 1 / 10, "fork, parent stopped", await forkStopMs(cluster, options)),
+    against(small, 1 / 10, "fork, parent stopped", await lightForkStopMs(cluster, options)),
     { name: "create from a pooled snapshot", value: await pooledSnapshotMs(cluster, options), unit: "ms" },
     memory(`each of ${CHILDREN} children of 300 MiB`, await childMib(cluster, signal), 90),
   ];

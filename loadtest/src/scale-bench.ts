@@ -17,8 +17,9 @@ const [ROUNDS, CREATES, PER_SECOND] = [5, 500, 200];
 async function costs(
   nodes: number,
   { startCluster, say, signal }: BenchOptions,
+  launcher?: string,
 ): Promise<Record<"gateway" | "redis" | "controller" | "redisMib", number>> {
-  await using cluster = await startCluster({});
+  await using cluster = await startCluster({}, { launcher });
   const [api, { pids }] = [new PlainApi(cluster), cluster];
   const admin = new Admin({ url: cluster.url, apiKey: cluster.adminKey });
   await admin.updateOrganization("default", { maxSandboxes: 1_000_000 });
@@ -31,7 +32,7 @@ async function costs(
   await repeat(WARM_UP_CREATES, 8, signal, async () => api.delete(await create()));
   const rounds = await repeat(ROUNDS, 1, signal, async () => {
     const watched = [pids.gateway, pids.redis, pids.controller];
-    const before = watched.map(cpuMsOf);
+    const before = watched.map((pid) => cpuMsOf(pid));
     const ids = await repeat(CREATES, CREATES, signal, (index) => sleep((1000 * index) / PER_SECOND).then(create));
     const used = watched.map((pid, index) => (cpuMsOf(pid) - (before[index] ?? 0)) / CREATES);
     await repeat(CREATES, 8, signal, (index) => api.delete(ids[index] ?? ""));
@@ -50,12 +51,20 @@ export async function benchScale(options: BenchOptions): Promise<Row[]> {
     against(base, 1.5, "the same, 1,000 simulated nodes", large.gateway + large.redis),
     ...(["gateway", "redis", "controller"] as const).map((name) =>
       against(
-        baseline(`${small[name].toFixed(2)} ms with 10`, small[name]),
-        undefined,
+        baseline(`${name} alone, with 10`, small[name]),
+        name === "controller" ? 1.5 : undefined,
         `${name} alone, with 1,000`,
         large[name],
       ),
     ),
     memory("Redis, with 100,000 simulated sandboxes", large.redisMib),
   ];
+}
+
+export async function benchScaleAgainstRelease(options: BenchOptions, launcher: string): Promise<Row[]> {
+  const [theirs, ours] = [await costs(10, options, launcher), await costs(10, options)];
+  return (["redis", "gateway", "controller"] as const).flatMap((name) => {
+    const base = baseline(`${name}'s CPU a create, the other release`, theirs[name]);
+    return [base, against(base, name === "redis" ? 1 / 3 : undefined, `${name}'s CPU a create`, ours[name])];
+  });
 }

@@ -127,8 +127,8 @@ export async function benchStarts(options: BenchOptions): Promise<Row[]> {
   return [
     runc,
     coldBoot,
-    against(runc, 1 / 8, "microVM create, pooled", median(alone)),
-    against(runc, 1 / 2, "the same, p99", percentile(alone, 99)),
+    against(runc, 1 / 12, "microVM create, pooled", median(alone)),
+    against(runc, 1 / 5, "the same, p99", percentile(alone, 99)),
     against(runc, undefined, "the same, each after a command", median(creates(microvm))),
     against(runc, 1 / 8, "shared create, pooled", median(creates(shared))),
     against(runc, 1 / 4, "shared create + command, pooled", ready(shared)),

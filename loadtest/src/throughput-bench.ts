@@ -67,7 +67,7 @@ async function files(box: Sandbox, { url, apiKey }: BenchCluster, { assets, sign
       rate(`${url}/v1/sandboxes/${box.id}/files?path=file`),
     );
     const base: Row = { name: `${name}, bare Node server`, value: bare, unit: "MiB/s" };
-    rows.push(base, reaching(base, 1 / 3, `${name} on shared`, ours));
+    rows.push(base, reaching(base, 1 / 1.5, `${name} on shared`, ours));
   }
   return rows;
 }

@@ -15,7 +15,7 @@ const BOOT_TIMEOUT_MS = 120_000;
  */
 async function withPlainVm<T>(
   assets: Assets,
-  { kvm, memoryMb }: { kvm: boolean; memoryMb: number },
+  { kvm, memoryMb, command }: { kvm: boolean; memoryMb: number; command?: string },
   measure: (bootMs: number, monitor: () => Promise<Socket>) => Promise<T>,
 ): Promise<T> {
   await using work = await scratch(assets);
@@ -63,7 +63,20 @@ async function withPlainVm<T>(
     const guest = new Guest(new Channel(await dial("channel"), { resume: false }));
     await guest.setup({ memoryMb }, { timeoutMs: BOOT_TIMEOUT_MS });
     await guest.processes.warmUp(["/bin/true"], {});
-    return await measure(performance.now() - startedMs, () => dial("qmp"));
+    const bootMs = performance.now() - startedMs;
+    if (command) {
+      const run = {
+        processId: "p",
+        argv: ["bash", "-c", command],
+        user: "root",
+        cwd: "/",
+        env: {},
+        timeoutMs: BOOT_TIMEOUT_MS,
+      };
+      const { exit, stderr } = await guest.processes.exec(run, { forget: true });
+      if (exit?.exitCode !== 0) throw new Error(`A baseline's guest couldn't be prepared: ${stderr}`);
+    }
+    return await measure(bootMs, () => dial("qmp"));
   } finally {
     if (running) process.kill(vmm.pid, "SIGKILL");
     await exited;
@@ -75,8 +88,8 @@ export function coldBootMs(assets: Assets, kvm: boolean): Promise<number> {
 }
 
 /** `stop`, then `migrate` to a file with QEMU's default settings. The file isn't synced, which a pause's files are. */
-export function migrationMs(assets: Assets, kvm: boolean, memoryMb: number): Promise<number> {
-  return withPlainVm(assets, { kvm, memoryMb }, async (_bootMs, monitor) => {
+export function migrationMs(assets: Assets, kvm: boolean, memoryMb: number, command?: string): Promise<number> {
+  return withPlainVm(assets, { kvm, memoryMb, command }, async (_bootMs, monitor) => {
     using qmp = new Qmp(await monitor());
     await qmp.execute("migrate-set-capabilities", { capabilities: [{ capability: "events", state: true }] });
     const startedMs = performance.now();

@@ -21,6 +21,8 @@ import { print, printJson, printTable, say } from "./terminal.ts";
 
 export interface BenchFlags extends RuntimeFlags {
   samples: number;
+  runs: number;
+  cycles: number;
   only?: BenchPart;
   against?: string;
   json?: boolean;
@@ -31,6 +33,9 @@ export interface BenchFlags extends RuntimeFlags {
 const times = (ratio: number): string =>
   ratio <= 0.5 ? `1/${Number((1 / ratio).toFixed(1))}` : `${Number(ratio.toFixed(2))}x`;
 
+const range = (spread: number[] | undefined, show: (value: number) => string): string =>
+  spread ? ` (${spread.map(show).join(" to ")})` : "";
+
 const pairs = (values: object): string =>
   Object.entries(values)
     .map((pair) => pair.join("="))
@@ -38,7 +43,7 @@ const pairs = (values: object): string =>
 
 async function startCluster(
   wanted: Pools,
-  { variables = {}, launcher, runtime, nodes = 1 }: Parameters<BenchOptions["startCluster"]>[1] = {},
+  { variables = {}, launcher, runtime, nodes = 1, databaseUrl }: Parameters<BenchOptions["startCluster"]>[1] = {},
   programs: ProgramFlags = {},
 ): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
@@ -63,7 +68,15 @@ async function startCluster(
     else
       await up(
         dir,
-        UpFlags.parse({ port: 0, nodes, pool, overcommit, runtime, ...programsFor(runtime ?? [], programs) }),
+        UpFlags.parse({
+          port: 0,
+          nodes,
+          pool,
+          overcommit,
+          runtime,
+          databaseUrl,
+          ...programsFor(runtime ?? [], programs),
+        }),
         {
           detach: true,
         },
@@ -91,13 +104,24 @@ async function startCluster(
   }
 }
 
-export async function bench({ samples, only, against, json, isolated, ...flags }: BenchFlags): Promise<void> {
+export async function bench({
+  samples,
+  runs,
+  cycles,
+  only,
+  against,
+  json,
+  isolated,
+  ...flags
+}: BenchFlags): Promise<void> {
   const { runtime: runtimes, ...programs } = runtimeFlagsIn(flags);
   if (runtimes === "auto" || (runtimes ? only || against : Object.keys(programs).length > 0))
     throw new Error("To compare runtimes, name them with --runtime, and leave --only and --against out.");
   requireFittingPrograms(flags);
-  if (against ? !["start", "build", "move", undefined].includes(only) : only === "build" || only === "move")
-    throw new Error("--against goes with --only start, build or move, and the last two need it. Change one of them.");
+  if (against ? !["start", "scale", "build", "move", undefined].includes(only) : only === "build" || only === "move")
+    throw new Error(
+      "--against goes with --only start, scale, build or move, and the last two need it. Change one of them.",
+    );
   const assets = await provideAssets();
   // While there is still a way to fetch them.
   if (against && (only ?? "build") === "build") await provideImage("builder");
@@ -106,9 +130,11 @@ export async function bench({ samples, only, against, json, isolated, ...flags }
   if (
     runtimes
       ? runtimes.includes("gvisor") && !programs.runsc
-      : !against && ["gvisor", "desktop", undefined].includes(only)
+      : !against && ["gvisor", "memory", "cycles", "desktop", undefined].includes(only)
   )
     await runsc();
+  const postgres = (): Promise<string> => provideImage("postgres");
+  if (!against && !runtimes && (only ?? "postgres") === "postgres") await postgres();
   if (only === "desktop") await Promise.all([provideImage("desktop"), provideDesktopClients()]);
   if (!isolated) return isolate();
 
@@ -116,23 +142,27 @@ export async function bench({ samples, only, against, json, isolated, ...flags }
     {
       assets,
       samples,
+      cycles,
+      postgres,
       startCluster: (pools, options) => startCluster(pools, options, programs),
       runsc,
       desktopClients: provideDesktopClients,
       say,
       signal: interruption(),
     },
-    { only, against, runtimes },
+    { only, against, runtimes, runs },
   );
   if (json) return printJson(report);
   const { cpu, cores, memoryGb, kernel, acceleration } = report.host;
   print(`${cpu}, ${cores} cores, ${memoryGb} GB, Linux ${kernel}; microVMs: ${acceleration}\n`);
   printTable(report.rows, {
     MEASURE: (row) => row.name,
-    VALUE: (row) =>
-      `${row.value.toFixed(row.unit === "count" ? 0 : row.value < 3 ? 2 : 1)} ${row.unit === "count" ? "" : row.unit}`,
+    VALUE: ({ value, unit, spread }) => {
+      const show = (each: number): string => each.toFixed(unit === "count" ? 0 : value < 3 ? 2 : 1);
+      return `${show(value)}${unit === "count" ? "" : ` ${unit}`}${range(spread, show)}`;
+    },
     BASELINE: (row) => row.baseline,
-    RATIO: (row) => row.ratio && times(row.ratio),
+    RATIO: (row) => row.ratio && `${times(row.ratio)}${range(row.ratioSpread, times)}`,
     TARGET: (row) =>
       row.target &&
       `at ${row.floor ? "least" : "most"} ${row.baseline ? times(row.target) : `${row.target} ${row.unit}`}`,

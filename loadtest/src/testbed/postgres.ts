@@ -9,6 +9,13 @@ import type { Testbed } from "./testbed.ts";
 
 const PORT = 5432;
 
+/** Runs postgres.sh in `root`, with its data in `dir`. The mounts, and a killed server's shared memory, end with these namespaces. */
+export const postgresCommand = (root: string, dir: string, ...args: string[]): string[] => [
+  ...["unshare", "--ipc", "--mount", "--propagation=private"],
+  ...["bash", "-c", IN_ROOT, "bash", root, dir],
+  ...["bash", "-c", POSTGRES, "bash", ...args],
+];
+
 /** A PostgreSQL server on a host of its own, which can fail over as one with a synchronous standby does. */
 export class Postgres {
   readonly url: string;
@@ -26,14 +33,9 @@ export class Postgres {
   static async start(bed: Testbed, root: string): Promise<Postgres> {
     const [host, dir, password] = [await bed.addHost(), join(bed.dir, "postgres"), randomBytes(12).toString("hex")];
     await mkdir(dir);
-    // The mounts, and the shared memory of a server that is killed, end with these namespaces.
-    const script = (...args: string[]): string[] => [
-      ...[...host.enter, "unshare", "--ipc", "--mount", "--propagation=private"],
-      ...["bash", "-c", IN_ROOT, "bash", root, dir],
-      ...["bash", "-c", POSTGRES, "bash", ...args],
-    ];
+    const script = (...args: string[]): string[] => [...host.enter, ...postgresCommand(root, dir, ...args)];
     await run(script("init", password));
-    const server = bed.spawn("postgres", script("serve", host.address, String(PORT)));
+    const server = bed.spawn("postgres", script("serve", host.address, String(PORT), "-c", "fsync=off"));
     await bed.until("PostgreSQL to start", () => run(script("ready", String(PORT))));
     return new Postgres(`postgres://kilnbox:${password}@${host.address}:${PORT}/postgres`, host, server);
   }

@@ -9,6 +9,7 @@ import type { SimulateFlags } from "../simulate.ts";
 
 const BENCH_PARTS = [
   "new-cluster",
+  "idle",
   "start",
   "burst",
   "work",
@@ -16,9 +17,11 @@ const BENCH_PARTS = [
   "ssh",
   "python",
   "pause",
+  "memory",
   "gvisor",
   "network",
   "meter",
+  "postgres",
   "tracing",
   "scale",
   "density",
@@ -129,8 +132,13 @@ export function addLoadtestCommands(program: Command): void {
 
   const bench = onItsOwn("bench", "measure speed and memory against their baselines, on a cluster of its own")
     .option("--samples <n>", "how many times to take each quick measure", wholeNumber(3, 10_000), 40)
+    .option("--runs <n>", "do it all so many times, and give each median with its spread", wholeNumber(1, 100), 1)
+    .option("--cycles <n>", "how many sandboxes the part `cycles` goes through", wholeNumber(1000, 1e7), 10_000)
     .addOption(new Option("--only <part>", "only one part").choices(BENCH_PARTS))
-    .option("--against <program>", "only compare starts, builds and moves with those of another release's `kilnbox`")
+    .option(
+      "--against <program>",
+      "only compare starts, builds, moves and CPU with those of another release's `kilnbox`",
+    )
     .option("--runtime <list>", "only compare these runtimes, each against the first", runtimeList)
     .action(async (flags: BenchFlags) => (await import("../bench.ts")).bench(flags));
   for (const option of programOptions()) bench.addOption(option);
