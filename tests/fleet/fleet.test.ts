@@ -35,6 +35,7 @@ let postgres;
 let newBucket;
 let bucket;
 let ca;
+let sentinelUrl;
 
 const create = (settings) => Sandbox.create({ ...bed.connection, ...settings });
 const sh = async (box, line) => (await box.commands.run(line)).stdout.trim();
@@ -70,8 +71,8 @@ beforeAll(async () => {
     startPostgres({ host: HUB, dir: `${bed.dir}/tls` }),
     startObjectServer(bed),
   ]);
+  sentinelUrl = startSentinels(bed);
   Object.assign(bed.variables, {
-    KILNBOX_REDIS_URL: startSentinels(bed),
     KILNBOX_NATS_URL: await startNatsCluster(bed),
     KILNBOX_DATABASE_URL: await postgres.newDatabase(),
   });
@@ -84,6 +85,35 @@ beforeEach(() => onTestFailed(() => void Object.assign(bed, { keep: true })));
 afterAll(async () => {
   await postgres?.stop();
   await bed?.[Symbol.asyncDispose]();
+});
+
+// The organization `default` moves to the second primary, which is Sentinel's. All that follows runs on both.
+test("a second Redis primary is added, and the directory keeps all that it had", async () => {
+  const [running, ended] = await Promise.all(["kept", "ended"].map((name) => create({ name, isolation: "shared" })));
+  await ended.kill();
+  const view = async () => ({
+    sandboxes: await Promise.all(
+      [running, ended].map(async ({ id }) => (await Sandbox.connect(id, bed.connection)).info.state),
+    ),
+    quota: await new Account(bed.connection).quota(),
+    reserved: (await bed.admin.nodes()).map(({ reserved }) => reserved),
+  });
+  const before = await view();
+  bed.variables.KILNBOX_REDIS_URL += ` ${sentinelUrl}`;
+  const env = { ...process.env, ...bed.environment, ...bed.variables };
+  const spread = () => run([...SELF, "directory", "spread"], { env });
+  expect(await spread()).toMatchObject({ code: 125, stderr: expect.stringContaining("A controller still runs") });
+  for (const [name, service] of bed.services) if (/^(gateway|worker|controller|meter)/.test(name)) await service.stop();
+  const early = await run([...SELF, "serve", "meter"], { env });
+  expect([early.code, early.stderr]).toEqual([125, expect.stringContaining("kilnbox directory spread")]);
+  await expect.poll(async () => (await spread()).stdout).toMatch(/^Moved [1-9]/);
+  bed.urls.length = 0;
+  await bed.start({ gateways: 2, workers: 1, controllerFlags: [] });
+
+  expect(await view()).toEqual(before);
+  await expect(create({ name: "kept" })).rejects.toMatchObject({ code: "name_taken" });
+  await using again = await Sandbox.connect("kept", bed.connection);
+  expect(await sh(again, "echo still here")).toBe("still here");
 });
 
 test("only a valid token joins, and a node is given nothing for Redis or SQL", async () => {

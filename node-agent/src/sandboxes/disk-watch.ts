@@ -6,7 +6,8 @@ import type { Sandbox } from "./sandbox.ts";
 import { stopAndSave } from "./stop.ts";
 import { NO_SPACE, suspend } from "./suspend.ts";
 
-const MEASURE_EVERY_MS = 100;
+/** The more room there is, the longer the wait: as long as filling it would take at this rate, which no disk reaches. */
+const MEASURE = { minMs: 100, maxMs: 1000, bytesPerMs: 30 * 2 ** 20 };
 const SWEEP_EVERY_MS = 250;
 /** A disk can fill and empty again between two measurements, so one sandbox in turn is checked this often. */
 const SPOT_CHECK_EVERY_MS = 2000;
@@ -40,15 +41,26 @@ export class DiskWatch {
   #sizesWhenShort = new WeakMap<Instance, number>();
   #measured = false;
   #nextSpot = 0;
+  #waitMs = MEASURE.minMs;
 
   constructor(options: Options) {
     this.#options = options;
     const running = { signal: this.#stop.signal, log: options.log };
     this.#jobs = [
-      repeat("measure disk", MEASURE_EVERY_MS, running, () => this.#measure()),
-      repeat("suspend writers", SWEEP_EVERY_MS, running, async () => {
-        if (options.diskSpace.short) this.#sweep();
-      }),
+      repeat(
+        "measure disk",
+        () => this.#waitMs,
+        running,
+        () => this.#measure(),
+      ),
+      repeat(
+        "suspend writers",
+        () => Math.max(SWEEP_EVERY_MS, this.#waitMs),
+        running,
+        async () => {
+          if (options.diskSpace.short) this.#sweep();
+        },
+      ),
       repeat("check a disk", SPOT_CHECK_EVERY_MS, running, async () => this.#spotCheck()),
     ];
   }
@@ -62,7 +74,9 @@ export class DiskWatch {
     const { diskSpace, onChange, log } = this.#options;
     const [free, wanted] = [diskSpace.freeBytes, diskSpace.short ? ENOUGH_ABOVE_BYTES : SHORT_BELOW_BYTES];
     // The host's total is quick to read, and includes the containers' part.
-    const short = free - hostUnwrittenBytes() < wanted && free - this.#containersUnwrittenBytes() < wanted;
+    const room = free - hostUnwrittenBytes() - wanted;
+    this.#waitMs = Math.min(MEASURE.maxMs, Math.max(MEASURE.minMs, room / MEASURE.bytesPerMs));
+    const short = room < 0 && free - this.#containersUnwrittenBytes() < wanted;
     if (short === diskSpace.short && this.#measured) return;
     const changed = short !== diskSpace.short;
     this.#measured = true;

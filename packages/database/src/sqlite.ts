@@ -1,12 +1,15 @@
 import { hasCode } from "@kilnbox/errors";
-import { Kysely, type SqliteDatabase, SqliteDialect } from "kysely";
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement } from "kysely";
 import type Sqlite from "libsql";
+import { LRUCache } from "lru-cache";
 import pRetry from "p-retry";
 import { diskFull, unavailable } from "./failures.ts";
 import { Reserve } from "./sqlite-reserve.ts";
 import type { Tables } from "./tables.ts";
 
 const BUSY_TIMEOUT_MS = 5000;
+/** Preparing a small query takes longer than running it. A long text is usually for one batch of rows, and isn't kept. */
+const KEPT_STATEMENTS = { max: 200, maxEntrySize: 2000, maxSize: 200_000 };
 
 export async function openSqlite(path: string): Promise<{ db: Kysely<Tables>; reserve: Reserve }> {
   // Native code, so it is loaded only by the services that need it and never by the CLI as a client.
@@ -69,20 +72,37 @@ function forKysely(sqlite: Sqlite.Database, reserve: Reserve): SqliteDatabase {
     }
   }
 
+  const prepared = new LRUCache<string, SqliteStatement>({
+    ...KEPT_STATEMENTS,
+    sizeCalculation: (_, text) => text.length,
+    memoMethod(text) {
+      const statement = sqlite.prepare<[readonly unknown[]]>(text);
+      const forgetting = <Result>(run: () => Result): Result => {
+        try {
+          return execute(text, run);
+        } catch (error) {
+          prepared.delete(text);
+          throw error;
+        }
+      };
+      return {
+        reader: statement.columns().length > 0,
+        all: (parameters) => forgetting(() => statement.all(parameters)),
+        run: (parameters) => forgetting(() => statement.run(parameters)),
+        iterate: (parameters) => statement.iterate(parameters),
+      };
+    },
+  });
+
   return {
-    close: () => sqlite.close(),
+    close() {
+      prepared.clear();
+      sqlite.close();
+    },
     // SQLite rolls back by itself when the disk is full. Kysely must know, or its own rollback would fail and hide the cause.
     get inTransaction() {
       return sqlite.inTransaction;
     },
-    prepare(text) {
-      const statement = sqlite.prepare<[readonly unknown[]]>(text);
-      return {
-        reader: statement.columns().length > 0,
-        all: (parameters) => execute(text, () => statement.all(parameters)),
-        run: (parameters) => execute(text, () => statement.run(parameters)),
-        iterate: (parameters) => statement.iterate(parameters),
-      };
-    },
+    prepare: (text) => prepared.memo(text),
   };
 }

@@ -56,7 +56,9 @@ export class NodeDirectory {
 
   /** Also tells each shard what the others have reserved on the node. In between, the node itself refuses what doesn't fit. */
   async #record(args: { id: string; unreachable?: boolean; ifReachable?: true }): Promise<number | undefined> {
-    const answers = await this.#shards.each(async ({ run }) => Recorded.parse(await run("recordNode", args)));
+    const answers = await this.#shards.each(async ({ run }) =>
+      Recorded.parse(await run("recordNode", args, undefined, { withNext: true })),
+    );
     if (!answers.every((answer) => answer !== null)) return undefined;
     if (answers.length > 1)
       await this.#shards.each(async ({ redis, index }) => {

@@ -1,4 +1,5 @@
 export { startExporting } from "./exporting.ts";
+export { gatherer } from "./gatherer.ts";
 export { createLogger, type Logger } from "./logger.ts";
 export { counter, gauge, histogram } from "./metrics.ts";
 export { serveMetrics } from "./prometheus.ts";

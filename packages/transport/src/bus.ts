@@ -138,9 +138,16 @@ export class Bus {
     this.#nats.publish(subject(event.nodeId, "sandbox"), SandboxEvent.encode(event).finish(), { headers: carried });
   }
 
-  /** Every controller and meter receives each. */
+  /** Every controller and meter receives each. Most say the same as the node's last, and are then the same object. */
   onHeartbeat(handle: (heartbeat: Heartbeat) => Promise<void>): void {
-    this.#subscribe("heartbeat", undefined, (nodeId, { data }) => handle({ ...Heartbeat.decode(data), nodeId }));
+    const latest = new Map<string, { bytes: Buffer; heartbeat: Heartbeat }>();
+    this.#subscribe("heartbeat", undefined, (nodeId, { data }) => {
+      const last = latest.get(nodeId);
+      if (last?.bytes.equals(data)) return handle(last.heartbeat);
+      const heartbeat = { ...Heartbeat.decode(data), nodeId };
+      latest.set(nodeId, { bytes: Buffer.from(data), heartbeat });
+      return handle(heartbeat);
+    });
   }
 
   onEvent(handle: (event: SandboxEvent, trace: Trace) => Promise<void>): void {

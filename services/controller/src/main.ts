@@ -3,7 +3,7 @@ import { RecentEntries } from "@kilnbox/core/recent";
 import { answerCatalogue, type FleetConfig, openFleet } from "@kilnbox/fleet";
 import { hasEnded, isLive, NodeReport, newId, SandboxSpec, SandboxStatus } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
-import { gauge, inSpan, type Logger, repeat } from "@kilnbox/telemetry";
+import { gatherer, gauge, inSpan, type Logger, repeat } from "@kilnbox/telemetry";
 import { systemClock } from "./clock.ts";
 import { collectBlobs, collectCachedSnapshots, collectImages } from "./collector.ts";
 import { Evacuation } from "./evacuation.ts";
@@ -17,6 +17,7 @@ const ROUND_MS = 500;
 const LEAD_FOR_MS = 2000;
 const CACHED_SNAPSHOTS_MS = 10_000;
 const ERASE_MS = 2000;
+const GATHER_MS = 20;
 
 export interface ControllerConfig extends FleetConfig {
   storeUrl: string;
@@ -43,15 +44,24 @@ export async function startController(config: ControllerConfig, log: Logger): Pr
 
   answerCatalogue(fleet, bus);
   giveOrders(fleet, bus, config.forgetAfterMs);
-  bus.onHeartbeat((heartbeat) => watch.onHeartbeat(NodeReport.parse(heartbeat), heartbeat.checksum));
+  const gathered = gatherer(GATHER_MS);
+  // A heartbeat that says nothing new is the same object as the last.
+  const reports = new WeakMap<object, NodeReport>();
+  bus.onHeartbeat(async (heartbeat) => {
+    const report = reports.get(heartbeat) ?? NodeReport.parse(heartbeat);
+    reports.set(heartbeat, report);
+    await gathered();
+    await watch.onHeartbeat(report, heartbeat.checksum);
+  });
   bus.onEvent(({ nodeId, spec, status }, trace) =>
     inSpan(
       "process sandbox event",
       trace,
       async () => {
         const [parsedSpec, parsed] = [SandboxSpec.parse(spec), SandboxStatus.parse(status)];
+        await gathered();
         if (isLive(parsed) && watch.trustsEventsFrom(nodeId))
-          await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed });
+          await directory.sandboxes.confirm(nodeId, { spec: parsedSpec, status: parsed }, { withNext: true });
         if (!hasEnded(parsed) || !(await endOnNode(fleet, nodeId, { spec: parsedSpec, status: parsed }))) return;
         const { state, reason } = parsed;
         log.info({ sandboxId: parsedSpec.id, state, reason, traceId: trace.traceId }, "sandbox ended");

@@ -13,6 +13,8 @@ const MAX_RECONCILING = 200;
 
 interface Observed {
   report?: NodeReport;
+  /** The report, as JSON. */
+  text?: string;
   heartbeatAtMs: number;
   /** Since when one run of its agent has sent heartbeats with no long gap. */
   steadySinceMs: number;
@@ -20,7 +22,7 @@ interface Observed {
   checksum?: number;
   agreedAtMs: number;
   /** What the directory was last told of it. */
-  recorded?: string;
+  recorded?: { text: string | undefined; state: string };
   reconciledAtMs: number;
   reconciling: boolean;
   /** The directory has had it as unreachable, so SQL has a list of what it held. */
@@ -75,6 +77,7 @@ export class Watch {
     const nowMs = this.#clock.monotonicMs();
     if (observed.report?.incarnation !== report.incarnation || nowMs - observed.heartbeatAtMs > UNREACHABLE_AFTER_MS)
       observed.steadySinceMs = nowMs;
+    if (observed.report !== report) observed.text = JSON.stringify(report);
     Object.assign(observed, { report, checksum, heartbeatAtMs: nowMs });
     if (this.leading) await this.#syncDirectory(report, observed);
   }
@@ -109,20 +112,28 @@ export class Watch {
   async #syncDirectory(report: NodeReport, observed: Observed): Promise<void> {
     const { directory, nodeRegistry, nodes } = this.#fleet;
     const { nodeId } = report;
+    const { text } = observed;
     const state = (this.members.get(nodeId) ?? (await nodeRegistry.get(nodeId)))?.state;
     if (!state || state === "dead") return;
-    const [latest, sinceMs] = [JSON.stringify([report, state]), Math.max(observed.steadySinceMs, this.#leadingSinceMs)];
+    const sinceMs = Math.max(observed.steadySinceMs, this.#leadingSinceMs);
     const ageMs = (atMs: number): number =>
       atMs < sinceMs ? Number.POSITIVE_INFINITY : this.#clock.monotonicMs() - atMs;
     const reconcileEveryMs =
       this.#unsettled.has(nodeId) || state === "draining" ? RECONCILE_AFTER_MS : RECONCILE_ANYWAY_MS;
     const trusted = (): boolean => ageMs(observed.reconciledAtMs) < reconcileEveryMs;
-    if (observed.recorded === latest && trusted() && ageMs(observed.agreedAtMs) < COMPARE_AFTER_MS) return;
+    const { recorded } = observed;
+    if (
+      recorded?.state === state &&
+      recorded.text === text &&
+      trusted() &&
+      ageMs(observed.agreedAtMs) < COMPARE_AFTER_MS
+    )
+      return;
 
     const expected = observed.checksum;
     const checksum = await directory.nodes.refresh(report, state === "draining");
     const startedMs = this.#clock.monotonicMs();
-    observed.recorded = checksum === undefined ? undefined : latest;
+    observed.recorded = checksum === undefined ? undefined : { text, state };
     if (checksum === expected) observed.agreedAtMs = startedMs;
     const current = checksum !== undefined && observed.reconciledAtMs >= observed.steadySinceMs;
     // The checksums differ for a moment at every change, so it takes several heartbeats to count.

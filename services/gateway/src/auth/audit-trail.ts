@@ -12,6 +12,7 @@ const NOTE_USE_EVERY_MS = 10_000;
 const MAX_NOTED_KEYS = 10_000;
 /** A gateway that works removes its copies sooner. One that is merely slow has its entries stored twice, which is harmless. */
 const ABANDONED_AFTER_MS = 3000;
+const SWEEP_EVERY_MS = 2000;
 
 const dropped = counter("audit_entries_dropped", "Audit entries that were lost while SQL took none");
 
@@ -36,6 +37,7 @@ export class AuditTrail {
   readonly #noted = new LRUCache<string, true>({ max: MAX_NOTED_KEYS, ttl: NOTE_USE_EVERY_MS, ttlResolution: 0 });
   readonly #flushing = new Mutex();
   readonly #timer = setInterval(() => void (this.#flushing.isLocked() || this.#flush()), FLUSH_EVERY_MS);
+  #nextSweepAtMs = 0;
   #uses: AuditBatch["keysUsedAtMs"] = {};
 
   constructor(store: AuditLog, directory: Directory, send: (batch: AuditBatch) => Promise<void>, log: Logger) {
@@ -108,6 +110,8 @@ export class AuditTrail {
       this.#removeCopies(own).catch(() => {});
     } while (this.#waiting.length >= BATCH_ENTRIES);
 
+    if (performance.now() < this.#nextSweepAtMs) return;
+    this.#nextSweepAtMs = performance.now() + SWEEP_EVERY_MS;
     while (this.#directory.connected && this.#waiting.length < BATCH_ENTRIES) {
       const abandoned = await this.#directory.audit.olderThan(ABANDONED_AFTER_MS, BATCH_ENTRIES);
       await deliver(abandoned, {});
