@@ -2,11 +2,11 @@
 
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 from devtools import DOWNLOADS, DevTools
 from fault import Fault
+from polling import wait_until
 from windows import list_windows
 from x_connection import XConnection
 
@@ -57,11 +57,8 @@ class Browser:
             self._running = None
 
     def _await_window(self, devtools: DevTools) -> None:
-        deadline = time.monotonic() + START_TIMEOUT_S
-        while True:
+        def is_open() -> bool:
             tabs = [target for target in devtools.call("Target.getTargets")["targetInfos"] if target["type"] == "page"]
-            if tabs and any(window["app"].lower() == "chromium" for window in list_windows(self._x)):
-                return
-            if time.monotonic() > deadline:
-                raise TimeoutError
-            time.sleep(0.02)
+            return bool(tabs) and any(window["app"].lower() == "chromium" for window in list_windows(self._x))
+
+        wait_until(is_open, START_TIMEOUT_S)

@@ -9,6 +9,7 @@ from actions import Actions, Wait
 from answered import Answered
 from browser import Browser
 from fault import Fault
+from polling import wait_until
 from recordings import Recordings
 from screen import Screen
 from windows import list_windows, panel_ids
@@ -32,11 +33,9 @@ class Desktop:
         self.browser = Browser(self._x)
 
     def await_drawn(self) -> None:
-        while not self._x.read(self._x.root, "_NET_SUPPORTING_WM_CHECK"):
-            time.sleep(0.01)
+        wait_until(lambda: self._x.read(self._x.root, "_NET_SUPPORTING_WM_CHECK"))
         if not self._browser_only:
-            while not panel_ids(self._x):
-                time.sleep(0.01)
+            wait_until(lambda: panel_ids(self._x))
         else:
             self.browser.start()
             # Every clone of a template would have this Chromium's random numbers, and so its TLS keys. They keep only its warm files.

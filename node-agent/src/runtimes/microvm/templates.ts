@@ -65,7 +65,11 @@ async function makeTemplate(
       return names;
     });
   } catch (err) {
-    if (err instanceof GuestFailure && hasCode(err.cause, "image_start_failed")) throw err.cause;
+    if (err instanceof GuestFailure && hasCode(err.cause, "image_start_failed")) {
+      // Whoever asked for it may have stopped waiting.
+      log.warn({ err: err.cause }, "a template's programs failed to start");
+      throw err.cause;
+    }
     if (timeoutMs === BOOT_TIMEOUT_MS) throw err;
     log.warn({ err }, "a template failed to boot; trying again");
     return makeTemplate(tools, machine, image, dir, BOOT_TIMEOUT_MS);
