@@ -8,25 +8,43 @@ const REMOVE_TIMEOUT_MS = 120_000;
 
 /** Kills every process in these folders and below, and removes them. */
 export async function removeCgroup(dirs: string[], signal = AbortSignal.timeout(REMOVE_TIMEOUT_MS)): Promise<void> {
+  // Under version 1 each hierarchy has the same processes, so all but the first are usually empty by their turn.
+  const removed = async (dir: string): Promise<boolean> => {
+    if (await removeIfEmpty(dir)) return true;
+    await killAllIn(dir);
+    return false;
+  };
   for (const dir of dirs)
-    if (!(await pollUntil(() => tryRemove(dir), { signal, maxWaitMs: 100 })))
+    if (!(await pollUntil(() => removed(dir), { signal, maxWaitMs: 100 })))
       throw new Error(`The processes in ${dir} won't die`);
 }
 
-/** Signals all that is in a cgroup, and says whether the cgroup is gone. */
-export async function tryRemove(dir: string): Promise<boolean> {
+async function childrenOf(dir: string): Promise<string[]> {
+  const entries = await readdir(dir, { withFileTypes: true });
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(dir, name));
+}
+
+/** Says whether the cgroup is gone. */
+async function removeIfEmpty(dir: string): Promise<boolean> {
   try {
-    for (const pid of (await readFile(join(dir, "cgroup.procs"), "utf8")).split("\n").map(Number)) kill(pid);
-    for (const entry of await readdir(dir, { withFileTypes: true })) {
-      if (entry.isDirectory()) await tryRemove(join(dir, entry.name));
-    }
-    // Under version 1, a frozen process dies only once it is thawed.
-    await set(join(dir, "freezer.state"), "THAWED").catch(unless("ENOENT", "EINVAL"));
+    for (const child of await childrenOf(dir)) if (!(await removeIfEmpty(child))) return false;
     await rmdir(dir);
     return true;
   } catch (error) {
     unless("EBUSY", "ENOENT", "ENODEV")(error);
     return !hasCode(error, "EBUSY");
+  }
+}
+
+/** Signals all that is in a cgroup and below. */
+export async function killAllIn(dir: string): Promise<void> {
+  try {
+    for (const pid of (await readFile(join(dir, "cgroup.procs"), "utf8")).split("\n").map(Number)) kill(pid);
+    for (const child of await childrenOf(dir)) await killAllIn(child);
+    // Under version 1, a frozen process dies only once it is thawed.
+    await set(join(dir, "freezer.state"), "THAWED").catch(unless("EINVAL"));
+  } catch (error) {
+    unless("ENOENT", "ENODEV")(error);
   }
 }
 

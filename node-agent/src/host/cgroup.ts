@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { chown, mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { set, unless } from "./cgroup-files.ts";
-import { removeCgroup, tryRemove } from "./cgroup-removal.ts";
+import { killAllIn, removeCgroup } from "./cgroup-removal.ts";
 import type { CgroupRoot } from "./cgroup-root.ts";
 import type { DeviceLimit, JailSpec } from "./launcher.ts";
 import { pollUntil } from "./retry.ts";
@@ -192,7 +192,7 @@ export class Cgroup {
 
   /** Signals all that is here, so that none of it runs again even if it is frozen now. */
   async kill(): Promise<void> {
-    for (const { dir } of this.#dirs) await tryRemove(dir);
+    for (const { dir } of this.#dirs) await killAllIn(dir);
   }
 
   async remove(): Promise<void> {
