@@ -9,7 +9,9 @@ import type {
   SearchFilesResponse,
   WatchFilesResponse,
 } from "@kilnbox/proto";
+import { rechunk } from "@kilnbox/transport";
 import { z } from "zod";
+import type { Call } from "./call.ts";
 import { ANSWER_TIMEOUT_MS, type Calls } from "./calls.ts";
 import { garbled, parseMessage } from "./fault.ts";
 import { Count } from "./guest-processes.ts";
@@ -68,6 +70,10 @@ export interface Tree {
   chunks: AsyncIterable<Buffer>;
 }
 
+async function* payloadsOf(call: Call): AsyncGenerator<Buffer> {
+  for (let item = await call.next(); item; item = await call.next()) yield item.payload;
+}
+
 export class GuestFiles {
   readonly #calls: Calls;
 
@@ -83,7 +89,7 @@ export class GuestFiles {
     const header = await call.message(z.object({ sizeBytes: Count }));
     call.startStreaming();
     yield header;
-    for (let item = await call.next(); item; item = await call.next()) yield { data: item.payload };
+    for await (const data of rechunk(payloadsOf(call))) yield { data };
   }
 
   /** A layer of an image. The request is explained in guest/image_archive.go. Aborting the signal ends the call. */
@@ -93,7 +99,7 @@ export class GuestFiles {
     call.startStreaming();
     async function* chunks(): AsyncGenerator<Buffer> {
       using _call = call;
-      for (let item = await call.next(); item; item = await call.next()) yield item.payload;
+      yield* payloadsOf(call);
     }
     return { ...header, chunks: chunks() };
   }

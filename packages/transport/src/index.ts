@@ -1,5 +1,6 @@
 export { Bus, type BusOptions } from "./bus.ts";
 export { callOptions } from "./grpc/call.ts";
+export { rechunk } from "./grpc/chunks.ts";
 export { nodeHostName, type TlsIdentity } from "./grpc/identity.ts";
 export { type NodeClient, NodeClients } from "./grpc/node-clients.ts";
 export { type NodeHandlers, serveNode } from "./grpc/node-server.ts";

@@ -1,8 +1,7 @@
 import { hasCode, ServiceError } from "@kilnbox/errors";
 import type { FileRef, WriteFileRequest } from "@kilnbox/proto";
+import { rechunk } from "@kilnbox/transport";
 import { reach, type Session } from "./session.ts";
-
-const MAX_CHUNK_BYTES = 2 ** 20;
 
 /** A relative path starts where commands do. `user` is whose permissions apply, and who owns what is made. */
 export interface FileName {
@@ -77,8 +76,7 @@ export async function* readArchive(session: Session, folder: FileName): AsyncGen
 
 async function* writeRequests(file: FileRef, content: Content): AsyncGenerator<WriteFileRequest> {
   yield { file };
-  for await (const data of content)
-    for (let at = 0; at < data.length; at += MAX_CHUNK_BYTES) yield { data: data.subarray(at, at + MAX_CHUNK_BYTES) };
+  for await (const data of rechunk(content)) yield { data };
   yield { commit: true };
 }
 
