@@ -47,13 +47,13 @@ async function sentFor(content) {
   return sent;
 }
 
-test("a write goes in messages of a mebibyte at most, and is committed only if all of its content came", async () => {
+test("a write goes in messages of 256 KiB, and is committed only if all of its content came", async () => {
   async function* cutShort() {
-    yield Buffer.alloc(3);
+    yield Buffer.alloc(2 ** 18 + 3);
     throw new Error("cut");
   }
-  expect(await sentFor([Buffer.alloc(2 ** 20 + 1), Buffer.alloc(2)])).toEqual(["file", 2 ** 20, 1, 2, "commit"]);
-  expect(await sentFor(cutShort())).toEqual(["file", 3, "cut"]);
+  expect(await sentFor([Buffer.alloc(2 ** 18 + 1), Buffer.alloc(2)])).toEqual(["file", 2 ** 18, 3, "commit"]);
+  expect(await sentFor(cutShort())).toEqual(["file", 2 ** 18, "cut"]);
 });
 
 test.each([0, 2500, MAX_LISTED, MAX_LISTED + 1])(
