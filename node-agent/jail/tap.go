@@ -6,18 +6,34 @@ import (
 	"unsafe"
 )
 
+type linkRequest struct {
+	name  [16]byte
+	flags uint16
+	_     [22]byte
+}
+
+func setLinkFlags(fd int, request uintptr, name string, flags uint16) error {
+	argument := linkRequest{flags: flags}
+	copy(argument.name[:], name)
+	return ioctl(fd, request, unsafe.Pointer(&argument))
+}
+
+// openTap makes a tap that is up already, though it leads nowhere yet. A guest may send before the node has linked it, and a write to a
+// tap that is down fails. Cloud Hypervisor then stops serving the guest's network, and never finishes a pause.
 func openTap(name string) (int, error) {
 	fd, err := syscall.Open("/dev/net/tun", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}
-	request := struct {
-		name  [16]byte
-		flags uint16
-		_     [22]byte
-	}{flags: syscall.IFF_TAP | syscall.IFF_NO_PI | syscall.IFF_VNET_HDR}
-	copy(request.name[:], name)
-	return fd, ioctl(fd, syscall.TUNSETIFF, unsafe.Pointer(&request))
+	if err := setLinkFlags(fd, syscall.TUNSETIFF, name, syscall.IFF_TAP|syscall.IFF_NO_PI|syscall.IFF_VNET_HDR); err != nil {
+		return 0, err
+	}
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer syscall.Close(socket)
+	return fd, setLinkFlags(socket, syscall.SIOCSIFFLAGS, name, syscall.IFF_UP|syscall.IFF_MULTICAST)
 }
 
 // leaveTap makes a tap that this uid may open by its name. It ends with its network namespace.

@@ -15,6 +15,8 @@ const ARGS = ["--api-sock", JAILED_API_SOCKET, "--level", "Error"];
 const STATE_FILE = "state";
 /** Each snapshot writes the pages that have changed since the last one here. After a boot, that adds up to the whole memory. */
 const JAILED_DIFF = "/vm/diff";
+/** Enough to write the largest guest's memory to a slow disk. */
+const SNAPSHOT_TIMEOUT_MS = 30 * 60_000;
 
 const Status = z.object({ state: z.string() });
 
@@ -86,7 +88,7 @@ class FirecrackerMonitor implements Monitor {
   async #snapshot(): Promise<void> {
     const files = { snapshot_path: join(JAILED.run, STATE_FILE), mem_file_path: JAILED_DIFF };
     try {
-      await callVmm(this.#slot, "PUT", "/snapshot/create", { snapshot_type: "Diff", ...files });
+      await callVmm(this.#slot, "PUT", "/snapshot/create", { snapshot_type: "Diff", ...files }, SNAPSHOT_TIMEOUT_MS);
       this.#snapshotMade = true;
     } finally {
       if (existsSync(unusedDiffOf(this.#slot))) await truncate(unusedDiffOf(this.#slot));

@@ -11,13 +11,17 @@ import { connectToVmm } from "./run-folder.ts";
 const API_SOCKET = "api";
 export const JAILED_API_SOCKET = join(JAILED.run, API_SOCKET);
 const MAX_ANSWER_CHARS = 1024 * 1024;
-/** Enough to write the largest guest's memory to a slow disk. */
-const TIMEOUT_MS = 30 * 60_000;
-const START_TIMEOUT_MS = 120_000;
+const [ANSWER_TIMEOUT_MS, START_TIMEOUT_MS] = [120_000, 120_000];
 
 /** A VMM may have been taken over, so its answer is bounded in size and in time. */
-export async function callOver(socket: Socket, method: string, path: string, body?: object): Promise<unknown> {
-  const options = { method, path, createConnection: () => socket, signal: AbortSignal.timeout(TIMEOUT_MS) };
+export async function callOver(
+  socket: Socket,
+  method: string,
+  path: string,
+  body?: object,
+  timeoutMs = ANSWER_TIMEOUT_MS,
+): Promise<unknown> {
+  const options = { method, path, createConnection: () => socket, signal: AbortSignal.timeout(timeoutMs) };
   try {
     const [response] = await once(request(options).end(body && JSON.stringify(body)), "response");
     let text = "";
@@ -32,8 +36,14 @@ export async function callOver(socket: Socket, method: string, path: string, bod
   }
 }
 
-export async function callVmm(slot: Slot, method: string, path: string, body?: object): Promise<unknown> {
-  return callOver(await connectToVmm(slot, API_SOCKET), method, path, body);
+export async function callVmm(
+  slot: Slot,
+  method: string,
+  path: string,
+  body?: object,
+  timeoutMs?: number,
+): Promise<unknown> {
+  return callOver(await connectToVmm(slot, API_SOCKET), method, path, body, timeoutMs);
 }
 
 /** Waits for a VMM that has just been launched to listen. */
