@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openDatabase } from "@kilnbox/database";
@@ -46,6 +47,7 @@ interface Feed {
 /** Simulated nodes send the real meter their ticks, and the ledger's total is checked. Gives each tick's wait for its commit, by second. */
 async function feedMeter(cluster: BenchCluster, feed: Feed, signal: AbortSignal): Promise<number[][]> {
   const { nodes, onEach, seconds, cutAt, onSecond } = feed;
+  setMaxListeners(0, signal);
   const admin = new Admin({ url: cluster.url, apiKey: cluster.adminKey });
   const variable = variablesOf(cluster.pids.meter);
   const bus = await Bus.connect(

@@ -70,7 +70,7 @@ async function withPlainVm<T>(
         argv: ["bash", "-c", command],
         user: "root",
         cwd: "/",
-        env: {},
+        env: { PATH: "/usr/local/bin:/usr/bin:/bin" },
         timeoutMs: BOOT_TIMEOUT_MS,
       };
       const { exit, stderr } = await guest.processes.exec(run, { forget: true });

@@ -9,7 +9,10 @@ test.each(Object.keys(VMM_PROGRAMS))(
     await using box = await cluster.create({ image: "desktop", runtime, lifecycle: { idleTimeoutMs: null } });
     expect([box.info.runtime, sizeOf(await box.desktop.screenshot())]).toEqual([runtime, [1280, 800]]);
     await box.desktop.click(64, 780);
-    await expect.poll(() => box.desktop.windows()).toHaveLength(1);
+    // The shell sets this title with its prompt. The terminal drops what is typed before it has a shell.
+    await expect
+      .poll(() => box.desktop.windows())
+      .toMatchObject([{ title: expect.stringContaining("user@"), focused: true }]);
     await box.desktop.type("cat >typed\n");
     await expect.poll(() => sh(box, "pgrep -cx cat; true")).toBe("1");
     await box.pause();
