@@ -56,6 +56,8 @@ export function runsService<Own>(
   command.action(async () => {
     // Node 20 has no compiler between its plainest and its best, so requests are slow until the best has had its turn.
     if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=30000");
+    // V8 counts passing buffers against a small heap's limit, and would collect the whole heap for every few megabytes of a file.
+    setFlagsFromString("--heap-growing-percent=200");
     const flags = command.opts<ServiceFlags & Own>();
     const { createLogger, serveMetrics, startExporting } = await import("@kilnbox/telemetry");
     const log = createLogger(name, flags.logLevel);
