@@ -1,11 +1,11 @@
 import { getServers } from "node:dns";
 import { isIP } from "node:net";
-import { setFlagsFromString } from "node:v8";
 import { VERSION } from "@kilnbox/model/limits";
 import type { Logger } from "@kilnbox/telemetry";
 import type { Command, Option } from "commander";
 import { portNumber, setting, wholeNumber } from "../flags.ts";
 import type { NodeFlags } from "../node-flags.ts";
+import { tuneV8 } from "../v8-flags.ts";
 
 export interface ServiceFlags {
   logLevel: string;
@@ -54,10 +54,7 @@ export function runsService<Own>(
   ];
   for (const option of [...options, ...common]) command.addOption(option);
   command.action(async () => {
-    // Node 20 has no compiler between its plainest and its best, so requests are slow until the best has had its turn.
-    if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=30000");
-    // V8 counts passing buffers against a small heap's limit, and would collect the whole heap for every few megabytes of a file.
-    setFlagsFromString("--heap-growing-percent=200");
+    tuneV8(name);
     const flags = command.opts<ServiceFlags & Own>();
     const { createLogger, serveMetrics, startExporting } = await import("@kilnbox/telemetry");
     const log = createLogger(name, flags.logLevel);
