@@ -120,7 +120,9 @@ test("a hardened sandbox reaches nothing, whatever its root does", async () => {
     await sh(box, "ip link set eth0 up && ip route add default via 198.18.0.1");
   expect(await from(box, PUBLIC_ADDRESS, 80)).not.toBe(OPEN);
   const [pid] = (await cluster.slotOf(box)).pids;
-  expect(await onHost(`nsenter --target ${pid} --net ip -brief link show up`)).toBe("");
+  // Cloud Hypervisor needs its tap to be up. It has no address.
+  const linksUp = box.info.runtime === "cloud-hypervisor" ? /^tap0 +\w+$/ : /^$/;
+  expect(await onHost(`nsenter --target ${pid} --net ip -brief address show up`)).toMatch(linksUp);
 });
 
 test("the firewall comes back if another program flushes it", async () => {

@@ -45,6 +45,7 @@ type confinement struct {
 	UID           int
 	Tap           string
 	TapByName     bool
+	TapUp         bool
 	UnifiedCgroup string
 	LegacyCgroups []string
 }
@@ -154,7 +155,9 @@ func openDescriptors(spec jailSpec) (fds []int, err error) {
 		// A detached mount, from which ".." leads nowhere.
 		add(dir, cloneTree)
 	}
-	if spec.hasTap() {
+	if spec.hasTap() && spec.Confine.TapUp {
+		add(spec.Confine.Tap, openTapUp)
+	} else if spec.hasTap() {
 		add(spec.Confine.Tap, openTap)
 	}
 	if spec.Serves > 0 {

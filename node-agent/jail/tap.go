@@ -18,14 +18,18 @@ func setLinkFlags(fd int, request uintptr, name string, flags uint16) error {
 	return ioctl(fd, request, unsafe.Pointer(&argument))
 }
 
-// openTap makes a tap that is up already, though it leads nowhere yet. A guest may send before the node has linked it, and a write to a
-// tap that is down fails. Cloud Hypervisor then stops serving the guest's network, and never finishes a pause.
 func openTap(name string) (int, error) {
 	fd, err := syscall.Open("/dev/net/tun", syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, err
 	}
-	if err := setLinkFlags(fd, syscall.TUNSETIFF, name, syscall.IFF_TAP|syscall.IFF_NO_PI|syscall.IFF_VNET_HDR); err != nil {
+	return fd, setLinkFlags(fd, syscall.TUNSETIFF, name, syscall.IFF_TAP|syscall.IFF_NO_PI|syscall.IFF_VNET_HDR)
+}
+
+// openTapUp makes a tap that takes frames, though it leads nowhere yet. A write to a tap that is down fails.
+func openTapUp(name string) (int, error) {
+	fd, err := openTap(name)
+	if err != nil {
 		return 0, err
 	}
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM|syscall.SOCK_CLOEXEC, 0)

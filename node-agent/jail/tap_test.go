@@ -6,18 +6,22 @@ import (
 	"testing"
 )
 
-func TestANewTapTakesAFrame(t *testing.T) {
+func TestOnlyATapThatIsUpTakesAFrame(t *testing.T) {
 	// The thread is never unlocked, so it ends with the test, and its namespace with it.
 	runtime.LockOSThread()
 	if err := syscall.Unshare(syscall.CLONE_NEWNET); err != nil {
 		t.Skip("only root can make a network namespace:", err)
 	}
-	fd, err := openTap("tap0")
-	if err != nil {
-		t.Fatal(err)
+	send := func(name string, open func(string) (int, error)) error {
+		fd, err := open(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer syscall.Close(fd)
+		_, err = syscall.Write(fd, make([]byte, 100))
+		return err
 	}
-	defer syscall.Close(fd)
-	if _, err := syscall.Write(fd, make([]byte, 100)); err != nil {
-		t.Fatal(err)
+	if down, up := send("tap0", openTap), send("tap1", openTapUp); down != syscall.EIO || up != nil {
+		t.Fatalf("down: %v; up: %v", down, up)
 	}
 }

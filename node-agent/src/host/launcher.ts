@@ -39,7 +39,14 @@ export interface JailSpec {
    * Namespaces, a cgroup and a uid of its own. It gets any tap as its last descriptor, or else may open it by name. Without this, the
    * jail is runc's.
    */
-  confine?: { uid: number; tap?: string; tapByName?: boolean; unifiedCgroup?: string; legacyCgroups?: string[] };
+  confine?: {
+    uid: number;
+    tap?: string;
+    tapByName?: boolean;
+    tapUp?: boolean;
+    unifiedCgroup?: string;
+    legacyCgroups?: string[];
+  };
   /** A root file system that the host mounts, which appears at /rootfs. The fields are explained in jail/overlay.go. */
   overlay?: {
     layers: string[];

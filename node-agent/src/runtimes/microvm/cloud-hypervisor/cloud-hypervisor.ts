@@ -107,6 +107,7 @@ export const CLOUD_HYPERVISOR: Driver = {
   versionPattern: /^cloud-hypervisor v(\d+\.\d+)/,
   nests: true,
   opensTapByName: false,
+  needsTapUp: true,
   bootsOnMappedFile: true,
   kernel: (assets) => assets.kernel,
   hardware: (machine) => bootArguments(machine, { isTemplate: true }),

@@ -103,6 +103,7 @@ export const FIRECRACKER: Driver = {
   versionPattern: /^Firecracker v(\d+\.\d+\.\d+)/,
   nests: false,
   opensTapByName: true,
+  needsTapUp: false,
   bootsOnMappedFile: false,
   hasSeccomp,
   kernel: (assets) => assets.unpackedKernel,

@@ -46,6 +46,8 @@ export interface Driver {
   /** It can save a guest that runs guests of its own. */
   readonly nests: boolean;
   readonly opensTapByName: boolean;
+  /** A packet that a guest sent before its tap was up would end its network for good, and its next pause would never finish. */
+  readonly needsTapUp: boolean;
   /** A booted guest's memory is a private mapping of `memoryFile`. Otherwise each save writes the memory to that file. */
   readonly bootsOnMappedFile: boolean;
   /** For a VMM that can be built without a seccomp filter. */

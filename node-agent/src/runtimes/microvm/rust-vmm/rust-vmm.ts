@@ -160,7 +160,7 @@ export class RustVmm implements Vmm {
 
   async #jail(slot: Slot, machine: Machine, { runtime }: VmmState, launch: Launch, chain: Chain): Promise<Jailed> {
     const { assets, cache, launcher } = this.#host;
-    const { name, opensTapByName } = this.#driver;
+    const { name, opensTapByName, needsTapUp } = this.#driver;
     const disks = await serveDisks(this.#host, { slot, machine, ...chain, writeLimit: this.#options.writeLimit });
     return launcher.launch({
       ...disks,
@@ -175,7 +175,13 @@ export class RustVmm implements Vmm {
       ],
       devices: ["/dev/null", "/dev/urandom", "/dev/kvm", ...(opensTapByName ? ["/dev/net/tun"] : [])],
       sockets: [],
-      confine: { uid: vmmUid(slot), tap: TAP, tapByName: opensTapByName, ...slot.cgroup.membership() },
+      confine: {
+        uid: vmmUid(slot),
+        tap: TAP,
+        tapByName: opensTapByName,
+        tapUp: needsTapUp,
+        ...slot.cgroup.membership(),
+      },
       argv: [JAILED.program, ...launch.args],
     });
   }
