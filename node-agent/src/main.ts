@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { blobFolder, DEFAULTS, type PoolSetting } from "@kilnbox/model";
 import { openStore } from "@kilnbox/object-store";
-import { gatherer, type Logger, repeat } from "@kilnbox/telemetry";
+import { type Logger, repeat } from "@kilnbox/telemetry";
 import { Bus, serveNode } from "@kilnbox/transport";
 import { openDataFolder } from "./cluster/data-folder.ts";
 import { eraseOrganization } from "./cluster/erase.ts";
@@ -37,8 +37,6 @@ import { RemoteStore } from "./storage/remote-store.ts";
 
 const TIDY_MS = 5000;
 const HEARTBEAT_MS = 1000;
-/** An event wakes NATS, a controller and Redis. It waits until the call that caused it, and a command after that, have had the CPU. */
-const EVENT_DELAY_MS = 30;
 
 /** Runs a node agent. Closing it stops no sandbox: the next agent with the same data folder takes them over. */
 export async function startNode(
@@ -99,15 +97,11 @@ export async function startNode(
     admission: new Admission(dir, assets.dirs.cacheDir, config),
     closing: closing.signal,
   };
-  const afterAnswers = gatherer(EVENT_DELAY_MS);
   const holdings = await takeOver(services, recovered, {
     announce(spec, status, trace) {
       // A failure has its guest's console, which is no log's business.
       log.info({ sandboxId: spec.id, ...status, failure: undefined, traceId: trace.traceId }, "sandbox changed state");
-      const event = { nodeId, spec, status, atMs: Date.now() };
-      afterAnswers()
-        .then(() => bus.open && bus.publishEvent(event, trace))
-        .catch((err: unknown) => log.warn({ err, sandboxId: spec.id }, "an event is left for the controller to find"));
+      if (bus.open) bus.publishEvent({ nodeId, spec, status, atMs: Date.now() }, trace);
     },
     onPoolChange: () => beat(),
     poolSizes: config.poolSizes,
@@ -176,7 +170,6 @@ export async function startNode(
       hostNetwork.close();
       await Promise.all([snapshots.close(), pools.close()]);
       await reporter.close();
-      await afterAnswers();
       await bus.close();
       await folder[Symbol.asyncDispose]();
     },
