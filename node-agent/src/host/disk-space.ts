@@ -60,6 +60,13 @@ export class DiskSpace {
     return Math.min(this.freeBytes, freeBytes(this.#cacheDir)) < SHORT_BELOW_BYTES ? tooFull(error) : error;
   }
 
+  /** A guest can't tell its own full disk from the node's, which it may meet before it has been suspended. */
+  explainGuestWrite(error: unknown): unknown {
+    if (!hasCode(error, "ENOSPC", "EIO", "EROFS") || this.freeBytes >= SHORT_BELOW_BYTES) return error;
+    const message = "The node's disk filled during this write. Have the operator free space, and write the file again.";
+    return new ServiceError("host_disk_full", message, { cause: error });
+  }
+
   async becomeShort(): Promise<void> {
     this.short = true;
     await rm(join(this.#dir, RESERVE_FILE), { force: true });

@@ -15,6 +15,9 @@ type Names =
   | "searchFiles"
   | "replaceInFile";
 
+const writing = <T>({ sandbox }: Session, write: Promise<T>): Promise<T> =>
+  write.catch((error: unknown) => Promise.reject(sandbox.services.diskSpace.explainGuestWrite(error)));
+
 export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
   return {
     async *readFile({ file, ...range }, call) {
@@ -26,7 +29,7 @@ export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
       const first = await items.next();
       const file = first.done ? undefined : first.value.file;
       using box = await openSession(sandboxes, file?.sandbox, call);
-      await box.guest.files.write(box.file(file), committed(items), call.signal);
+      await writing(box, box.guest.files.write(box.file(file), committed(items), call.signal));
       return {};
     },
     async statFile({ file }, call) {
@@ -39,7 +42,7 @@ export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
     },
     async changeFile({ file, ...change }, call) {
       using box = await openSession(sandboxes, file?.sandbox, call);
-      await box.guest.files.change({ ...box.file(file), ...change }, call.signal);
+      await writing(box, box.guest.files.change({ ...box.file(file), ...change }, call.signal));
       return {};
     },
     async searchFiles({ file, ...search }, call) {
@@ -48,7 +51,7 @@ export function fileHandlers(sandboxes: Sandboxes): Pick<NodeHandlers, Names> {
     },
     async replaceInFile({ file, ...edit }, call) {
       using box = await openSession(sandboxes, file?.sandbox, call);
-      return await box.guest.files.replace({ ...box.file(file), ...edit }, call.signal);
+      return await writing(box, box.guest.files.replace({ ...box.file(file), ...edit }, call.signal));
     },
     async pollWatch({ file, watchId: id, ...request }, call) {
       using box = await openSession(sandboxes, file?.sandbox, call);
