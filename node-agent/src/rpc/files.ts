@@ -2,7 +2,7 @@ import { ServiceError } from "@kilnbox/errors";
 import type { WriteFileRequest } from "@kilnbox/proto";
 import type { NodeHandlers } from "@kilnbox/transport";
 import type { Sandboxes } from "../sandboxes/sandboxes.ts";
-import { openSession, required } from "./session.ts";
+import { openSession, required, type Session } from "./session.ts";
 
 type Names =
   | "readFile"
