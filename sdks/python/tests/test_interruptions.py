@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -85,6 +86,20 @@ def test_a_cancellation_at_any_moment_leaves_no_sandbox(label, kind):
     asyncio.run(main())
     assert list(Sandbox.list(metadata=label)) == []
     assert list(Sandbox.list(metadata=label, state="killed"))
+
+
+def test_a_cancellation_is_not_lost_at_any_step_of_connecting():
+    async def is_cancelled(url, steps):
+        call = asyncio.create_task(AsyncSandbox.connect("any", url=url))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        call.cancel()
+        await asyncio.wait([call], timeout=20)
+        return call.cancelled()
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        assert [steps for steps in range(30) if not asyncio.run(is_cancelled(url, steps))] == []
 
 
 def test_memory_stays_flat_through_a_large_transfer(box, tmp_path):

@@ -146,7 +146,7 @@ class AsyncCall:
                 request = client.build_request(
                     self.method, self._full_url(), headers=self.headers, json=self.body, content=content
                 )
-                response = await client.send(request, stream=True)
+                response = await io.send(client, request)
                 try:
                     if not response.is_success:
                         await response.aread()

@@ -48,6 +48,30 @@ async def client() -> AsyncGenerator[httpx.AsyncClient, None]:
         clients.append(lent)
 
 
+async def send(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
+    """Runs in a task of its own, since anyio can lose asyncio's cancellation of a task that is connecting."""
+    answers: list[httpx.Response] = []
+    failures: list[Exception] = []
+
+    async def attempt() -> None:
+        try:
+            answers.append(await client.send(request, stream=True))
+        except Exception as error:
+            failures.append(error)
+
+    try:
+        async with anyio.create_task_group() as group:
+            group.start_soon(attempt)
+    except BaseException:
+        with shielded():
+            for unread in answers:
+                await unread.aclose()
+        raise
+    if failures:
+        raise failures[0]
+    return answers[0]
+
+
 @contextmanager
 def cleanup() -> Generator[None, None, None]:
     """For what must be undone after a failure or a cancellation. It can't be cancelled, and is given up in time."""

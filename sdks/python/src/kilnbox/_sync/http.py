@@ -147,7 +147,7 @@ class Call:
                 request = client.build_request(
                     self.method, self._full_url(), headers=self.headers, json=self.body, content=content
                 )
-                response = client.send(request, stream=True)
+                response = io.send(client, request)
                 try:
                     if not response.is_success:
                         response.read()

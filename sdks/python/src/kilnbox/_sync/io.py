@@ -47,6 +47,10 @@ def client() -> Generator[httpx.Client, None, None]:
         _idle.append(lent)
 
 
+def send(client: httpx.Client, request: httpx.Request) -> httpx.Response:
+    return client.send(request, stream=True)
+
+
 @contextmanager
 def cleanup() -> Generator[None, None, None]:
     """For what must be undone after a failure or Ctrl-C. A second Ctrl-C gives it up."""
