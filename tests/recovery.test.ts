@@ -140,10 +140,16 @@ test("creates and deletes, some cut short by their callers or by the agent's dea
       `ls -l /proc/$(cat ${cluster.path("run/node-1.pid")})/fd | grep -c -v 'socket:\\|pipe:'`,
     );
     const kinds = (await cluster.traces()).map((line) => line.split(" ")[0]).filter((kind) => kind !== "cgroup");
-    return [descriptors, ...kinds.sort()].join();
+    return { descriptors: Number(descriptors), kinds: kinds.sort().join() };
   };
   await expect.poll(() => cluster.poolsAreFull()).toBe(true);
   const before = await census();
+  // The first count may include a file that the agent had open for a moment.
+  const added = async () => {
+    const { descriptors, kinds } = await census();
+    return { descriptors: Math.max(0, descriptors - before.descriptors), kinds };
+  };
+  const expectNothingLeft = () => expect.poll(added).toEqual({ descriptors: 0, kinds: before.kinds });
   const metadata = { batch: "churn" };
   const churn = (count) =>
     Promise.allSettled(
@@ -157,7 +163,7 @@ test("creates and deletes, some cut short by their callers or by the agent's dea
     );
     await Sandbox.killAll({ ...cluster.connection, metadata });
   }
-  await expect.poll(census).toBe(before);
+  await expectNothingLeft();
 
   // Deleting while they start, then killing the agent while they start.
   await Promise.all([churn(6), Sandbox.killAll({ ...cluster.connection, metadata })]);
@@ -171,7 +177,7 @@ test("creates and deletes, some cut short by their callers or by the agent's dea
   await interrupted;
   await Sandbox.killAll({ ...cluster.connection, metadata });
 
-  await expect.poll(census).toBe(before);
+  await expectNothingLeft();
   await expect.poll(async () => (await cluster.admin.nodes())[0].reserved.cpu).toBe(3);
 });
 
