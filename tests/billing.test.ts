@@ -277,7 +277,7 @@ onClusterOfEachDatabase(settings, (context) => {
     };
     const settled = await cluster.account.usage({ complete: true });
 
-    await cluster.kill("meter", "STOP");
+    await cluster.freeze("meter");
     await a.stop(() => one.pause());
     await untilFreshTick();
     await cluster.kill("nats");

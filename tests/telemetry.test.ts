@@ -148,7 +148,7 @@ test("Prometheus scrapes every service and loads the rules, and all that they an
     await value('kilnbox_sandbox_start_seconds_count{kind="resume"}'),
   ]).toEqual([1, 1]);
 
-  await cluster.kill("meter", "STOP");
+  await cluster.freeze("meter");
   await eventually(async () =>
     expect(
       (await prometheus.api("alerts")).data.alerts.map(({ labels }) => [labels.alertname, labels.service]),

@@ -233,7 +233,7 @@ onClusterOfEachDatabase(
         await cluster.admin.createKey("default"),
         await cluster.account.createKey({ scopes: ["sandboxes:read"] }),
       ];
-      await cluster.kill("meter", "STOP");
+      await cluster.freeze("meter");
       const box = await cluster.create({ ...shared, apiKey: key.secret });
       await (await Sandbox.fromControlUrl(box.controlUrl)).commands.run("echo private-words");
       await box.refresh();

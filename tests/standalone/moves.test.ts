@@ -78,7 +78,7 @@ test("a change to a sandbox that is being moved holds, or is refused as retryabl
   await expect.poll(async () => (await box.refresh()).stored).toBe(true);
 
   // And once it has been handed over, its old node takes no change. The controller would finish the move at once.
-  await cluster.kill("controller", "STOP");
+  await cluster.freeze("controller");
   try {
     expect(await catalogue.handOver(await catalogue.head(box.id), otherThan(before.nodeId))).toBe(true);
     expect((await close()).json).toMatchObject({ code: "unavailable" });
@@ -95,7 +95,7 @@ test("a node that isn't told of a snapshot's deletion still removes its cached c
   const { id } = await box.snapshot();
   await expect.poll(async () => (await cluster.snapshots.get(id)).stored).toBe(true);
   // Without a controller nothing moves, and no gateway hears which snapshots a node has cached.
-  await cluster.kill("controller", "STOP");
+  await cluster.freeze("controller");
   const copies = `ls ${cluster.path("nodes")}/*/generations | grep ${id}; true`;
   try {
     await cluster.admin.setDraining(box.info.node, true);

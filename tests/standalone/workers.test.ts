@@ -23,7 +23,7 @@ const buildersOf = ({ id }, state) => Sandbox.list({ ...cluster.connection, stat
 async function beginHeldBuild(name, whileQueued) {
   const registries = [{ host: "a.test", username: "robot", password: "canary-password" }];
   const build = (await cluster.api("POST", "/v1/builds", { body: { name, upload: true, registries } })).json;
-  await cluster.kill("worker", "STOP");
+  await cluster.freeze("worker");
   try {
     const { status } = await cluster.api("PUT", `/v1/builds/${build.id}/upload`, { body: ociArchive([busybox()]) });
     expect(status).toBe(204);

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Account, Admin, Images, Sandbox, Snapshots, Volumes } from "../../sdks/typescript/src/index.ts";
 import {
   CACHE,
+  CHECKOUT,
   KILNBOX,
   NESTED,
   nestedPathOf,
@@ -146,6 +147,12 @@ export class Cluster {
 
   kill(service, signal = "KILL") {
     return onHost(`kill -${signal} $(cat ${this.path(`run/${service}.pid`)})`);
+  }
+
+  /** SIGSTOP, for a service that writes to SQL. */
+  freeze(service) {
+    const [script, pid] = [quote(`${CHECKOUT}/tests/support/freeze.py`), this.path(`run/${service}.pid`)];
+    return onHost(`python3 ${script} $(cat ${pid}) ${this.path("database/kilnbox.db")}`);
   }
 
   /** The id of a sandbox's slot, and the host's pids for what runs there, oldest first. */
