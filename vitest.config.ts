@@ -148,7 +148,7 @@ export default defineConfig({
       // For each of the operator's VMMs, if the tests are given its program.
       onCluster("kvm-contract", ["nested-contract/*"], 15 * MINUTE, "contract"),
       onCluster("kvm-vmm", [...CONTRACT, "vmms/*"], 15 * MINUTE),
-      onCluster("kvm-desktop", ["nested-desktop/*"], 15 * MINUTE, "short"),
+      onCluster("kvm-desktop", ["nested-desktop/*"], 40 * MINUTE, "desktop"),
       onCluster("kvm-short", ["microvm", "systemd"], 6 * MINUTE, "short"),
       // It reboots its emulated host, so it has one of its own.
       onCluster("kvm-fleet", ["nested/*"], 15 * MINUTE, "nested"),

@@ -6,7 +6,7 @@
 # test.sh unit [ARG...]   the unit tests, as any user; with --watch, again after each change
 # test.sh kvm [--firecracker PATH] [--cloud-hypervisor PATH] [ARG...]
 #                         the microVM suite on QEMU and on each VMM given, under real KVM in an emulated host; with no ARG, also
-#                         kvm-fleet, and the runtime contract and a desktop on those VMMs
+#                         kvm-fleet, and the runtime contract and desktops on those VMMs
 # test.sh PROJECT [ARG...]  one vitest project: root, postgres, cluster, gvisor, desktop, frameworks, standalone, fleet, upgrade, kvm-short, kvm-fleet or install
 set -euo pipefail
 top=$(cd "$(dirname "$0")/.." && pwd -P)

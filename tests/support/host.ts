@@ -31,7 +31,8 @@ export const SCRIPT_PORT = 7000;
 
 export const CHECKOUT = NESTED ? "/srv/kilnbox" : TOP;
 export const CACHE = NESTED ? "/srv/cache" : process.env.KILNBOX_TEST_ASSETS?.split("\n")[0];
-export const SCRATCH = NESTED ? "/srv" : "/var/tmp";
+export const LOCAL_SCRATCH = "/var/tmp";
+export const SCRATCH = NESTED ? "/srv" : LOCAL_SCRATCH;
 /** In memory where the system offers that, so that SQLite's many commits wait for no disk. */
 export const FAST_SCRATCH = process.platform === "linux" ? "/dev/shm" : tmpdir();
 export const KILNBOX = `${NESTED ? `KILNBOX_CACHE_DIR=${CACHE} ` : ""}${quote(join(CHECKOUT, "kilnbox"))}`;
@@ -48,9 +49,9 @@ export async function run(argv, { input, ...options } = {}) {
   return { code, stdout, stderr };
 }
 
-/** Runs a script as root on the cluster's host. */
-export async function tryOnHost(script) {
-  if (!NESTED) {
+/** Runs a script as root on the cluster's host, or with `local` on this machine. */
+export async function tryOnHost(script, { local = !NESTED } = {}) {
+  if (local) {
     const { code, stdout } = await run(["bash", "-c", `exec 2>&1\n${script}`]);
     return { code, output: stdout.trim() };
   }
@@ -60,8 +61,8 @@ export async function tryOnHost(script) {
   return { code: Number.parseInt(code, 10), output: lines.join("\n").trim() };
 }
 
-export async function onHost(script) {
-  const { code, output } = await tryOnHost(script);
+export async function onHost(script, where) {
+  const { code, output } = await tryOnHost(script, where);
   if (code !== 0) throw new Error(`Exit code ${code} from: ${script}\n${output}`);
   return output;
 }

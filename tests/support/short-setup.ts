@@ -5,11 +5,17 @@ import { nestedPathOf, onHost, SCRATCH, VMM_PROGRAMS } from "./host.ts";
 import { bootNestedHost } from "./nested-host.ts";
 import { startNodeUnit } from "./units.ts";
 
-/** Only the node is on the nested host, where each of the other services would take a minute to start. */
-export async function setup({ provide }) {
+export const setup = ({ provide }) => startNestedNode(provide);
+
+/**
+ * Only the node is on the nested host, where each of the other services would take a minute to start. `prepare` runs before the
+ * node starts, and gives more `variables` for it and how to `stop` what it started.
+ */
+export async function startNestedNode(provide, prepare) {
   const [bed, [gatewayPort, nodePort]] = [await openTestbed(), PORTS];
   let stopHost;
-  const teardown = () => Promise.all([bed[Symbol.asyncDispose](), stopHost?.()]);
+  let prepared;
+  const teardown = () => Promise.all([bed[Symbol.asyncDispose](), stopHost?.(), prepared?.stop()]);
   try {
     const booting = bootNestedHost([nodePort], { reachesOut: true });
     await bed.start({ gateways: 0, controllerFlags: [] });
@@ -18,6 +24,7 @@ export async function setup({ provide }) {
     bed.urls.push(url);
     stopHost = await booting;
     await onHost("ip route add default via 10.0.2.2");
+    prepared = await prepare?.();
     // The node stores a paused sandbox in a folder of this name, and the nested host's root disk has no room for that.
     await onHost(`mkdir -p ${bed.dir} ${SCRATCH}/store && ln -s ${SCRATCH}/store ${bed.dir}/store`);
     const vmms = Object.keys(VMM_PROGRAMS);
@@ -29,6 +36,7 @@ export async function setup({ provide }) {
       ...Object.fromEntries(
         vmms.map((name) => [`KILNBOX_${name.toUpperCase().replace("-", "_")}`, nestedPathOf(name)]),
       ),
+      ...prepared?.variables,
     });
     const isReady = async () => (await bed.admin.nodes())[0].pools.every(({ ready, target }) => ready >= target);
     await bed.until("the nested node", isReady, 900_000);

@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { issue, newAuthority } from "@kilnbox/certificates";
-import { CHECKOUT, NESTED, onHost, quote, SCRATCH } from "./host.ts";
+import { CHECKOUT, LOCAL_SCRATCH, NESTED, onHost, quote, TOP } from "./host.ts";
 import { MODELS } from "./mock-models.mjs";
 
 /** The cluster's host and the mock world, at the two ends of a veth. The addresses are set aside for documentation. */
@@ -18,7 +18,7 @@ export const worldSaw = async () => (await fetch(`http://${PUBLIC_ADDRESS}:8099`
 
 /** The world's certificate, and the CA that a node must be told to trust. It doesn't cover forged.test. */
 async function makeCertificates() {
-  const dir = mkdtempSync(`${SCRATCH}/kilnbox-world-`);
+  const dir = mkdtempSync(`${LOCAL_SCRATCH}/kilnbox-world-`);
   const authority = await newAuthority("Mock world");
   const { cert, key } = await issue(
     authority,
@@ -30,22 +30,23 @@ async function makeCertificates() {
   return dir;
 }
 
-/** Gives the host a default route that ends in a namespace of mocks. */
-export async function startWorld() {
-  const links = await onHost("ip -brief link show up; ip route show default");
+/** Gives the cluster's host, or with `local` this machine, a default route that ends in a namespace of mocks. */
+export async function startWorld({ local = !NESTED } = {}) {
+  const shell = (script) => onHost(script, { local });
+  const links = await shell("ip -brief link show up; ip route show default");
   if (/^default/m.test(links))
     throw new Error("This host has a route out. Run the tests with `npm test`, which takes it away.");
   const addresses = [...PRIVATE_ADDRESSES, ALLOWED_PRIVATE].map((address) => `ip address add ${address}/32 dev lo`);
-  const tlsDir = NESTED ? "" : await makeCertificates();
+  const tlsDir = local ? await makeCertificates() : "";
   const inside = [
     `ip address add ${SECOND_ADDRESS}/24 dev uplink`,
     `ip address add ${IPV6_ADDRESS}/64 dev uplink nodad`,
     "ip link set lo up",
     ...addresses,
-    `exec node ${quote(`${CHECKOUT}/tests/support/mock-world.mjs`)} ${PUBLIC_ADDRESS} ${NAMESERVER} ${SECOND_ADDRESS} ${HOST_ADDRESS} ${tlsDir}`,
+    `exec node ${quote(`${local ? TOP : CHECKOUT}/tests/support/mock-world.mjs`)} ${PUBLIC_ADDRESS} ${NAMESERVER} ${SECOND_ADDRESS} ${HOST_ADDRESS} ${tlsDir}`,
   ];
-  const pid = await onHost(`set -e
-    cd ${SCRATCH}
+  const pid = await shell(`set -e
+    cd /
     unshare --net bash -ec ${quote(["until ip link set uplink up 2>/dev/null; do sleep 0.1; done", `ip address add ${PUBLIC_ADDRESS}/24 dev uplink`, ...inside].join("\n"))} </dev/null &>/dev/null &
     until [[ $(readlink /proc/$!/ns/net) != "$(readlink /proc/self/ns/net)" ]]; do sleep 0.05; done
     ip link add world type veth peer name uplink netns $!
@@ -56,7 +57,7 @@ export async function startWorld() {
     timeout 60 bash -c 'until (: </dev/tcp/${PUBLIC_ADDRESS}/80) 2>/dev/null; do sleep 0.1; done'
     echo $!`);
   const stop = async () => {
-    await onHost(`kill ${Number(pid)}`);
+    await shell(`kill ${Number(pid)}`);
     if (tlsDir) rmSync(tlsDir, { recursive: true });
   };
   return { pid, caFile: tlsDir && `${tlsDir}/ca.pem`, stop };
