@@ -1,4 +1,5 @@
 import { type Migration, sql } from "kysely";
+import { isPostgres } from "../dialect.ts";
 import { ACCOUNTS } from "./0001-accounts.ts";
 import { LEDGER } from "./0002-ledger.ts";
 import { FLEET } from "./0003-fleet.ts";
@@ -10,6 +11,7 @@ import { ACCESS } from "./0008-access.ts";
 import { INVOICES } from "./0009-invoices.ts";
 import { TRUST } from "./0010-trust.ts";
 import { CONSOLE } from "./0011-console.ts";
+import { USAGE_ROOM } from "./0012-usage-room.ts";
 
 const running = (statements: string[]): Migration => ({
   async up(db) {
@@ -17,7 +19,11 @@ const running = (statements: string[]): Migration => ({
   },
 });
 
-/** Run in order of name, in SQL that SQLite and PostgreSQL both take. One that has been released is never edited. */
+const onPostgres = (statements: string[]): Migration => ({
+  up: (db) => running(isPostgres(db) ? statements : []).up(db),
+});
+
+/** Run in order of name. Most are in SQL that SQLite and PostgreSQL both take. One that has been released is never edited. */
 export const MIGRATIONS: Record<string, Migration> = {
   "0001_accounts": running(ACCOUNTS),
   "0002_ledger": running(LEDGER),
@@ -30,4 +36,5 @@ export const MIGRATIONS: Record<string, Migration> = {
   "0009_invoices": running(INVOICES),
   "0010_trust": running(TRUST),
   "0011_console": running(CONSOLE),
+  "0012_usage_room": onPostgres(USAGE_ROOM),
 };
