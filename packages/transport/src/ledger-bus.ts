@@ -13,6 +13,8 @@ const REOPEN_EVERY_MS = 10_000;
 
 export interface Delivery {
   nodeId: string;
+  /** Greater for a later tick. */
+  sequence: number;
   /** Throws if it isn't a tick. */
   read(): UsageTick;
   /** Without this it comes again. */
@@ -65,6 +67,7 @@ export class LedgerBus {
           received = true;
           yield {
             nodeId: nodeIn(message.subject),
+            sequence: message.seq,
             read: () => UsageTick.decode(message.data),
             settle: () => message.ack(),
           };

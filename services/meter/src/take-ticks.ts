@@ -8,6 +8,8 @@ import type { Delivery, LedgerBus } from "@kilnbox/transport";
 /** A batch costs a dozen statements whatever its size, so ticks gather for this long after one has begun. */
 const BATCH_EVERY_MS = 100;
 const MAX_COMMITS = 4;
+/** Entries keep every other writer of the ledger waiting, and at the top of an hour each running sandbox has two. */
+const BATCH_ENTRIES = 2000;
 
 const readings = counter(
   "meter_readings",
@@ -20,7 +22,8 @@ type ReceivedTick = UsageTick & { nodeId: string; settle(): void };
 
 /** Takes ticks into the ledger until the signal, several batches at once. A node's ticks are in one batch at a time. */
 export async function takeTicks(bus: LedgerBus, ledger: Ledger, signal: AbortSignal, log: Logger): Promise<void> {
-  let waiting: ReceivedTick[] = [];
+  /** Each node's latest, which stands for all before it. The node that has waited longest is first. */
+  const waiting = new Map<string, Delivery>();
   const busyNodes = new Set<string>();
   const commits = new Set<Promise<void>>();
   let draining: Promise<void> | undefined;
@@ -68,10 +71,32 @@ export async function takeTicks(bus: LedgerBus, ledger: Ledger, signal: AbortSig
     for (const tick of ticks) tick.settle();
   }
 
+  function enqueue(delivery: Delivery): void {
+    const known = waiting.get(delivery.nodeId);
+    // One that isn't settled in time is delivered again, perhaps after a later one.
+    const [kept, dropped] = known && known.sequence > delivery.sequence ? [known, delivery] : [delivery, known];
+    waiting.set(delivery.nodeId, kept);
+    dropped?.settle();
+  }
+
+  function takeBatch(): ReceivedTick[] {
+    const ticks: ReceivedTick[] = [];
+    let room = BATCH_ENTRIES;
+    for (const [nodeId, delivery] of waiting) {
+      if (room <= 0) break;
+      if (busyNodes.has(nodeId)) continue;
+      waiting.delete(nodeId);
+      for (const tick of read(delivery)) {
+        ticks.push(tick);
+        room -= tick.entries.length;
+      }
+    }
+    return ticks;
+  }
+
   function beginCommit(): void {
-    const ticks = waiting.filter(({ nodeId }) => !busyNodes.has(nodeId));
-    if (ticks.length === 0 || commits.size >= MAX_COMMITS) return;
-    waiting = waiting.filter(({ nodeId }) => busyNodes.has(nodeId));
+    const ticks = commits.size < MAX_COMMITS ? takeBatch() : [];
+    if (ticks.length === 0) return;
     for (const { nodeId } of ticks) busyNodes.add(nodeId);
     const committing = commit(ticks)
       .catch((err: unknown) => log.warn({ err }, "a tick wasn't acknowledged"))
@@ -85,7 +110,7 @@ export async function takeTicks(bus: LedgerBus, ledger: Ledger, signal: AbortSig
   async function drain(): Promise<void> {
     // Lets those that have already arrived join in.
     await new Promise(setImmediate);
-    while (waiting.length > 0) {
+    while (waiting.size > 0) {
       beginCommit();
       await sleep(BATCH_EVERY_MS);
     }
@@ -93,7 +118,7 @@ export async function takeTicks(bus: LedgerBus, ledger: Ledger, signal: AbortSig
   }
 
   for await (const delivery of bus.ticks(signal)) {
-    waiting.push(...read(delivery));
+    enqueue(delivery);
     draining ??= drain();
   }
   await draining;
