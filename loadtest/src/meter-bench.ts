@@ -15,6 +15,8 @@ import { against, baseline, memory, type Row } from "./report.ts";
 import { median } from "./statistics.ts";
 
 const SECONDS = 30;
+/** The meter drops a tick that SQL has failed to take, since a node always sends another. */
+const RESEND_AFTER_MS = 10_000;
 const RATES = { cpuHour: "0.02", memoryGbHour: "0.004", diskGbHour: "0.0001", usedCpuHour: "0.01", egressGb: "0.05" };
 
 function variablesOf(pid: number): (name: string) => string {
@@ -40,13 +42,13 @@ interface Feed {
   seconds: number;
   /** The second in which every usage interval is cut, as at the top of an hour. */
   cutAt?: number;
-  /** Called as the first node begins each second, and once more after the last. */
-  onSecond?(second: number): Promise<void>;
+  /** Called when half of all the ticks have been committed, and when all have. */
+  onHalf?(): Promise<void>;
 }
 
 /** Simulated nodes send the real meter their ticks, and the ledger's total is checked. Gives each tick's wait for its commit, by second. */
 async function feedMeter(cluster: BenchCluster, feed: Feed, signal: AbortSignal): Promise<number[][]> {
-  const { nodes, onEach, seconds, cutAt, onSecond } = feed;
+  const { nodes, onEach, seconds, cutAt, onHalf } = feed;
   setMaxListeners(0, signal);
   const admin = new Admin({ url: cluster.url, apiKey: cluster.adminKey });
   const variable = variablesOf(cluster.pids.meter);
@@ -57,17 +59,17 @@ async function feedMeter(cluster: BenchCluster, feed: Feed, signal: AbortSignal)
   const orgId = await pricedOrganization(admin);
   const firstMs = Date.now();
   const waitsMs = Array.from({ length: seconds }, (): number[] => []);
+  let committed = 0;
 
   const simulate = async (index: number): Promise<void> => {
     const nodeId = `simulated${index}`;
-    let confirmed = (): void => {};
-    bus.ledger.onReceipt(nodeId, () => confirmed());
+    let confirmed = (_second: number): void => {};
+    bus.ledger.onReceipt(nodeId, ({ lastNumber }) => confirmed(lastNumber));
     let open = Array.from({ length: onEach }, () => intervalOf(orgId, newId("s"), firstMs));
     for (let second = 1; second <= seconds; second++) {
       const throughMs = firstMs + 1000 * second;
       const dueMs = throughMs + (1000 * index) / nodes;
       await sleep(Math.max(0, dueMs - Date.now()), undefined, { signal });
-      if (index === 0) await onSecond?.(second);
       const read = (): NonNullable<UsageEntry["closed"]>[] =>
         open.map(({ id, startMs }) => ({
           id,
@@ -81,20 +83,17 @@ async function feedMeter(cluster: BenchCluster, feed: Feed, signal: AbortSignal)
         open = open.map(({ terms }) => intervalOf(orgId, terms.resourceId, throughMs));
         entries.push(...open.map((opened) => ({ opened })));
       }
-      const receipt = new Promise<void>((resolve) => (confirmed = resolve));
-      await bus.ledger.publishTick(nodeId, {
-        incarnation: "i",
-        lastNumber: second,
-        entries,
-        readings: read(),
-        throughMs,
-      });
-      await receipt;
+      const receipt = new Promise<boolean>((resolve) => (confirmed = (number) => number === second && resolve(true)));
+      const tick = { incarnation: "i", lastNumber: second, entries, readings: read(), throughMs };
+      do {
+        signal.throwIfAborted();
+        await bus.ledger.publishTick(nodeId, tick);
+      } while (!(await Promise.race([receipt, sleep(RESEND_AFTER_MS, false, { ref: false })])));
       waitsMs[second - 1]?.push(Date.now() - dueMs);
+      if (++committed % ((nodes * seconds) / 2) === 0) await onHalf?.();
     }
   };
   await Promise.all(Array.from({ length: nodes }, (_, index) => simulate(index))).finally(() => bus.close());
-  await onSecond?.(seconds + 1);
   const { items } = await admin.account(orgId).usage();
   if (items[0]?.seconds !== nodes * onEach * seconds) throw new Error(`The ledger has ${items[0]?.seconds} seconds.`);
   return waitsMs;
@@ -121,9 +120,9 @@ export async function benchMeterOnPostgres({ startCluster, postgres, say, signal
   await using cluster = await startCluster({}, { databaseUrl: server.url });
   say("Feeding the meter 100,000 simulated sandboxes, on PostgreSQL...");
   const used: [meterMs: number, serverMs: number][] = [];
-  const onSecond = async (): Promise<void> => void used.push([cpuMsOf(cluster.pids.meter), await server.cpuMs()]);
-  const waitsMs = await feedMeter(cluster, { nodes: 1000, onEach: 100, seconds: 2 * SECONDS, onSecond }, signal);
-  const eachSecond = (at: 0 | 1): number => ((used.at(-1)?.[at] ?? 0) - (used[SECONDS]?.[at] ?? 0)) / SECONDS;
+  const onHalf = async (): Promise<void> => void used.push([cpuMsOf(cluster.pids.meter), await server.cpuMs()]);
+  const waitsMs = await feedMeter(cluster, { nodes: 1000, onEach: 100, seconds: 2 * SECONDS, onHalf }, signal);
+  const eachSecond = (at: 0 | 1): number => ((used[1]?.[at] ?? 0) - (used[0]?.[at] ?? 0)) / SECONDS;
   return [
     SECOND,
     against(SECOND, 1 / 2, "meter's CPU each second, 100,000 on PostgreSQL", eachSecond(0)),
