@@ -182,9 +182,13 @@ describe.each(MACHINES)("the desktop image, on $label", ({ settings }) => {
   test("its panel opens a file manager and a terminal, which gets a long text exactly", async () => {
     expect([await box.desktop.windows(), sizeOf(await box.desktop.screenshot())]).toEqual([[], [1024, 768]]);
     await box.desktop.click(64, 748);
+    // The shell sets this title with its prompt. The terminal drops what is typed before it has a shell.
+    await expect.poll(() => box.desktop.windows()).toMatchObject([{ title: expect.stringContaining("user@") }]);
     const terminal = await windowOf("lxterminal");
     await box.desktop.click(104, 748);
     await windowOf("pcmanfm");
+    // A program that is starting may raise its window again. Once it has read a key, it has started.
+    await box.desktop.type("\t");
     await box.desktop.focus(terminal.id);
     expect((await box.desktop.windows())[0]).toEqual(terminal);
     await expect(box.desktop.focus(7)).rejects.toMatchObject({ code: "not_found" });
