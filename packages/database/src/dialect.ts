@@ -2,7 +2,7 @@
 import { PostgresAdapter, type RawBuilder, sql } from "kysely";
 import type { Database } from "./database.ts";
 
-export const isPostgres = (db: Database): boolean => db.getExecutor().adapter instanceof PostgresAdapter;
+const isPostgres = (db: Database): boolean => db.getExecutor().adapter instanceof PostgresAdapter;
 
 /** Holds a named lock until the transaction ends. SQLite needs none, since it has one writer at a time. */
 export async function holdLock(db: Database, name: string, mode: "shared" | "exclusive"): Promise<void> {

@@ -1,5 +1,4 @@
-import { type Migration, sql } from "kysely";
-import { isPostgres } from "../dialect.ts";
+import { type Migration, PostgresAdapter, sql } from "kysely";
 import { ACCOUNTS } from "./0001-accounts.ts";
 import { LEDGER } from "./0002-ledger.ts";
 import { FLEET } from "./0003-fleet.ts";
@@ -20,7 +19,7 @@ const running = (statements: string[]): Migration => ({
 });
 
 const onPostgres = (statements: string[]): Migration => ({
-  up: (db) => running(isPostgres(db) ? statements : []).up(db),
+  up: (db) => running(db.getExecutor().adapter instanceof PostgresAdapter ? statements : []).up(db),
 });
 
 /** Run in order of name. Most are in SQL that SQLite and PostgreSQL both take. One that has been released is never edited. */
