@@ -53,7 +53,7 @@ async def send(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Respo
     answers: list[httpx.Response] = []
     failures: list[Exception] = []
 
-    async def attempt() -> None:
+    async def attempt(request: httpx.Request) -> None:
         try:
             answers.append(await client.send(request, stream=True))
         except Exception as error:
@@ -61,7 +61,7 @@ async def send(client: httpx.AsyncClient, request: httpx.Request) -> httpx.Respo
 
     try:
         async with anyio.create_task_group() as group:
-            group.start_soon(attempt)
+            group.start_soon(attempt, request)
     except BaseException:
         with shielded():
             for unread in answers:
