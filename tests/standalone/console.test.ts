@@ -371,7 +371,8 @@ test("every page shows its content, with no serious fault for axe, in light and 
     Name: "tools",
     Dockerfile: `FROM kilnbox.local/base\nRUN echo '${SCRIPT}' built-$((6 * 7))`,
   });
-  await page.see("built-42");
+  // The builder is an emulated microVM.
+  await page.getByText("built-42").first().waitFor({ timeout: 180_000 });
 
   const inside = {
     "": "Memory",
