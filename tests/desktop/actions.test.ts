@@ -192,6 +192,9 @@ describe.each(MACHINES)("the desktop image, on $label", ({ settings }) => {
     await box.desktop.focus(terminal.id);
     expect((await box.desktop.windows())[0]).toEqual(terminal);
     await expect(box.desktop.focus(7)).rejects.toMatchObject({ code: "not_found" });
+    await sh(box, "pkill -STOP -x openbox");
+    await expect(box.desktop.focus(terminal.id)).rejects.toMatchObject({ code: "desktop_failed" });
+    await sh(box, "pkill -CONT -x openbox");
 
     await box.desktop.type("stty -echo; cat >typed\n");
     await expect.poll(() => sh(box, "pgrep -cx cat; true")).toBe("1");

@@ -66,8 +66,11 @@ class Actions:
                 raise Fault("not_found", f"There is no window {window_id}. List the windows for their ids.")
             self._x.tell_window_manager(self._x.window(window_id), "_NET_ACTIVE_WINDOW", from_pager)
             # The second round is for the focus event that the first one caused.
-            self._x.await_window_manager()
-            self._x.await_window_manager()
+            answered = [self._x.await_window_manager() for _ in range(2)]
+            if not any(answered):
+                raise Fault(
+                    "desktop_failed", "The window manager doesn't answer. Try again when the sandbox is less busy."
+                )
 
     def _check(self, action: Action, size: tuple[int, int]) -> None:
         for name in ("start_coordinate", "coordinate"):

@@ -52,12 +52,14 @@ class XConnection:
     def tell_window_manager(self, window: Window, name: str, *data: int) -> None:
         self.root.send_event(self._message(window, name, *data), event_mask=TO_WINDOW_MANAGER)
 
-    def await_window_manager(self) -> None:
+    def await_window_manager(self) -> bool:
         """It holds each click until it has moved the focus. It works in order, so an answer shows that it has done that."""
         extents = self.display.get_atom("_NET_FRAME_EXTENTS")
         self._discard_events()
         self.tell_window_manager(self._own, "_NET_REQUEST_FRAME_EXTENTS")
-        self._await(lambda event: event.type == X.PropertyNotify and event.atom == extents, WINDOW_MANAGER_TIMEOUT_S)
+        return self._await(
+            lambda event: event.type == X.PropertyNotify and event.atom == extents, WINDOW_MANAGER_TIMEOUT_S
+        )
 
     def await_focused_window(self) -> None:
         """Waits until the window with the focus has read all that was sent to it."""
