@@ -10,6 +10,7 @@ const IDLE_MS = scaled(1000, 10_000);
 const create = (lifecycle, settings) => cluster.create({ isolation: QUICK_TIER, lifecycle, ...settings });
 const until = (box, wanted) => vi.waitFor(async () => expect(await box.refresh()).toMatchObject(wanted), 60_000);
 
+// These wait with `vi.waitFor`, since the global `expect.poll` loses track of its test when another one ends.
 describe.concurrent("timers", () => {
   test("by default a sandbox pauses after five idle minutes, wakes on a call, and is never killed", async () => {
     await using box = await create();
@@ -60,7 +61,7 @@ describe.concurrent("timers", () => {
     const screen = await open(await box.pty.create());
     await until(box, { state: "paused" });
     screen.type("echo $((6 * 7))\r");
-    await screen.shows("42");
+    await vi.waitFor(() => expect(screen.bytes.toString()).toContain("42"), 60_000);
   });
 
   test("with autoResume off, a call says that it is paused", async () => {
