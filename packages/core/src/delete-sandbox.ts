@@ -29,8 +29,9 @@ export async function deleteSandbox(services: DeleteServices, caller: Caller, en
     if (!hasCode(error, "unavailable")) throw error;
     orphaned = true;
   }
-  await services.catalogue.tombstone(spec.id, { stillOn: orphaned ? node.id : undefined });
-  if (absent && isLive(status)) await evenIfDiskIsFull(services, recordSandboxEnd(services, spec, DELETED));
+  const tombstone = { stillOn: orphaned ? node.id : undefined };
+  if (absent && isLive(status)) await evenIfDiskIsFull(services, recordSandboxEnd(services, spec, DELETED, tombstone));
+  await services.catalogue.tombstone(spec.id, tombstone);
   await services.directory.sandboxes.end(spec, DELETED, { orphaned, trace });
   services.recent.drop(spec.id);
 }

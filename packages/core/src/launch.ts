@@ -204,8 +204,7 @@ async function undoStarts(
   deferForEach([...started, ...failures], ({ spec }) =>
     services.directory.sandboxes.end(spec, failed, { orphaned, ifRecoveries: spec.recoveries ?? 0, trace }),
   );
-  deferForEach(unanswered, ({ spec }) => recordSandboxEnd(services, spec, failed));
   deferForEach(unanswered, ({ spec, nodeId }) =>
-    services.catalogue.tombstone(spec.id, { stillOn: nodeId, ifEpoch: lastEpochOf(spec) }),
+    recordSandboxEnd(services, spec, failed, { stillOn: nodeId, ifEpoch: lastEpochOf(spec) }),
   );
 }

@@ -132,8 +132,9 @@ export async function removeSnapshot(
     if (!hasCode(error, "unavailable")) throw error;
     stillOn = entry.node.id;
   }
-  await services.catalogue.tombstone(id, { stillOn });
-  if (absent) await evenIfDiskIsFull(services, recordSnapshotDeletion(services, entry.snapshot));
+  const tombstone = { stillOn };
+  if (absent) await evenIfDiskIsFull(services, recordSnapshotDeletion(services, entry.snapshot, { tombstone }));
+  await services.catalogue.tombstone(id, tombstone);
   await snapshots.drop(id);
   for (const { report, unreachable } of await services.directory.nodes.list()) {
     // A node that misses this gives its copy up by itself, in a few minutes.

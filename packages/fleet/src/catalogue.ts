@@ -69,6 +69,30 @@ export async function fence(db: Database, nodeId: string, id: string, belowEpoch
     .execute();
 }
 
+export interface TombstoneOptions {
+  /** A node that couldn't be told. */
+  stillOn?: string;
+  /** Only copies up to this epoch are meant. */
+  ifEpoch?: number;
+}
+
+const belowEpochOf = ({ ifEpoch }: TombstoneOptions): number => (ifEpoch === undefined ? FOR_GOOD : ifEpoch + 1);
+
+/** `db` must be a transaction. */
+export async function writeTombstone(db: Database, id: string, options: TombstoneOptions): Promise<void> {
+  const belowEpoch = belowEpochOf(options);
+  const row = await db
+    .updateTable("saved")
+    .set({ state: "gone", report: null, sealed: null, files: null, changed_ms: Date.now() })
+    .where("id", "=", id)
+    .where("state", "!=", "gone")
+    .where("epoch", "<", belowEpoch)
+    .returningAll()
+    .executeTakeFirst();
+  if (row) await useBlobs(db, { id, orgId: row.org_id }, []);
+  for (const nodeId of [row?.node_id, options.stillOn]) if (nodeId) await fence(db, nodeId, id, belowEpoch);
+}
+
 class Refused extends Error {
   readonly outcome: "fenced" | "expired";
 
@@ -162,23 +186,11 @@ export class Catalogue {
     });
   }
 
-  /**
-   * It has been deleted, or has ended. `stillOn` is a node that couldn't be told. With `ifEpoch`, only copies up to that epoch
-   * are meant. This writes nothing for the usual sandbox, which was never stored.
-   */
-  async tombstone(id: string, { stillOn, ifEpoch }: { stillOn?: string; ifEpoch?: number } = {}): Promise<void> {
-    const belowEpoch = ifEpoch === undefined ? FOR_GOOD : ifEpoch + 1;
-    if (stillOn) await fence(this.#db, stillOn, id, belowEpoch);
+  /** It has been deleted, or has ended. This writes nothing for the usual sandbox, which was never stored. */
+  async tombstone(id: string, options: TombstoneOptions = {}): Promise<void> {
+    if (options.stillOn) await fence(this.#db, options.stillOn, id, belowEpochOf(options));
     if (((await this.head(id))?.state ?? "gone") === "gone") return;
-    await this.#db.transaction().execute(async (db) => {
-      const empty = { state: "gone", report: null, sealed: null, files: null, changed_ms: Date.now() } as const;
-      let query = db.updateTable("saved").set(empty).where("id", "=", id);
-      if (ifEpoch !== undefined) query = query.where("epoch", "<=", ifEpoch);
-      const row = await query.returningAll().executeTakeFirst();
-      if (!row) return;
-      await useBlobs(db, { id, orgId: row.org_id }, []);
-      await fence(db, row.node_id, id, belowEpoch);
-    });
+    await this.#db.transaction().execute((db) => writeTombstone(db, id, { ifEpoch: options.ifEpoch }));
   }
 
   async head(id: string): Promise<SavedHead | undefined> {

@@ -37,7 +37,8 @@ export async function declareDead(
   }
   for (const { id, snapshot } of await directory.snapshots.onNode(nodeId)) {
     if (await isStored(id)) continue;
-    if (snapshot) await recordSnapshotDeletion(fleet, snapshot, "Its node was declared dead before it was stored.");
+    if (snapshot)
+      await recordSnapshotDeletion(fleet, snapshot, { reason: "Its node was declared dead before it was stored." });
     // One that was never taken may yet be, by a repeat of its request.
     await (snapshot ? directory.snapshots.drop(id, nodeId) : directory.snapshots.cancel(id));
   }

@@ -63,8 +63,12 @@ export class EventLog {
     this.#db = db;
   }
 
-  append(events: LifecycleEvent[]): Promise<void> {
-    return inLedgerTransaction(this.#db, events.length, (transaction) => appendEvents(transaction, events));
+  /** `change` is what the events tell of. It is committed with them, or not at all. */
+  append(events: LifecycleEvent[], change?: (db: Database) => Promise<void>): Promise<void> {
+    return inLedgerTransaction(this.#db, events.length, async (transaction) => {
+      await change?.(transaction.db);
+      await appendEvents(transaction, events);
+    });
   }
 
   /** Every event that is stored from now on has a greater number. */

@@ -149,3 +149,28 @@ test("a start that its node doesn't answer is ended in the directory even while 
     [expect.any(String)],
   ]);
 });
+
+test.each([
+  ["a sandbox's delete", "deleteSandbox", (box) => ["DELETE", box], "sandbox.killed"],
+  ["a snapshot's delete", "deleteSnapshot", () => ["DELETE", "/v1/snapshots/old"], "snapshot.deleted"],
+  ["a create", "createSandbox", () => ["POST", "/v1/sandboxes"], "sandbox.failed"],
+])(
+  "%s that its node doesn't answer fences the node and has its event, or does neither",
+  async (_, method, call, type) => {
+    const { api, services, node } = await startGateway();
+    const box = `/v1/sandboxes/${(await api("POST", "/v1/sandboxes")).json.id}`;
+    await api("POST", `${box}/snapshots`, { name: "old" });
+    node.client[method] = () => Promise.reject(new ServiceError("unavailable", "No."));
+    const recorded = async () => [
+      (await services.catalogue.fencesOn("n1")).size,
+      (await services.ledger.events.after("default", 0)).map(({ event }) => event.type),
+    ];
+
+    await services.db.schema.alterTable("events").renameTo("elsewhere").execute();
+    expect((await api(...call(box))).outcome).not.toBe("ok");
+    await services.db.schema.alterTable("elsewhere").renameTo("events").execute();
+    expect(await recorded()).toEqual([0, []]);
+    await api(...call(box));
+    expect(await recorded()).toEqual([1, [type]]);
+  },
+);
