@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
@@ -6,12 +7,19 @@ import pg from "pg";
 import { vi } from "vitest";
 import { quote, SCRATCH, TOP } from "./host.ts";
 
+/** From below the range that the kernel hands out, so that no other socket is given it before its server listens. */
 export async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
+  for (;;) {
+    const [server, port] = [createServer(), randomInt(23_000, 32_000)];
+    try {
+      await once(server.listen(port, "127.0.0.1"), "listening");
+    } catch (error) {
+      if (error.code === "EADDRINUSE") continue;
+      throw error;
+    }
+    await new Promise((closed) => server.close(closed));
+    return port;
+  }
 }
 
 /** A process that ends with the test at the latest. `ready` is tried until it stops throwing. */

@@ -87,14 +87,18 @@ test("one address's signed file URLs that name no sandbox don't use up another's
   const gateway = await startGateway();
   const { created } = await e2bSandbox(gateway);
   const get = (from, path) => gateway.api("GET", path, undefined, { key: null, from });
-  await exhaust(() => get("127.0.0.2", signedUrl("wrong")));
-  await exhaust(() => get("127.0.0.2", "/v2/templates"));
-  expect([
-    await isLimited(() => get("127.0.0.2", signedUrl(created.envdAccessToken))),
-    await isLimited(() => get("127.0.0.2", "/openapi.json")),
-    countOf(await times(50, async () => (await get("127.0.0.3", signedUrl(created.envdAccessToken))).status)),
-    (await get("127.0.0.2", "/healthz")).status,
-  ]).toEqual([true, true, { 200: 50 }, 200]);
+  // An allowance refills, so each is checked as soon as it is used up.
+  for (const [flood, limited] of [
+    [signedUrl("wrong"), signedUrl(created.envdAccessToken)],
+    ["/v2/templates", "/openapi.json"],
+  ]) {
+    await exhaust(() => get("127.0.0.2", flood));
+    expect([
+      await isLimited(() => get("127.0.0.2", limited)),
+      countOf(await times(50, async () => (await get("127.0.0.3", signedUrl(created.envdAccessToken))).status)),
+      (await get("127.0.0.2", "/healthz")).status,
+    ]).toEqual([true, { 200: 50 }, 200]);
+  }
 });
 
 test("no flood from a load balancer's address fails its health check, or makes a query of each request", async () => {

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { syncHoldings } from "@kilnbox/database";
 import { ServiceError } from "@kilnbox/errors";
 import { LIMITS } from "@kilnbox/model";
 import { expect, test, vi } from "vitest";
@@ -200,6 +201,8 @@ onEachDatabase(({ newUrl }) => {
     const box = (await api("POST", "/v1/sandboxes")).json;
     for (const [table, [limit, rowAt, ask]] of Object.entries(kinds)) {
       await fill(db, table, limit - 2, rowAt);
+      // Otherwise the first request would account for all those rows, while the others wait for its lock.
+      await syncHoldings(db, org_id);
       expect([table, outcomesOf(await times(8, ask))]).toEqual([table, { ok: 2, quota_exceeded: 6 }]);
     }
   });
