@@ -24,7 +24,9 @@ beforeAll(async () => {
   await onServer(`git init -q -b main work; cd work
     echo 'add() { echo $(($1 - $2)); }' >lib.sh; echo '. ./lib.sh; [ $(add 40 2) = 42 ]' >test.sh; echo old >'old name'
     git add -A; git commit -qm Begin; git clone -q --bare . ../app.git
-    head -c ${scaled(3, 1500)}M /dev/urandom | split -b 10M; git add -A; git -c core.compression=0 commit -qm Large; git clone -q --bare . ../large.git; git reset -q --hard HEAD~`);
+    head -c ${scaled(3, 1500)}M /dev/urandom | split -b 10M; git add -A; git -c core.compression=0 commit -qm Large
+    # The server would otherwise spend minutes on packing random bytes, for each clone.
+    git clone -q --bare -c pack.window=0 -c core.compression=0 . ../large.git; git reset -q --hard HEAD~`);
   const script = join(TOP, "tests/support/git-server.mjs");
   server = spawn("nsenter", [
     `--target=${inject("worldPid")}`,
