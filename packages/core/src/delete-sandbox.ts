@@ -31,6 +31,7 @@ export async function deleteSandbox(services: DeleteServices, caller: Caller, en
   }
   const tombstone = { stillOn: orphaned ? node.id : undefined };
   if (absent && isLive(status)) await evenIfDiskIsFull(services, recordSandboxEnd(services, spec, DELETED, tombstone));
+  // Also after an event, since a full disk may have refused that together with its tombstone.
   await services.catalogue.tombstone(spec.id, tombstone);
   await services.directory.sandboxes.end(spec, DELETED, { orphaned, trace });
   services.recent.drop(spec.id);

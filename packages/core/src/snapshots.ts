@@ -134,6 +134,7 @@ export async function removeSnapshot(
   }
   const tombstone = { stillOn };
   if (absent) await evenIfDiskIsFull(services, recordSnapshotDeletion(services, entry.snapshot, { tombstone }));
+  // Also after an event, since a full disk may have refused that together with its tombstone.
   await services.catalogue.tombstone(id, tombstone);
   await snapshots.drop(id);
   for (const { report, unreachable } of await services.directory.nodes.list()) {
