@@ -17,6 +17,7 @@ const TOOLS = {
   "qemu-img": "bin",
   "qemu-system-x86_64": "bin",
   "redis-server": "bin",
+  tar: "bin",
   zstd: "bin",
 } as const;
 

@@ -68,8 +68,10 @@ export class Bundles {
   }
 
   #start(args: string[]): { input: Writable; output: Readable; finished(): Promise<void> } {
+    // Not the host's tar: before 1.35, it fails if a file gains or loses a hard link as it is read, which forks and deletes cause.
+    const tools = [...this.#assets.tool("tar"), "--", ...this.#assets.tool("zstd")];
     // With a socket for its stdin, bash would otherwise run root's .bashrc.
-    const argv = ["--norc", "-c", BUNDLE, "kilnbox-bundle", ...args, ...this.#assets.tool("zstd")];
+    const argv = ["--norc", "-c", BUNDLE, "kilnbox-bundle", ...args, ...tools];
     const child = spawn("bash", argv, { env: { PATH: "/usr/bin:/bin" } });
     const ended = Promise.all([once(child, "exit"), text(child.stderr)]);
     ended.catch(() => {});
