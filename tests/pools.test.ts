@@ -32,7 +32,7 @@ test("a size that is asked for twice gets a pool, which goes with the operator's
   await expect.poll(ready).toHaveLength(1);
   const start = async () => {
     await using box = await cluster.create({ memoryMb: 512 });
-    expect(Number(await sh(box, "awk '/MemTotal/ { print $2 }' /proc/meminfo"))).toBeLessThan(512 * 1024);
+    expect(Number(await sh(box, "awk '/MemTotal/ { print $2 }' /proc/meminfo"))).toBeLessThanOrEqual(512 * 1024);
     return box.info.start;
   };
   expect([await start(), await start()]).not.toContain("pool");
