@@ -16,7 +16,8 @@ try {
   assert.deepEqual(await box.getScreenSize(), { width: 1100, height: 700 });
   await box.launch("xfce4-terminal");
   await until(async () => (await box.getWindowTitle(await box.getCurrentWindowId())).includes("Terminal"));
-  assert.ok((await box.getApplicationWindows("xfce4-terminal")).includes(await box.getCurrentWindowId()));
+  // This search fails if any window closes while it runs.
+  await until(async () => (await box.getApplicationWindows("xfce4-terminal")).includes(await box.getCurrentWindowId()));
   await box.write("echo typed >/tmp/typed");
   await box.press("enter");
   await until(async () => (await box.files.read("/tmp/typed")) === "typed\n");

@@ -22,7 +22,8 @@ with Sandbox.create(resolution=(1100, 700), metadata=json.loads(sys.argv[1])) as
     assert box.get_screen_size() == (1100, 700)
     box.launch("xfce4-terminal")
     until(lambda: "Terminal" in box.get_window_title(box.get_current_window_id()))
-    assert box.get_current_window_id() in box.get_application_windows("xfce4-terminal")
+    # This search fails if any window closes while it runs.
+    until(lambda: box.get_current_window_id() in box.get_application_windows("xfce4-terminal"))
     box.write("echo typed >/tmp/typed")
     box.press("enter")
     until(lambda: box.files.read("/tmp/typed") == "typed\n")
