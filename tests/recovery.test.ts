@@ -13,11 +13,12 @@ let counters;
 beforeAll(async () => {
   cluster = await Cluster.start("--pool shared=1,dedicated=1,hardened=0");
   boxes = [];
+  // On a slow host, one restart can take as long as the idle timeout.
+  const lifecycle = { idleTimeoutMs: null };
   for (const isolation of ALL_TIERS)
-    boxes.push(await cluster.create({ isolation, name: isolation, env: { KEPT: "kept" } }));
-  counters = await Promise.all(
-    boxes.map((box) => box.commands.start("for ((n = 0; ; n++)); do echo $n; sleep 0.5; done")),
-  );
+    boxes.push(await cluster.create({ isolation, name: isolation, env: { KEPT: "kept" }, lifecycle }));
+  const count = `for ((n = 0; ; n++)); do echo $n; sleep ${NESTED ? 20 : 0.5}; done`;
+  counters = await Promise.all(boxes.map((box) => box.commands.start(count)));
   await Promise.all(boxes.map((box) => box.files.write("note", box.id)));
 });
 afterAll(() => cluster.purge());
