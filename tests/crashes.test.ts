@@ -4,10 +4,11 @@ import { Cluster } from "./support/cluster.ts";
 import { eventsOf } from "./support/events.ts";
 import { onHost } from "./support/host.ts";
 import { refusal } from "./support/refusal.ts";
-import { sh } from "./support/shell.ts";
+import { sh, stopSharedClusterIfNested } from "./support/shared-cluster.ts";
 import { CONTRACT_TIERS, capabilitiesOf, QUICK_TIER, testWith } from "./support/tiers.ts";
 
 let cluster;
+stopSharedClusterIfNested();
 beforeAll(async () => {
   cluster = await Cluster.start("--pool shared=0,dedicated=0,hardened=0");
 });

@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Cluster } from "./support/cluster.ts";
 import { CACHE, CHECKOUT, NESTED, onHost, quote, tool } from "./support/host.ts";
 import { scaled } from "./support/scale.ts";
-import { sh } from "./support/shared-cluster.ts";
+import { sh, stopSharedClusterIfNested } from "./support/shared-cluster.ts";
 import { capabilitiesOf, RUNTIME_TIERS, testWith } from "./support/tiers.ts";
 
 let cluster;
@@ -11,6 +11,7 @@ let disk;
 const inNode = (path) => cluster.path(`nodes/1/${path}`);
 const live = () => Sandbox.list(cluster.connection);
 
+stopSharedClusterIfNested();
 beforeAll(async () => {
   // A file system of its own, so that it can be filled, and copied as a power cut would leave it.
   const prepare = async (dir) => {

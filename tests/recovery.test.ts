@@ -3,13 +3,14 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Cluster } from "./support/cluster.ts";
 import { NESTED, onHost } from "./support/host.ts";
 import { scaled } from "./support/scale.ts";
-import { sh } from "./support/shared-cluster.ts";
+import { sh, stopSharedClusterIfNested } from "./support/shared-cluster.ts";
 import { ALL_TIERS, capabilitiesOf } from "./support/tiers.ts";
 
 let cluster;
 let boxes;
 let counters;
 
+stopSharedClusterIfNested();
 beforeAll(async () => {
   cluster = await Cluster.start("--pool shared=1,dedicated=1,hardened=0");
   boxes = [];

@@ -2,12 +2,13 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Cluster } from "../support/cluster.ts";
 import { nestedPathOf, onHost, RUNTIME_UNDER_TEST, SCRATCH } from "../support/host.ts";
-import { sh } from "../support/shell.ts";
+import { sh, stopSharedClusterIfNested } from "../support/shared-cluster.ts";
 
 const program = `${SCRATCH}/own-${RUNTIME_UNDER_TEST}`;
 let cluster;
 let box;
 
+stopSharedClusterIfNested();
 beforeAll(async () => {
   await onHost(`cp ${nestedPathOf(RUNTIME_UNDER_TEST)} ${program}`);
   cluster = await Cluster.start("--nodes 2 --pool shared=0,dedicated=0,hardened=0", {
