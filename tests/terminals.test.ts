@@ -93,9 +93,10 @@ test("`kilnbox shell` carries vi inside tmux, across a resize, a cut connection 
     await type("Enter", "~.");
     await shows(/--attach p\w+/);
     await type(/--attach (p\w+)/.exec(await tmux("capture-pane", "-p", "-J"))[1], "Enter");
+    // The replay has tmux's queries in it. If they were answered, the answers would be typed ahead of this command.
+    await shows(/\[exited\].*\[exited\]/s);
     await type("exit 6", "Enter");
-    // The answers of the terminal to the queries that are replayed may be echoed in between.
-    await shows(/exit 6\s+exit\s+.*exit 6/);
+    await shows(/# exit 6\s+exit\s+exit 6/);
   } finally {
     await tmux("kill-server");
   }

@@ -1,6 +1,7 @@
 import type { Process, TerminalSize } from "@kilnbox/sdk";
 import { WebSocket } from "ws";
 import { z } from "zod";
+import { withoutQueries } from "./terminal-queries.ts";
 
 const MAX_CELLS = 1000;
 const MAX_SILENT_RECONNECTS = 5;
@@ -30,9 +31,14 @@ function escapeFilter(): (typed: Buffer) => Buffer | undefined {
   };
 }
 
-/** Joins this terminal to one in a sandbox, across cut connections. Gives its exit code, or nothing if the user detached. */
-export async function interact(terminal: Process): Promise<number | undefined> {
+/**
+ * Joins this terminal to one in a sandbox, across cut connections. Gives its exit code, or nothing if the user detached.
+ * `replayedBytes` is how much output a terminal that was already open has written so far.
+ */
+export async function interact(terminal: Process, replayedBytes = 0): Promise<number | undefined> {
   const filter = escapeFilter();
+  // Held until it is whole, since a query may be split between two messages.
+  const replay: Buffer[] = [];
   const session: { offset: number; over: boolean; exitCode?: number } = { offset: 0, over: false };
   let socket: WebSocket | undefined;
   const resize = (): void => {
@@ -46,8 +52,12 @@ export async function interact(terminal: Process): Promise<number | undefined> {
   };
   const show = (data: Buffer, isBinary: boolean): void => {
     const notice = isBinary ? undefined : Notice.parse(JSON.parse(data.toString()));
+    const oldBytes = Math.max(0, replayedBytes - session.offset);
     session.offset += notice?.omittedBytes ?? data.length;
-    if (isBinary) process.stdout.write(data);
+    if (isBinary && oldBytes > 0) replay.push(data.subarray(0, oldBytes));
+    if (replay.length > 0 && session.offset >= replayedBytes)
+      process.stdout.write(withoutQueries(Buffer.concat(replay.splice(0))));
+    if (isBinary) process.stdout.write(data.subarray(oldBytes));
     if (notice?.type === "exit") Object.assign(session, { over: true, exitCode: notice.exitCode });
   };
 

@@ -25,7 +25,7 @@ async function shellIn(
     : await box.pty.create({ ...windowSize(), user, cwd, env: { ...envFile, ...env } });
   // A quiet terminal keeps nothing awake, and a sandbox that was made for it would be taken for abandoned.
   if (!lasts) terminal.wait().catch(() => {});
-  process.exitCode = await interact(terminal);
+  process.exitCode = await interact(terminal, attach ? (await terminal.info()).outputBytes : 0);
   if (process.exitCode === undefined && lasts)
     say(`Detached. Return with: kilnbox shell --attach ${terminal.id} ${box.id}`);
 }
