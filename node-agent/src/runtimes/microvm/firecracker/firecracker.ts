@@ -11,7 +11,9 @@ import { pathOfDisk } from "../rust-vmm/storage-daemon.ts";
 import { configurationOf } from "./configuration.ts";
 import { hasSeccomp } from "./seccomp-check.ts";
 
-const ARGS = ["--api-sock", JAILED_API_SOCKET, "--level", "Error"];
+// Firecracker's output is a pipe that breaks when the agent ends. A line of log would then raise SIGPIPE, whose handler waits for the
+// logger's lock for ever. An error that ends Firecracker is printed anyway, and its API answers with the others.
+const ARGS = ["--api-sock", JAILED_API_SOCKET, "--level", "Off"];
 const STATE_FILE = "state";
 /** Each snapshot writes the pages that have changed since the last one here. After a boot, that adds up to the whole memory. */
 const JAILED_DIFF = "/vm/diff";
