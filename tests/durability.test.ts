@@ -10,6 +10,8 @@ let cluster;
 let disk;
 const inNode = (path) => cluster.path(`nodes/1/${path}`);
 const live = () => Sandbox.list(cluster.connection);
+// Just after `down`, the kernel may still hold a file there, such as one behind a loop device.
+const unmount = () => expect.poll(() => onHost(`umount ${quote(cluster.dir)}`)).toBe("");
 
 stopSharedClusterIfNested();
 beforeAll(async () => {
@@ -135,7 +137,8 @@ test("after a power cut, what was paused or snapshotted comes back, and damage i
   await cluster.kill("node-1");
   await cluster.kilnbox("down");
   const savedState = (box) => `${inNode("generations")}/${box.id}.1`;
-  await onHost(`set -e; umount ${quote(cluster.dir)}; mv ${disk}.cut ${disk}; mount -o loop,noinit_itable ${disk} ${quote(cluster.dir)}
+  await unmount();
+  await onHost(`set -e; mv ${disk}.cut ${disk}; mount -o loop,noinit_itable ${disk} ${quote(cluster.dir)}
     sed -i 's/"bootId":"/&earlier-/' ${inNode("node.json")}
     printf 'flipped' | dd of="$(ls ${savedState(damaged)}/pages{,.img} 2>/dev/null)" bs=1 seek=100000 conv=notrunc status=none
     sed -i 's/"\\(model\\|compatibility\\)":"/&another /g' ${savedState(foreign)}/manifest.json
