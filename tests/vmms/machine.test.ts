@@ -58,6 +58,7 @@ test("a guest that crashes is failed, whether it was cloned or booted, and so is
   await onHost(`kill -KILL ${(await cluster.slotOf(starved)).pids.at(-1)}`);
   for (const box of [cloned, booted, starved])
     await expect.poll(async () => (await box.refresh()).state).toBe("failed");
+  expect([cloned, booted].map(({ info }) => info.failure.kind)).toEqual(["panic", "panic"]);
 });
 
 test("a guest of 4 GiB, whose memory is mapped in two pieces, pauses and resumes twice", async () => {

@@ -12,6 +12,8 @@ const COMMON = ["--api-socket", `path=${JAILED_API_SOCKET}`, "--seccomp", "true"
 
 /** Links in the run folder, by which it finds what it boots. */
 export const BOOT_LINKS = { kernel: JAILED.kernel, initramfs: JAILED.initramfs };
+/** The link in the run folder by which it opens its console. */
+export const CONSOLE_LINK = "console";
 
 const onOff = (on: boolean | undefined): string => (on ? "on" : "off");
 
@@ -32,7 +34,7 @@ export function bootArguments(machine: Machine, { isTemplate }: { isTemplate: bo
     ["--disk", ...disks],
     ["--net", `id=net,fd=${TAP_FD},mac=${GUEST_MAC}`],
     ["--vsock", `cid=${GUEST_CID},socket=${join(JAILED.run, VSOCK_SOCKET)}`],
-    ["--console", "off", "--serial", isTemplate ? "tty" : `file=${JAILED.console}`],
+    ["--console", "off", "--serial", isTemplate ? "tty" : `file=${join(JAILED.run, CONSOLE_LINK)}`],
   ];
   return options.flat();
 }

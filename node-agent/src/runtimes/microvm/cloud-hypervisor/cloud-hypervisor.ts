@@ -1,4 +1,5 @@
 import { chmod, readFile, rm, symlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
 import { pollUntil } from "../../../host/retry.ts";
 import type { Slot } from "../../../slots/slots.ts";
@@ -6,7 +7,7 @@ import { JAILED } from "../jailed.ts";
 import { callVmm } from "../rust-vmm/api.ts";
 import type { BootRequest, Driver, Launch, Monitor } from "../rust-vmm/driver.ts";
 import { inRunFolder, readFromVmm } from "../rust-vmm/run-folder.ts";
-import { BOOT_LINKS, bootArguments, RESTORE_ARGUMENTS } from "./arguments.ts";
+import { BOOT_LINKS, bootArguments, CONSOLE_LINK, RESTORE_ARGUMENTS } from "./arguments.ts";
 
 const START_TIMEOUT_MS = 120_000;
 
@@ -49,13 +50,22 @@ async function untilStatus(slot: Slot, wanted: string): Promise<void> {
     throw new Error(`The machine never became ${wanted}`);
 }
 
+/**
+ * Makes links that are only for its start, and returns how to remove them. When a guest crashes, Cloud Hypervisor empties the
+ * console's file and reboots the guest. Without the links, the console is kept, and it exits because it finds no kernel.
+ */
+async function linkForStart(slot: Slot, targets: Record<string, string> = {}): Promise<() => Promise<unknown>> {
+  const links = Object.entries({ ...targets, [CONSOLE_LINK]: JAILED.console });
+  await Promise.all(links.map(([name, target]) => symlink(target, inRunFolder(slot, name))));
+  return () => Promise.all(links.map(([name]) => rm(inRunFolder(slot, name))));
+}
+
 async function boot({ slot, machine, memoryFile, isTemplate }: BootRequest): Promise<Launch> {
   await declineMemory(slot);
-  for (const [name, target] of Object.entries(BOOT_LINKS)) await symlink(target, inRunFolder(slot, name));
+  const removeLinks = await linkForStart(slot, BOOT_LINKS);
   async function start(): Promise<void> {
     await untilStatus(slot, "Running");
-    // It reboots a guest that crashes, and says nothing. With no kernel to be found, it exits instead.
-    for (const name of Object.keys(BOOT_LINKS)) await rm(inRunFolder(slot, name));
+    await removeLinks();
   }
   const binds = [{ source: memoryFile, target: JAILED.memory, writable: isTemplate }];
   return { args: bootArguments(machine, { isTemplate }), binds, start };
@@ -67,10 +77,12 @@ async function restore(slot: Slot, devicesFile: string): Promise<Launch> {
   config.payload.initramfs = null;
   // The two ways in which a template differs from its clones.
   config.memory.zones[0].shared = false;
-  config.serial = { ...config.serial, mode: "File", file: JAILED.console };
+  config.serial = { ...config.serial, mode: "File", file: join(JAILED.run, CONSOLE_LINK) };
   await Promise.all([put(slot, CONFIG, JSON.stringify(config)), put(slot, STATE, state), declineMemory(slot)]);
+  const removeLinks = await linkForStart(slot);
   async function start(): Promise<void> {
     await untilStatus(slot, "Paused");
+    await removeLinks();
     await call(slot, "resume");
   }
   return { args: RESTORE_ARGUMENTS, binds: [], start };
