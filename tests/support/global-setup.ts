@@ -15,7 +15,11 @@ export async function setup({ provide }) {
     }
   };
   try {
-    if (NESTED) undo.push(await bootNestedHost(PORTS));
+    if (NESTED) {
+      // The emulated host would spend over half an hour on this, and a move would wait for it.
+      const { storeBaseImage } = await import("./stored-base-image.ts");
+      undo.push(await bootNestedHost(PORTS, { prepareCache: storeBaseImage }));
+    }
     const world = await startWorld();
     undo.push(world.stop);
     provide("worldPid", world.pid);

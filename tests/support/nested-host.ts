@@ -10,7 +10,8 @@ const EMULATOR_DIED = "The emulated host died by itself";
 const BOOT_TIMEOUT_MS = 5 * 60_000;
 
 /** A disk with the built package and the assets that set-up made, so that the host needs no network. */
-async function makePayload(work, cache, assets, { wholeCheckout }) {
+async function makePayload(work, cache, assets, { wholeCheckout, prepareCache }) {
+  await prepareCache?.(join(work, "tree/cache"));
   const script = `set -e
     mkdir -p tree/kilnbox tree/cache tree/vmms
     ${Object.entries(VMM_PROGRAMS)
@@ -35,12 +36,13 @@ async function makePayload(work, cache, assets, { wholeCheckout }) {
 /**
  * Boots the emulated host, with these ports forwarded from loopback, and returns how to stop it. Only with `reachesOut` can it
  * reach anything: what is in the tests' own network namespace. Unless it `reboots`, a reset ends it, so that a crash is seen.
+ * `prepareCache` gets the folder that will be its cache.
  */
-export async function bootNestedHost(ports, { reachesOut, reboots, wholeCheckout } = {}) {
+export async function bootNestedHost(ports, { reachesOut, reboots, wholeCheckout, prepareCache } = {}) {
   const [cache, ...assets] = process.env.KILNBOX_TEST_ASSETS.split("\n");
   const image = process.env.KILNBOX_TEST_KVM_HOST;
   const work = mkdtempSync(join(cache, "nested-"));
-  await makePayload(work, cache, assets, { wholeCheckout });
+  await makePayload(work, cache, assets, { wholeCheckout, prepareCache });
 
   const usr = join(assets[0], "usr");
   const libraries = `${usr}/lib/x86_64-linux-gnu`;

@@ -21,10 +21,15 @@ afterAll(() => cluster?.purge());
 
 const marks = () => sh(box, "echo $(cat note /dev/shm/note)");
 
-test("a sandbox moves to another node with its memory", async () => {
+/** The first move also stores the template, which takes the emulated host over five minutes. */
+const MOVE_TIMEOUT_MS = 30 * 60_000;
+
+test("a sandbox moves to another node with its memory", { timeout: MOVE_TIMEOUT_MS }, async () => {
   const from = box.info.node;
   await cluster.admin.setDraining(from, true);
-  await expect.poll(() => box.refresh()).toMatchObject({ state: "running", node: expect.not.stringMatching(from) });
+  await expect
+    .poll(() => box.refresh(), { timeout: MOVE_TIMEOUT_MS, interval: 10_000 })
+    .toMatchObject({ state: "running", node: expect.not.stringMatching(from) });
   expect([box.info.runtime, await marks()]).toEqual([RUNTIME_UNDER_TEST, "disk memory"]);
   await cluster.admin.setDraining(from, false);
 });
