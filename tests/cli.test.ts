@@ -219,6 +219,11 @@ describe("a local cluster", () => {
     onTestFinished(() => local(["down", "--purge", ...own]));
     const up = (...flags) => local(["up", "--detach", ...own, ...flags]);
     const nodes = async () => JSON.parse((await local(["node", "ls", "--json", ...own])).stdout);
+    // This node fails only after it has joined.
+    expect(await up("--runtime", "gvisor", "--runsc", "/bin/true")).toMatchObject({
+      code: 125,
+      stderr: expect.stringContaining("the new settings aren't saved"),
+    });
     await up("--pool", "shared=0,dedicated=0,hardened=0", "--region", "west", "--label", "rack=a");
     await local(["down", ...own]);
 

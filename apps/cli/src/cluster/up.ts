@@ -112,8 +112,9 @@ export async function up(dataDir: string, given: Partial<UpFlags>, { detach, res
     };
     await supervise(cluster, assets, { say, ready });
   } catch (error) {
-    // A first start that got as far as a node's joining has put data where these settings say, so they must stay.
-    if (!started && changes.length > 0 && hadRun === (await hasRun(cluster))) {
+    if (started || changes.length === 0) throw error;
+    // A first start that got as far as a node's joining has put data where the new settings say. If that is a new place, they stay.
+    if (hadRun || (await strandedData(cluster, flags, saved, undefined)).length === 0) {
       await cluster.configure(saved);
       say("The cluster didn't start, so the new settings aren't saved.");
     }
