@@ -8,7 +8,7 @@ import { OwnSnapshot, snapshotDeleted } from "./own-snapshot.ts";
 import type { OpenSnapshot } from "./restore.ts";
 import type { SnapshotServices } from "./services.ts";
 
-/** A fork's gateway deletes it, unless that has died. */
+/** A fork's gateway or the controller removes it much sooner, if either can reach this node. */
 const KEEP_A_FORKS_MS = 30 * 60_000;
 
 type Ref = { id: string; orgId: string };

@@ -94,6 +94,29 @@ test("a reservation is kept for as long as its gateway is still starting it", as
   expect(await whereIs(spec.id)).toBe("failed on n");
 });
 
+test("a fork's snapshot that its gateway left behind is removed once no child is starting", async () => {
+  const { directory, clock, addNode, reconcileOn } = await setUp();
+  const [node, parent] = [await addNode("n"), newSpec()];
+  const id = node.takeSnapshot({ kind: "fork", source: parent, createdAtMs: clock.wallMs() });
+  const isKept = async () => {
+    await reconcileOn(node);
+    await reconcileOn(node);
+    return node.snapshots.has(id);
+  };
+  expect(await directory.nodes.refresh(node.report, false)).not.toBe(node.checksum);
+  expect(await isKept()).toBe(true);
+
+  const child = newSpec({ parentId: parent.id });
+  await directory.sandboxes.reserve({ specs: [child], quotas: {}, excluded: [] });
+  await directory.sandboxes.keepLaunching([child], 60_000);
+  clock.advance(DAY);
+  expect(await isKept()).toBe(true);
+
+  await node.confirm(node.run(child));
+  expect(await isKept()).toBe(false);
+  expect(await directory.nodes.refresh(node.report, false)).toBe(node.checksum);
+});
+
 test("a sandbox that is made while the node is being listed isn't taken for lost", async () => {
   const { addNode, whereIs, reconcileOn } = await setUp();
   const node = await addNode("n");

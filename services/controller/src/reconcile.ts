@@ -91,6 +91,17 @@ async function recordFailure(run: Reconciliation, { source: spec, ended: status 
   await endOnNode(run, run.nodeId, { spec, status }, { addIfLost: { spec: JSON.stringify(spec), acceleration } });
 }
 
+/** A fork's gateway removes its snapshot once the children have started. If that gateway died or was cut off, it is done here. */
+async function removeIfForkIsOver(run: Reconciliation, { id, source, createdAtMs }: Snapshot): Promise<void> {
+  const { directory, catalogue, nodeId, log } = run;
+  if (run.clock.wallMs() - createdAtMs < ABANDONED_AFTER_MS || !(await directory.isBuilt())) return;
+  for await (const { entry } of directory.sandboxes.scan(source.orgId, "live"))
+    if (entry.spec.parentId === source.id && entry.status.state === "starting") return;
+  log.info({ id, nodeId }, "removing a fork's snapshot that was left behind");
+  // The fence that this leaves has the next pass evict it.
+  await catalogue.tombstone(id, { stillOn: nodeId });
+}
+
 async function reconcileSnapshots(run: Reconciliation): Promise<void> {
   const { directory, nodeId, node, options } = run;
   const { snapshots } = directory;
@@ -99,7 +110,8 @@ async function reconcileSnapshots(run: Reconciliation): Promise<void> {
     const snapshot = listed.snapshot && Snapshot.parse(listed.snapshot);
     if (await evictIfFenced(run, listed.id, snapshot?.epoch ?? Number.POSITIVE_INFINITY)) continue;
     const isRecorded = fingerprint(snapshot ?? null) === fingerprint(recorded.get(listed.id)?.snapshot ?? null);
-    if (snapshot && snapshot.kind !== "fork" && (isRecorded || (await snapshots.confirm(nodeId, snapshot))))
+    if (snapshot?.kind === "fork") await removeIfForkIsOver(run, snapshot);
+    else if (snapshot && (isRecorded || (await snapshots.confirm(nodeId, snapshot))))
       await recordFailure(run, snapshot);
     if (snapshot?.stored && run.awake.has(snapshot.id)) {
       const ref = { id: snapshot.id, orgId: snapshot.source.orgId };
