@@ -10,6 +10,7 @@ import { up } from "./cluster/up.ts";
 import type { Pools } from "./flags.ts";
 import { interruption, isolate } from "./isolate.ts";
 import {
+  accelerationToCompare,
   type ProgramFlags,
   programsFor,
   type RuntimeFlags,
@@ -45,6 +46,7 @@ async function startCluster(
   wanted: Pools,
   { variables = {}, launcher, runtime, nodes = 1, databaseUrl }: Parameters<BenchOptions["startCluster"]>[1] = {},
   programs: ProgramFlags = {},
+  acceleration: UpFlags["acceleration"] = "auto",
 ): Promise<BenchCluster> {
   const pool = { shared: 0, dedicated: 0, hardened: 0, ...wanted };
   const dir = await mkdtemp(join("/var/tmp", "kilnbox-bench-"));
@@ -74,6 +76,7 @@ async function startCluster(
           pool,
           overcommit,
           runtime,
+          acceleration,
           databaseUrl,
           ...programsFor(runtime ?? [], programs),
         }),
@@ -144,7 +147,7 @@ export async function bench({
       samples,
       cycles,
       postgres,
-      startCluster: (pools, options) => startCluster(pools, options, programs),
+      startCluster: (pools, options) => startCluster(pools, options, programs, accelerationToCompare(runtimes ?? [])),
       runsc,
       desktopClients: provideDesktopClients,
       say,

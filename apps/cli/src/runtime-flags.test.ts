@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { requireFittingPrograms, runtimeList, wantedRuntimes } from "./runtime-flags.ts";
+import { accelerationToCompare, requireFittingPrograms, runtimeList, wantedRuntimes } from "./runtime-flags.ts";
 
 test("a list of runtimes keeps its order, and names nothing else", () => {
   expect(["auto", "gvisor, qemu,gvisor"].map(runtimeList)).toEqual(["auto", ["gvisor", "qemu"]]);
@@ -25,4 +25,9 @@ test("a program that nothing would use is refused, and so is a VMM that has none
   for (const [flags, remedy] of refused) expect(() => requireFittingPrograms(flags)).toThrow(remedy);
   for (const flags of [{ runtime: ["gvisor"] }, { runtime: "auto", runsc: "/r", firecracker: "/f" }])
     expect(() => requireFittingPrograms(flags)).not.toThrow();
+});
+
+test("QEMU is never emulated in a comparison with a VMM that needs KVM", () => {
+  const lists = ["qemu,firecracker", "cloud-hypervisor,qemu", "qemu,gvisor"];
+  expect(lists.map((list) => accelerationToCompare(runtimeList(list)))).toEqual(["kvm", "kvm", "auto"]);
 });

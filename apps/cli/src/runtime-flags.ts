@@ -80,6 +80,10 @@ export const programsFor = (runtimes: NodeRuntime[], flags: ProgramFlags): Progr
   ...(runtimes.includes("cloud-hypervisor") && { cloudHypervisor: flags.cloudHypervisor }),
 });
 
+/** Only QEMU can emulate. Beside a VMM that can't, it must use KVM too, or the comparison says nothing. */
+export const accelerationToCompare = (runtimes: NodeRuntime[]): "auto" | "kvm" =>
+  runtimes.includes("firecracker") || runtimes.includes("cloud-hypervisor") ? "kvm" : "auto";
+
 /** As a node takes them. */
 export const vmmsIn = (
   flags: ProgramFlags,
