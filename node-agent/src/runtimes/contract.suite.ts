@@ -58,8 +58,9 @@ export function runtimeContract(name, capabilities, node, nextRuntimes, { runsCo
       const [first, second] = [await marked(), await start()];
       expect(await marksOf(first.guest)).toEqual({ disk: "first", memory: "first" });
       expect(await marksOf(second.guest)).toEqual({ disk: undefined, memory: undefined });
-      const { diskBytes, memoryBytes } = await first.handle.stats();
-      expect(Math.min(diskBytes, memoryBytes)).toBeGreaterThan(0);
+      expect((await first.handle.stats()).diskBytes).toBeGreaterThan(0);
+      // The kernel updates a cgroup's figures in batches, so a small guest's can be 0 for a few seconds.
+      await expect.poll(async () => (await first.handle.stats()).memoryBytes, { timeout: 10_000 }).toBeGreaterThan(0);
       expect(await first.handle.checkDisk({ flush: true })).toBe("ok");
     });
 
