@@ -8,8 +8,9 @@ import { tool } from "../../../tests/support/host.ts";
 import { formNatsCluster } from "../../../tests/support/nats-cluster.ts";
 import { freePort, startServer } from "../../../tests/support/servers.ts";
 import { LedgerBus } from "./ledger-bus.ts";
+import { UsageStream } from "./usage-stream.ts";
 
-const eventually = (check) => vi.waitFor(check, { timeout: 40_000, interval: 200 });
+const eventually = (check, timeout = 40_000) => vi.waitFor(check, { timeout, interval: 200 });
 
 async function startNats(flags) {
   const port = await freePort();
@@ -38,6 +39,7 @@ async function startMeter(servers, listed) {
   onTestFinished(close);
   return {
     log,
+    taken,
     close,
     stream: async () => (await jetstreamManager(nats, { timeout: 1000 })).streams.info("KILNBOX_USAGE_1"),
     consumer: async () => (await jetstreamManager(nats, { timeout: 1000 })).consumers.info("KILNBOX_USAGE_1", "meter"),
@@ -55,7 +57,7 @@ function scratch() {
   return dir;
 }
 
-test("when NATS goes from one server to three, usage goes on, and then outlasts the server that had it", async () => {
+async function startNatsCluster() {
   const [dir, routes, monitors] = [scratch(), [], []];
   for (let n = 0; n < 3; n++) {
     routes.push(`nats://127.0.0.1:${await freePort()}`);
@@ -67,6 +69,14 @@ test("when NATS goes from one server to three, usage goes on, and then outlasts 
     servers = await Promise.all(routes.map((_, n) => startNats(`${flagsOf(n)} --cluster_name c --routes ${routes}`)));
     return () => Promise.all(servers.map((server) => server[Symbol.asyncDispose]()));
   });
+  return servers;
+}
+
+const REPLICATED = { replicas: [{ current: true }, { current: true }] };
+const untilReplicated = (info) => eventually(async () => expect((await info()).cluster).toMatchObject(REPLICATED));
+
+test("when NATS goes from one server to three, usage goes on, and then outlasts the server that had it", async () => {
+  const servers = await startNatsCluster();
   const before = await startMeter(servers, 1);
   await before.untilTaken("one server");
   const { cluster } = await before.stream();
@@ -74,10 +84,8 @@ test("when NATS goes from one server to three, usage goes on, and then outlasts 
 
   const after = await startMeter(servers, 3);
   await after.untilTaken("three servers");
-  for (const info of [after.stream, after.consumer])
-    await eventually(async () =>
-      expect((await info()).cluster.replicas).toMatchObject([{ current: true }, { current: true }]),
-    );
+  await untilReplicated(after.stream);
+  await untilReplicated(after.consumer);
   // A meter that still has the old setting works too, and doesn't undo the change.
   await after.close();
   const outdated = await startMeter(servers, 1);
@@ -85,6 +93,30 @@ test("when NATS goes from one server to three, usage goes on, and then outlasts 
   await servers[cluster.leader][Symbol.asyncDispose]();
   await outdated.untilTaken("two servers");
 }, 120_000);
+
+test("a consumer on one server, of a stream that is on three, is replaced with no tick lost", async () => {
+  const servers = await startNatsCluster();
+  const nats = await connect({ servers: servers[0].url });
+  onTestFinished(() => nats.close());
+  const { consumers, streams } = await jetstreamManager(nats, { timeout: 1000 });
+  const [name, log] = ["KILNBOX_USAGE_1", { info: vi.fn(), warn: vi.fn(), error: vi.fn() }];
+  // This is a race inside NATS, which is run until the consumer is left behind.
+  await eventually(async () => {
+    await streams.delete(name).catch(() => {});
+    const { config } = await (await new UsageStream(nats, 1, log).open()).info();
+    const stream = { ...(await streams.info(name)).config, num_replicas: 3 };
+    const update = nats.request(`$JS.API.STREAM.UPDATE.${name}`, JSON.stringify(stream));
+    await Promise.allSettled([update, consumers.add(name, config)]);
+    await vi.waitFor(async () => expect((await streams.info(name)).cluster).toMatchObject(REPLICATED), 5000);
+    expect((await consumers.info(name, "meter")).cluster.replicas).toBeUndefined();
+  }, 150_000);
+  const node = new LedgerBus(nats, 3, log);
+  await eventually(() => node.publishTick("n1", UsageTick.fromPartial({ incarnation: "waiting" })));
+
+  const meter = await startMeter(servers, 3);
+  await untilReplicated(meter.consumer);
+  await eventually(() => expect(meter.taken).toContain("waiting"));
+}, 240_000);
 
 test("three servers that are listed before they are a cluster still carry usage, with a warning", async () => {
   const meter = await startMeter([await startNats(`-js -sd ${scratch()}`)], 3);

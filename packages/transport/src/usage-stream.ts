@@ -3,6 +3,7 @@ import type { Logger } from "@kilnbox/telemetry";
 import {
   AckPolicy,
   type Consumer,
+  type ConsumerInfo,
   JetStreamApiCodes,
   JetStreamApiError,
   type JetStreamManager,
@@ -18,6 +19,12 @@ const STREAM = "KILNBOX_USAGE_1";
 const CONSUMER = "meter";
 const TIMEOUT_MS = 2000;
 export const MAX_UNSETTLED = 2000;
+
+const hasReplicas = ({ cluster }: StreamInfo | ConsumerInfo): boolean => Boolean(cluster?.replicas?.length);
+
+function rethrowUnless(error: unknown, code: number): undefined {
+  if (!(error instanceof JetStreamApiError && error.code === code)) throw error;
+}
 
 /** The stream that carries ticks. It is in memory and has only each node's last ones, since a tick stands for all before it. */
 export class UsageStream {
@@ -37,22 +44,35 @@ export class UsageStream {
     return this.#isReplicated;
   }
 
-  /** Makes the stream if it is missing, and copies it to more servers if it can. It never takes a copy away. */
+  /** Makes the stream and its consumer if they are missing, and copies them to more servers if it can. It never takes a copy away. */
   async open(): Promise<Consumer> {
     const manager = await jetstreamManager(this.#nats, { timeout: TIMEOUT_MS });
-    const { config } = await manager.streams.info(STREAM).catch((error: unknown) => {
-      if (!(error instanceof JetStreamApiError && error.code === JetStreamApiCodes.StreamNotFound)) throw error;
+    const stream = await manager.streams.info(STREAM).catch((error: unknown) => {
+      rethrowUnless(error, JetStreamApiCodes.StreamNotFound);
       return this.#add(manager, this.#replicas).catch(() => this.#add(manager, 1));
     });
-    this.#isReplicated = config.num_replicas >= this.#replicas;
+    const consumer = await this.#provideConsumer(manager, stream);
+    this.#isReplicated = stream.config.num_replicas >= this.#replicas;
     if (!this.#isReplicated) await this.#replicate(manager);
-    await manager.consumers.add(STREAM, {
+    return manager.jetstream().consumers.getConsumerFromInfo(consumer);
+  }
+
+  /**
+   * NATS leaves a consumer on one server for good if it is added, even a second time, while its stream is being copied. So one that
+   * exists isn't added again, and one that was left behind is replaced. Its unsettled ticks stay in the stream for the new one.
+   */
+  async #provideConsumer(manager: JetStreamManager, stream: StreamInfo): Promise<ConsumerInfo> {
+    const found = await manager.consumers
+      .info(STREAM, CONSUMER)
+      .catch((error: unknown) => rethrowUnless(error, JetStreamApiCodes.ConsumerNotFound));
+    if (found && (hasReplicas(found) || !hasReplicas(stream))) return found;
+    if (found) await manager.consumers.delete(STREAM, CONSUMER);
+    return manager.consumers.add(STREAM, {
       durable_name: CONSUMER,
       ack_policy: AckPolicy.Explicit,
       ack_wait: nanos(5000),
       max_ack_pending: MAX_UNSETTLED,
     });
-    return manager.jetstream().consumers.get(STREAM, CONSUMER);
   }
 
   #add(manager: JetStreamManager, replicas: number): Promise<StreamInfo> {
@@ -69,8 +89,8 @@ export class UsageStream {
   /** Usage goes on through one server while the others are down or haven't joined it yet. */
   async #replicate(manager: JetStreamManager): Promise<void> {
     try {
-      const { cluster } = await manager.streams.update(STREAM, { num_replicas: this.#replicas });
-      if (!cluster?.replicas?.length) throw new Error("The server isn't part of a cluster");
+      const stream = await manager.streams.update(STREAM, { num_replicas: this.#replicas });
+      if (!hasReplicas(stream)) throw new Error("The server isn't part of a cluster");
       this.#log.info({ replicas: this.#replicas }, "the usage stream has been copied to more NATS servers");
       this.#warned = false;
     } catch (error) {
