@@ -104,18 +104,21 @@ describe.each(NATIVE_SPEED_TIERS)("%s", (isolation) => {
       set: "x = 42",
       read: "print(globals().get('x', 'unset'))",
       loop: "print('in', flush=True)\nwhile True: pass",
+      flood: "while True: print('in', flush=True)",
       die: "import os; os._exit(1)",
     },
     javascript: {
       set: "let x = await 42",
       read: "console.log(typeof x === 'undefined' ? 'unset' : x)",
       loop: "console.log('in'); for (;;);",
+      flood: "for (;;) { console.log('in'); console.error('in'); }",
       die: "process.exit(1)",
     },
     bash: {
       set: "declare x=42",
       read: "[[ $x ]] && echo $x || echo unset",
       loop: "echo in; while :; do sleep 1; done",
+      flood: "while :; do echo in; done",
       die: "exit",
     },
   };
@@ -143,6 +146,20 @@ describe.each(NATIVE_SPEED_TIERS)("%s", (isolation) => {
       expect(await run(cells.read)).toMatchObject({ stdout: "unset\n", stateLost: false });
     },
   );
+
+  slowTest("a cell that is interrupted while it prints leaves its context able to print", async () => {
+    for (const [language, { set, read, flood }] of Object.entries(LANGUAGES)) {
+      await box.runCode(set, { language });
+      for (let n = 0; n < 5; n++) {
+        let interrupting;
+        const onStdout = () => (interrupting ??= box.contexts.interrupt(language));
+        const cell = await box.runCode(flood, { language, onStdout, timeoutMs: 30_000 });
+        await interrupting;
+        expect(cell, language).toMatchObject({ timedOut: false, stateLost: false });
+        expect((await box.runCode(read, { language })).stdout, language).toMatch(/42\n$/);
+      }
+    }
+  });
 
   test("an interpreter that ignores its timeout is killed, and one that dies between cells is reported by the next", async () => {
     expect(

@@ -3,6 +3,7 @@
 const { openSync, readSync, writeSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const { Socket } = require("node:net");
+const { Writable } = require("node:stream");
 const { pathToFileURL } = require("node:url");
 const { inspect } = require("node:util");
 const { runInThisContext } = require("node:vm");
@@ -75,6 +76,33 @@ const reseed = () => {
   };
 };
 
+const neverSet = new Int32Array(new SharedArrayBuffer(4));
+const writeAll = (fd, bytes) => {
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += writeSync(fd, bytes, written);
+    } catch (error) {
+      if (error.code !== "EAGAIN") throw error;
+      Atomics.wait(neverSet, 0, 0, 1);
+    }
+  }
+};
+
+/** A stream that is interrupted in the middle of a write never writes again. So output goes through streams that can be replaced. */
+const writers = {};
+const renewWriters = () => {
+  for (const fd of [1, 2]) {
+    const write = (bytes, _encoding, done) => {
+      writeAll(fd, bytes);
+      done();
+    };
+    writers[fd] = new Writable({ write, highWaterMark: Number.MAX_SAFE_INTEGER });
+  }
+};
+renewWriters();
+process.stdout.write = (...request) => writers[1].write(...request);
+process.stderr.write = (...request) => writers[2].write(...request);
+
 let interrupt = () => {};
 const run = (code) =>
   new Promise((finish) => {
@@ -90,6 +118,7 @@ const run = (code) =>
       // Only this can break into a loop that never yields.
       runInThisContext(`${SLOT}.run()`, { breakOnSigint: true });
     } catch {
+      renewWriters();
       interrupt();
     }
   });
@@ -111,9 +140,6 @@ control.setEncoding("utf8").on("data", async (text) => {
   }
   const event = await run(code).catch(failure);
   session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
-  await Promise.all(
-    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
-  );
   control.write(event ? `${JSON.stringify(event)}\n\n` : "\n");
 });
 control.write("\n");
