@@ -37,7 +37,9 @@ describe.each(NATIVE_SPEED_TIERS)("%s", (isolation) => {
     const count = (text) => {
       streamed += text.length;
     };
-    for (const result of [await box.commands.run(command, { onStdout: count }), await box.commands.run(command)]) {
+    // On a busy host, 2 GiB can take longer than a command's default timeout.
+    const run = (options) => box.commands.run(command, { timeoutMs: 3_600_000, ...options });
+    for (const result of [await run({ onStdout: count }), await run()]) {
       expect([result.exitCode, result.stdout.replace(/\0+/, ""), result.stdout.length + result.omittedBytes]).toEqual([
         3,
         "head\ntail\n",
