@@ -38,6 +38,11 @@ describe.each(RUNTIME_TIERS)("%s", (isolation) => {
   });
   afterAll(() => box.kill());
 
+  test("its link gets no IPv6 address, whose late arrival would make Chromium drop its requests", async () => {
+    const { pid } = await addressesOf(box);
+    expect(await onHost(`nsenter --target ${pid} --net ip address show dev eth0`)).not.toContain("inet6");
+  });
+
   test("reaches the world by name, from the host's address, by TCP and UDP", async () => {
     expect(await sh(box, "curl -sS http://anything.test/")).toBe(`hello ${HOST_ADDRESS}`);
     expect(await sh(box, "getent ahostsv4 by-tcp.test", { env: { RES_OPTIONS: "use-vc" } })).toContain(PUBLIC_ADDRESS);
