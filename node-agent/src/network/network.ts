@@ -1,5 +1,4 @@
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { z } from "zod";
 import { GUEST } from "../guest-client/guest-network.ts";
@@ -17,6 +16,7 @@ import {
   TAP_MAC,
 } from "./addresses.ts";
 import { dropTable, hostRules, ROUTER_RULES, tableName } from "./firewall.ts";
+import { withoutLinkLocalAddress } from "./link-local.ts";
 
 const FORWARDING = "/proc/sys/net/ipv4/ip_forward";
 
@@ -148,9 +148,7 @@ export class Network {
     );
     const inside = { pid, cgroup, enter: true };
     const uplink = [
-      // A link-local IPv6 address would appear two seconds later, and Chromium drops its requests when an address does.
-      // A kernel without IPv6 refuses the setting.
-      ...(existsSync("/proc/sys/net/ipv6") ? ["link set eth0 addrgenmode none"] : []),
+      ...withoutLinkLocalAddress("eth0"),
       `address add ${address} peer ${host}/32 dev eth0`,
       "link set eth0 up",
       `route add default via ${host}`,

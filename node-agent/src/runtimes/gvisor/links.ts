@@ -1,6 +1,7 @@
 import { GUEST } from "../../guest-client/guest-network.ts";
 import type { JailCommand } from "../../host/launcher.ts";
 import { GUEST_MAC, TAP, TAP_MAC } from "../../network/addresses.ts";
+import { withoutLinkLocalAddress } from "../../network/link-local.ts";
 import { JAILED } from "./runsc-arguments.ts";
 
 const IP = ["/usr/bin/ip", "-batch", "-"];
@@ -23,7 +24,7 @@ export function linkCommands({ online }: { online: boolean }): JailCommand[] {
       stdin: script([`link add ${TAP} type veth peer name eth0 address ${GUEST_MAC} netns ${JAILED.guestNetwork}`]),
     },
     inGuest([
-      "link set eth0 addrgenmode none",
+      ...withoutLinkLocalAddress("eth0"),
       `address add ${GUEST.address}/30 dev eth0`,
       "link set eth0 up",
       `neighbour add ${GUEST.gateway} lladdr ${TAP_MAC} dev eth0 nud permanent`,
