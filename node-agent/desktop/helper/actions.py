@@ -28,7 +28,7 @@ CLICKS = {
 }
 WHEEL = {"up": 4, "down": 5, "left": 6, "right": 7}
 # Chromium takes two clicks in the same millisecond for one.
-BETWEEN_CLICKS_S = 0.01
+BETWEEN_CLICKS_MS = 10
 # Drag and drop begins only once a window has seen the pointer move with the button down.
 DRAG_STEPS, DRAG_STEP_S = 12, 0.015
 
@@ -132,12 +132,11 @@ class Actions:
         self._x.display.xtest_fake_input(X.MotionNotify, x=x, y=y)
 
     def _click(self, button: int, times: int) -> None:
+        """The X server keeps the pace. In a busy sandbox, a wait here could last long enough to split a triple click."""
         for each in range(times):
-            if each > 0:
-                time.sleep(BETWEEN_CLICKS_S)
-            self._x.display.xtest_fake_input(X.ButtonPress, button)
+            self._x.display.xtest_fake_input(X.ButtonPress, button, time=BETWEEN_CLICKS_MS if each > 0 else 0)
             self._x.display.xtest_fake_input(X.ButtonRelease, button)
-            self._x.display.sync()
+        self._x.display.sync()
 
     def _drag(self, start: list[int] | None, end: list[int]) -> None:
         pointer = self._x.root.query_pointer()
