@@ -67,6 +67,23 @@ describe.each(MACHINES)("on $label", ({ settings }) => {
     await expect.poll(total).toBe(3 * 120 * sign);
   });
 
+  test("clicks in a row keep coming while the helper gets no processor time, so a triple click stays one", async () => {
+    // Playwright reaches the page through the helper, so the count is read from the window's title.
+    await page.evaluate(
+      `clicks = 0; onwheel = ({ deltaY }) => { document.title = (clicks += deltaY / 120) + " clicks" }`,
+    );
+    const clicks = async () => Number((await sh(box, "xwininfo -root -tree")).match(/(\d+) clicks/)?.[1] ?? 0);
+    const scrolled = act({ action: "scroll", coordinate: ON_GREEN, scroll_direction: "down", scroll_amount: 200 });
+    await expect.poll(clicks).toBeGreaterThan(0);
+    await sh(box, "pkill -STOP python3");
+    try {
+      await expect.poll(clicks).toBe(200);
+    } finally {
+      await sh(box, "pkill -CONT python3");
+      await scrolled;
+    }
+  });
+
   test("a page gets keys by xdotool's names, repeated, and held for as long as was asked", async () => {
     await act(
       { action: "key", text: "a B plus é U4F60 enter" },
@@ -235,6 +252,16 @@ describe.each(MACHINES)("the desktop image, on $label", ({ settings }) => {
     await box.pause({ memory: false });
     expect(await size()).toEqual([1501, 901]);
   });
+});
+
+test("an action that outlasts the idle timeout keeps the sandbox awake, and an open browser connection doesn't", async () => {
+  await using box = await cluster.create({ isolation: "shared", image: "browser" });
+  await using page = await openWitness(box);
+  const acting = box.desktop.act([{ action: "hold_key", text: "shift", duration: 4 }]);
+  await expect.poll(() => page.seen("keydown")).not.toEqual([]);
+  await box.update({ lifecycle: { idleTimeoutMs: 1000 } });
+  expect(await acting).toMatchObject({ results: [{}] });
+  await expect.poll(async () => (await box.refresh()).state).toBe("paused");
 });
 
 test("a sandbox with no desktop says so, and a create that asks for one leaves nothing", async () => {

@@ -32,7 +32,12 @@ export function networkHandlers(
       onTraffic();
       const guest = await enter(sandbox, (running) => running, trace, { wake: !passive });
       const to = address ? { address } : socket === undefined ? { port } : unixSocket(socket);
-      yield* guest.ports.dial(to, input, signal, onTraffic);
+      // A connection to the desktop's helper is a call, which can be silent for minutes, until the helper answers.
+      using call = socket === "control" && !passive ? sandbox.activity.hold({ kind: "call" }) : undefined;
+      for await (const answer of guest.ports.dial(to, input, signal, onTraffic)) {
+        if (answer.data) call?.[Symbol.dispose]();
+        yield answer;
+      }
     },
     async listPorts({ sandbox, waitFor, timeoutMs }, call) {
       using box = await openSession(sandboxes, sandbox, call, { kind: waitFor ? "watch" : "call" });
