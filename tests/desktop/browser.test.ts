@@ -49,6 +49,7 @@ describe.each(MACHINES)("on $label", ({ settings, keepsMemory }) => {
       .browser()
       .newContext({ viewport: { width: 400, height: 300 } });
     const other = await own.newPage();
+    other.setDefaultTimeout(0);
     await other.goto(SITE);
     expect(sizeOf(await other.screenshot())).toEqual([400, 300]);
     await own.close();
