@@ -71,13 +71,19 @@ export async function auditLedger(trial: Trial, sandboxes: TrackedSandbox[]): Pr
       sandboxId && !snapshotId ? [[sandboxId, 1000 * seconds]] : [],
     ),
   );
+  const told = new Map<string | undefined, string[]>();
+  for await (const { sandboxId, type } of account.events({ after: 0, follow: false }))
+    if (/^sandbox\.(created|killed|failed)/.test(type)) told.set(sandboxId, [...(told.get(sandboxId) ?? []), type]);
   const known = new Map(sandboxes.map((sandbox) => [sandbox.box.id, sandbox]));
   const unreported = (id: string): boolean => observer.mayBeUnreported(id, known.get(id)?.box.info.node);
   for (const id of new Set([...billed.keys(), ...observer.times.keys()])) {
     const [billedMs, { surelyMs = 0, perhapsMs = 0 } = {}] = [billed.get(id) ?? 0, observer.times.get(id)];
     const slackMs = SLACK_MS * (1 + (known.get(id)?.changes ?? 1));
     const unreportedMs = unreported(id) || killedGuests.has(id) ? UNREPORTED_MS : 0;
-    if (billedMs > perhapsMs + slackMs || billedMs < surelyMs - slackMs - unreportedMs)
+    // The guests of a start that failed when its agent was killed run on until the next agent, and are rightly free.
+    const failedToStart = !known.has(id) && told.get(id)?.join() === "sandbox.failed";
+    const dueMs = failedToStart ? 0 : surelyMs;
+    if (billedMs > perhapsMs + slackMs || billedMs < dueMs - slackMs - unreportedMs)
       problems.add(
         `Sandbox ${id} ran for ${Math.round(surelyMs)} to ${Math.round(perhapsMs)} ms, and is billed for ${billedMs}.`,
       );
@@ -86,9 +92,6 @@ export async function auditLedger(trial: Trial, sandboxes: TrackedSandbox[]): Pr
     const problem = overspending(id, start, billed.get(id) ?? 0, trial.outages);
     if (problem) problems.add(problem);
   }
-  const told = new Map<string | undefined, string[]>();
-  for await (const { sandboxId, type } of account.events({ after: 0, follow: false }))
-    if (/^sandbox\.(created|killed|failed)/.test(type)) told.set(sandboxId, [...(told.get(sandboxId) ?? []), type]);
   for (const id of known.keys()) {
     const story = told.get(id)?.sort().join(", ") ?? "none";
     const whole = unreported(id)
