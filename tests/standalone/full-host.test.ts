@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Sandbox } from "@kilnbox/sdk";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { Cluster } from "../support/cluster.ts";
 import { eventsOf } from "../support/events.ts";
 import { onHost } from "../support/host.ts";
+import { FULL } from "../support/scale.ts";
 import { sh } from "../support/shell.ts";
 import { smallDisk } from "../support/small-disk.ts";
 import { RUNTIME_TIERS } from "../support/tiers.ts";
@@ -91,6 +93,20 @@ test("a container whose disk broke before its node could act says so, and boots 
   const failed = { state: "paused", memory: false, reason: expect.stringContaining("disk stopped working") };
   await expect.poll(() => box.refresh()).toMatchObject(failed);
   expect(await sh(box, "echo more >>upload; sync; cat upload")).toBe("acknowledgedmore");
+});
+
+test.runIf(FULL)("a microVM that meets a full disk as it boots carries on once there is room", async () => {
+  const box = await create("dedicated");
+  await box.pause({ memory: false });
+  const resuming = box.resume();
+  await expect.poll(async () => (await box.refresh()).state).toBe("resuming");
+  // Again and again, since the node gives up its reserve, and for long enough that the boot has written.
+  for (let second = 0; second < 15; second++) {
+    await disk.fill();
+    await sleep(1000);
+  }
+  await disk.free();
+  expect((await resuming).state).toBe("running");
 });
 
 test("a spend limit stops a sandbox that there is no room to pause, and its billing", async () => {

@@ -30,6 +30,8 @@ export function freeBytes(dir: string): number {
 export class DiskSpace {
   /** The node is short of disk. */
   short = false;
+  /** When it was last short, for all that this agent knows. */
+  #shortUntilMs = Date.now();
   readonly #dir: string;
   readonly #cacheDir: string;
   readonly #launcher: Launcher;
@@ -42,6 +44,11 @@ export class DiskSpace {
 
   get freeBytes(): number {
     return freeBytes(this.#dir);
+  }
+
+  /** Whether the node may have been short of disk at any time since then. */
+  mayHaveBeenShortSince(atMs: number): boolean {
+    return this.short || atMs <= this.#shortUntilMs;
   }
 
   /** Refuses work that would write this much, unless the node would still have enough afterwards. */
@@ -74,6 +81,7 @@ export class DiskSpace {
 
   async becomeEnough(): Promise<void> {
     this.short = false;
+    this.#shortUntilMs = Date.now();
     await this.#launcher.run(["fallocate", "--posix", `--length=${RESERVE_BYTES}`, join(this.#dir, RESERVE_FILE)]);
   }
 }

@@ -11,6 +11,7 @@ import type { Slot } from "../slots/slots.ts";
 import { pinnedIn } from "../storage/manifest.ts";
 import type { NewInstance } from "./instance.ts";
 import type { StartPlan } from "./plan.ts";
+import { retryRefusedWrites } from "./refused-writes.ts";
 import type { StartServices } from "./services.ts";
 
 /** The CPU weight of a guest that is being made for a pool, where a sandbox of one vCPU has 1. */
@@ -53,6 +54,7 @@ export async function startInstance(services: StartServices, plan: StartPlan, ow
   const identity = owner?.identity ?? newIdentity(slot.id);
   const created = await runtime.create(slot, { hardware, image, source, hostname: identity.hostname });
   const { handle } = created;
+  using _retrying = retryRefusedWrites(runtime, handle);
   const link = (): Promise<void> => slot.attachNetwork(handle.record.pid, { router: runtime.capabilities.routed });
 
   // 3. The policy and then the link, while the guest starts. Its programs stand still until the handshake.
@@ -94,6 +96,7 @@ export async function assignInstance(services: StartServices, warm: NewInstance,
   const { slot, handle, guest } = warm;
   await using undo = new Undo(services.host.log);
   undo.defer(() => slot.release(), "a slot is left for the next agent to remove");
+  using _retrying = retryRefusedWrites(warm.runtime, handle);
   await services.egress.apply(slot, owner.spec, { fresh: true, pid: handle.record.pid });
   if (warm.suspended) await handle.resume();
   const awake = warm.suspended ? await guest.handshake({ env: owner.env }) : warm.awake;

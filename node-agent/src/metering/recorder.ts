@@ -137,8 +137,8 @@ export class UsageRecorder {
     });
   }
 
-  /** It is another node's to account for from now on. */
-  departed(id: string): void {
+  /** Tells of no event. It is another node's to account for from now on, or its guest has died and `ended` will follow. */
+  stopBilling(id: string): void {
     if (this.outbox.open.has(id)) this.#turn(id, undefined);
   }
 

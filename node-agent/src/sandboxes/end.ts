@@ -33,6 +33,8 @@ export async function fail(
   slot: Slot,
   why: Parameters<typeof recordFailure>[3],
 ): Promise<EndedStatus> {
+  // Keeping the disk can take seconds on a busy host.
+  sandbox.services.usage.stopBilling(sandbox.spec.id);
   const { status, kept } = await recordFailure(sandbox.services, sandbox.details, slot.id, why);
   if (kept) sandbox.services.snapshots.adopt(kept);
   await end(sandbox, status);

@@ -39,19 +39,23 @@ export async function resume(sandbox: Sandbox, { memory }: { memory: boolean }):
 
 async function resumeSuspended(sandbox: Sandbox, state: Suspended, memory: boolean): Promise<Instance> {
   const found = await recoverOrEnd(sandbox, state);
-  // A guest that waits for space can't have a broken disk, and couldn't answer while it is frozen.
-  const failed =
-    !found.runtime.capabilities.waitsForSpace && (await found.handle.checkDisk({ flush: false })) === "failed";
-  if (memory && !failed) return thaw(sandbox, state, found);
+  if (memory && !(await diskHasFailed(found))) return thaw(sandbox, state, found);
   await stopAndSave(sandbox, state, { memory: false });
   await sandbox.clearing;
   return restore(sandbox, memory);
 }
 
-/** If the frozen guest is gone, or its memory isn't wanted, the sandbox is left with its saved disk, and this gives nothing. */
+/** A guest that waits for space can't have a broken disk, and couldn't answer while it is frozen. */
+async function diskHasFailed({ runtime, handle }: DetachedInstance): Promise<boolean> {
+  return !runtime.capabilities.waitsForSpace && (await handle.checkDisk({ flush: false })) === "failed";
+}
+
+/** If the frozen guest is gone, its disk has failed or its memory isn't wanted, the sandbox is left with its saved disk, and this gives nothing. */
 async function thawOrDrop(sandbox: Sandbox, state: Frozen, memory: boolean): Promise<Instance | undefined> {
   const found = memory && (await recoverInstance(sandbox.services.runtimes, state.slot, sandbox.spec).catch(ifGone));
-  if (found) return thaw(sandbox, state, found);
+  // Its file system is still mounted, so a full host disk can break it. The check takes too long to make at every wake.
+  const suspect = sandbox.services.diskSpace.mayHaveBeenShortSince(state.pause.atMs);
+  if (found && !(suspect && (await diskHasFailed(found)))) return thaw(sandbox, state, found);
   await sandbox.commit({ phase: "saved", pause: state.pause }, { memory: false });
   leaveSlot(sandbox, state.slot);
   sandbox.announce();

@@ -52,6 +52,6 @@ export function recordUsage(
   if (state.phase === "running") usage.running(details, state.instance.slot, trace);
   else if (state.phase !== "ended")
     usage.paused(spec, (isPaused(state) ? state.pause : state.suspension).reason, trace);
-  else if (state.departed) usage.departed(spec.id);
+  else if (state.departed) usage.stopBilling(spec.id);
   else usage.ended(spec, state.status, trace);
 }

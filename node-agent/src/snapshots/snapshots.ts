@@ -127,7 +127,7 @@ export class Snapshots {
     if (!own || own.record.snapshot.epoch >= belowEpoch) return;
     await own.remove(() => {
       this.#own.delete(id);
-      this.#services.usage.departed(id);
+      this.#services.usage.stopBilling(id);
     });
   }
 
