@@ -81,6 +81,8 @@ test("a container whose disk broke before its node could act says so, and boots 
   const box = await create("shared");
   await box.files.write("upload", "acknowledged");
   await box.commands.start("while :; do head -c 1M /dev/urandom >>log; sync log; sleep 0.05; done");
+  const awaited = sh(box, "touch begun; sleep infinity").catch((error) => error);
+  await expect.poll(() => sh(box, "ls")).toContain("begun");
   const { pids } = await cluster.slotOf(box);
   await cluster.kill("node-1", "STOP");
   try {
@@ -92,6 +94,8 @@ test("a container whose disk broke before its node could act says so, and boots 
   }
   const failed = { state: "paused", memory: false, reason: expect.stringContaining("disk stopped working") };
   await expect.poll(() => box.refresh()).toMatchObject(failed);
+  // Nothing would wake the sandbox for a call that went on waiting.
+  expect(await awaited).toMatchObject({ code: "interrupted" });
   expect(await sh(box, "echo more >>upload; sync; cat upload")).toBe("acknowledgedmore");
 });
 

@@ -67,9 +67,10 @@ export async function openSession(
         },
         async outwait(error) {
           if (!hasCode(error, "interrupted")) throw error;
-          box.guest = await whenRunning(sandbox, signal);
-          // Its processes are other ones now, so a repeat would run the command a second time.
-          if (sandbox.lineage !== lineage) throw error;
+          const woken = await whenRunning(sandbox, signal);
+          // Its processes are gone, so a repeat would run the command a second time.
+          if (!woken || sandbox.lineage !== lineage) throw error;
+          box.guest = woken;
         },
       };
       return box;

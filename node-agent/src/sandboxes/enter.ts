@@ -26,13 +26,14 @@ export async function enter<T>(
   });
 }
 
-/** Waits until something else has woken it. */
-export async function whenRunning(sandbox: Sandbox, signal: AbortSignal): Promise<Guest> {
+/** Waits until something else has woken it. Gives nothing once it is paused without its memory, since its processes are then gone. */
+export async function whenRunning(sandbox: Sandbox, signal: AbortSignal): Promise<Guest | undefined> {
   for (;;) {
     signal.throwIfAborted();
     const { state } = sandbox;
     if (state.phase === "ended") throw endedError(sandbox.spec.id, state);
     if (state.phase === "running") return state.instance.guest;
+    if (state.phase === "saved" && sandbox.details.memory === false) return undefined;
     await once(sandbox.events, "changed", { signal }).catch(() => {});
   }
 }
