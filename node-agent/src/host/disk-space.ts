@@ -67,6 +67,11 @@ export class DiskSpace {
     return Math.min(this.freeBytes, freeBytes(this.#cacheDir)) < SHORT_BELOW_BYTES ? tooFull(error) : error;
   }
 
+  /** A guest writes as it starts, and its file system stops if the node's disk refuses that. */
+  explainStart(error: unknown): unknown {
+    return hasCode(error, "EIO", "EROFS") && this.freeBytes < SHORT_BELOW_BYTES ? tooFull(error) : this.explain(error);
+  }
+
   /** A guest can't tell its own full disk from the node's, which it may meet before it has been suspended. */
   explainGuestWrite(error: unknown): unknown {
     if (!hasCode(error, "ENOSPC", "EIO", "EROFS") || this.freeBytes >= SHORT_BELOW_BYTES) return error;

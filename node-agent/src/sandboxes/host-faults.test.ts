@@ -1,3 +1,4 @@
+import { ServiceError } from "@kilnbox/errors";
 import { expect, test, vi } from "vitest";
 import { DEFAULT_RUNTIMES, InProcessNode } from "../../../tests/support/in-process-node.ts";
 import { pause } from "./pause.ts";
@@ -65,3 +66,22 @@ test("a guest that stops at a refused write while it starts is made to carry on"
   const spec = await node.create({ isolation: "dedicated", runtime: MICROVM });
   expect((await node.sandboxes.get(spec)).status.state).toBe("running");
 });
+
+test.each(["EROFS", "EIO"])(
+  "a start that fails with %s as the node's disk fills says that it is full",
+  async (code) => {
+    await using node = await InProcessNode.start();
+    const settings = { isolation: "shared", runtime: CONTAINER };
+    const paused = await node.create(settings);
+    await node.change(paused, (box) => pause(box, { memory: false }));
+    const freeBytes = vi.spyOn(node.services.diskSpace, "freeBytes", "get");
+    node.services.runtimes.get(CONTAINER).create = async () => {
+      freeBytes.mockReturnValue(0);
+      throw new ServiceError(code, "write /etc/hostname");
+    };
+    for (const start of [() => node.create(settings), () => node.marksOf(paused)]) {
+      freeBytes.mockReturnValue(2 ** 40);
+      await expect(start()).rejects.toMatchObject({ code: "host_disk_full" });
+    }
+  },
+);
