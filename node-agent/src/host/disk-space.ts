@@ -30,7 +30,7 @@ export function freeBytes(dir: string): number {
 export class DiskSpace {
   /** The node is short of disk. */
   short = false;
-  /** When it was last short, for all that this agent knows. */
+  /** When the node was last short of disk. A new agent assumes that it was, until the agent started. */
   #shortUntilMs = Date.now();
   readonly #dir: string;
   readonly #cacheDir: string;

@@ -137,7 +137,7 @@ export class UsageRecorder {
     });
   }
 
-  /** Tells of no event. It is another node's to account for from now on, or its guest has died and `ended` will follow. */
+  /** Ends its usage, and posts no event. For one that has moved to another node, or whose guest has died and is yet to be ended. */
   stopBilling(id: string): void {
     if (this.outbox.open.has(id)) this.#turn(id, undefined);
   }
