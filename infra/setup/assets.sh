@@ -7,6 +7,8 @@
 
 # A file that is as old as the update in progress, if there is one.
 update_stamp=
+# Set once this process has the tools that every recipe needs.
+prepared=
 
 require_supported_host() {
   local needs="A local cluster needs root on x86-64 Debian 12, Debian 13 or Ubuntu 24.04."
@@ -102,13 +104,16 @@ take_lock() {
   flock --nonblock 9 || step "Waiting for another set-up" flock 9
 }
 
+# Once only, or the steps that one set-up runs side by side would wait for each other here.
 prepare_setup() {
+  [[ -z $prepared ]] || return 0
   require_supported_host
   # The services aren't root, and may run the Node that is kept here.
   (umask 022 && mkdir -p "$cache")
   take_lock "$cache/setup.lock"
   require_bootstrap_tools
   exec 9>&-
+  prepared=yes
 }
 
 # asset KIND TITLE FUNCTION INPUT...: sets $made to the asset's folder. If the inputs are new, FUNCTION OUT SCRATCH makes it.

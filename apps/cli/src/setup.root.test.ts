@@ -81,7 +81,10 @@ test("an update makes again what has been used, keeps the old folders, and loses
       `${top}/infra/recipes/${name}.sh`,
       `make_${name.replace("-", "_")}() { cp "$top/archive" "$1/release"; }`,
     );
-  const env = { KILNBOX_CACHE_DIR: `${top}/cache`, TMPDIR: top, GOROOT: process.env.GOROOT };
+  // Locks are held longer, so that steps that run side by side meet at any that they share.
+  writeFileSync(`${top}/flock`, '#!/bin/sh\n/usr/bin/flock "$@" && sleep 0.1', { mode: 0o755 });
+  const PATH = `${top}:${process.env.PATH}`;
+  const env = { KILNBOX_CACHE_DIR: `${top}/cache`, TMPDIR: top, GOROOT: process.env.GOROOT, PATH };
   const folders = async () => [
     ...(await provide(top, "assets", env)).lines.slice(1),
     ...(await provide(top, "builder", env)).lines,
@@ -96,7 +99,7 @@ test("an update makes again what has been used, keeps the old folders, and loses
   expect(await folders()).toEqual(old);
 
   const { code, stderr } = await provide(top, "updates", env);
-  expect([code, stderr.match(/done in/g).length]).toEqual([0, 5]);
+  expect([code, stderr.match(/done in/g).length], stderr).toEqual([0, 5]);
   expect([versions(old), versions(await folders())]).toEqual(["11111", "22222"]);
 });
 
