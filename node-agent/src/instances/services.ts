@@ -1,3 +1,4 @@
+import type { DiskSpace } from "../host/disk-space.ts";
 import type { Host } from "../host/host.ts";
 import type { Images } from "../images/images.ts";
 import type { Authority } from "../network/egress/authority.ts";
@@ -10,6 +11,7 @@ import type { StartQueue } from "./start-queue.ts";
 export interface StartServices {
   host: Host;
   slots: Slots;
+  diskSpace: DiskSpace;
   images: Images;
   runtimes: Runtimes;
   egress: EgressPolicies;

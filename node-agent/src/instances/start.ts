@@ -31,7 +31,19 @@ export interface Owner {
  * The one start sequence, for a create, a resume, a fork, a revert and a pool. With no owner the instance is a warm one, which
  * `assignInstance` finishes later. A tenant's code never runs while its guest has a link and no egress policy.
  */
-export async function startInstance(services: StartServices, plan: StartPlan, owner?: Owner): Promise<NewInstance> {
+export function startInstance(services: StartServices, plan: StartPlan, owner?: Owner): Promise<NewInstance> {
+  return explained(services, startSequence(services, plan, owner));
+}
+
+/** Makes a warm instance a sandbox's, or removes it. In the usual case no program is run and the guest isn't asked. */
+export function assignInstance(services: StartServices, warm: NewInstance, owner: Owner): Promise<NewInstance> {
+  return explained(services, assign(services, warm, owner));
+}
+
+const explained = ({ diskSpace }: StartServices, starting: Promise<NewInstance>): Promise<NewInstance> =>
+  starting.catch((error: unknown) => Promise.reject(diskSpace.explainStart(error)));
+
+async function startSequence(services: StartServices, plan: StartPlan, owner?: Owner): Promise<NewInstance> {
   const { host, slots, queue, closing } = services;
   const { runtime, acceleration, hardware, image, source } = plan;
   const { isolation, cpu } = hardware.shape;
@@ -88,11 +100,10 @@ export async function startInstance(services: StartServices, plan: StartPlan, ow
   // 6. The CPU limit comes last, so that a sandbox with a tenth of a CPU doesn't take ten times as long to start.
   await Promise.all([slot.cgroup.weigh(cpu), slot.cgroup.throttle(cpu)]);
   undo.keep();
-  return owner && suspended ? assignInstance(services, instance, owner) : instance;
+  return owner && suspended ? assign(services, instance, owner) : instance;
 }
 
-/** Makes a warm instance a sandbox's, or removes it. In the usual case no program is run and the guest isn't asked. */
-export async function assignInstance(services: StartServices, warm: NewInstance, owner: Owner): Promise<NewInstance> {
+async function assign(services: StartServices, warm: NewInstance, owner: Owner): Promise<NewInstance> {
   const { slot, handle, guest } = warm;
   await using undo = new Undo(services.host.log);
   undo.defer(() => slot.release(), "a slot is left for the next agent to remove");

@@ -1,7 +1,11 @@
 import { ServiceError } from "@kilnbox/errors";
+import { newId } from "@kilnbox/model";
 import { expect, test, vi } from "vitest";
 import { DEFAULT_RUNTIMES, InProcessNode } from "../../../tests/support/in-process-node.ts";
+import { takeSnapshot } from "./copy.ts";
 import { pause } from "./pause.ts";
+import { resize } from "./resize.ts";
+import { revert } from "./revert.ts";
 
 const [MICROVM, CONTAINER] = DEFAULT_RUNTIMES;
 
@@ -73,13 +77,20 @@ test.each(["EROFS", "EIO"])(
     await using node = await InProcessNode.start();
     const settings = { isolation: "shared", runtime: CONTAINER };
     const paused = await node.create(settings);
+    const request = { id: newId("t"), kind: "manual", poolSize: 0 };
+    await takeSnapshot(await node.sandboxes.get(paused), request, { memory: false });
     await node.change(paused, (box) => pause(box, { memory: false }));
     const freeBytes = vi.spyOn(node.services.diskSpace, "freeBytes", "get");
     node.services.runtimes.get(CONTAINER).create = async () => {
       freeBytes.mockReturnValue(0);
       throw new ServiceError(code, "write /etc/hostname");
     };
-    for (const start of [() => node.create(settings), () => node.marksOf(paused)]) {
+    for (const start of [
+      () => node.create(settings),
+      () => node.marksOf(paused),
+      () => node.change(paused, (box) => revert(box, { requestId: newId("r"), snapshotId: request.id, memory: false })),
+      () => node.change(paused, (box) => resize(box, { restart: true, memoryMb: box.spec.shape.memoryMb - 1 })),
+    ]) {
       freeBytes.mockReturnValue(2 ** 40);
       await expect(start()).rejects.toMatchObject({ code: "host_disk_full" });
     }

@@ -57,7 +57,7 @@ export async function recordStarts(
     }
     return all;
   } catch (cause) {
-    const error = explain(services, diskSpace.explainStart(cause), specs, trace);
+    const error = explain(services, diskSpace.explain(cause), specs, trace);
     for (const spec of specs) usage.ended(spec, { state: "failed", reason: error.message }, trace);
     throw error;
   }

@@ -103,7 +103,5 @@ async function startFromPause({ services, details }: Sandbox, memory: boolean): 
   const { spec, identity } = details;
   const saved = await services.savedStates.open(savedStateOf(details), { memory });
   const plan = await planRestore(services, spec, saved);
-  return startInstance(services, plan, { spec, identity }).catch((error: unknown) =>
-    Promise.reject(services.diskSpace.explainStart(error)),
-  );
+  return startInstance(services, plan, { spec, identity });
 }
