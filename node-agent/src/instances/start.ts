@@ -66,7 +66,7 @@ async function startSequence(services: StartServices, plan: StartPlan, owner?: O
   const identity = owner?.identity ?? newIdentity(slot.id);
   const created = await runtime.create(slot, { hardware, image, source, hostname: identity.hostname });
   const { handle } = created;
-  using _retrying = retryRefusedWrites(runtime, handle);
+  using retrying = retryRefusedWrites(runtime, handle);
   const link = (): Promise<void> => slot.attachNetwork(handle.record.pid, { router: runtime.capabilities.routed });
 
   // 3. The policy and then the link, while the guest starts. Its programs stand still until the handshake.
@@ -93,6 +93,7 @@ async function startSequence(services: StartServices, plan: StartPlan, owner?: O
   if (owner && !suspended) await furnish(services, instance, owner);
   if (!programsRunning) await startImagePrograms(instance, plan);
   if (suspended) {
+    retrying?.[Symbol.dispose]();
     await handle.suspend();
     await link();
   } else if (!owner) await warmUp(instance);
@@ -107,8 +108,8 @@ async function assign(services: StartServices, warm: NewInstance, owner: Owner):
   const { slot, handle, guest } = warm;
   await using undo = new Undo(services.host.log);
   undo.defer(() => slot.release(), "a slot is left for the next agent to remove");
-  using _retrying = retryRefusedWrites(warm.runtime, handle);
   await services.egress.apply(slot, owner.spec, { fresh: true, pid: handle.record.pid });
+  using _retrying = retryRefusedWrites(warm.runtime, handle);
   if (warm.suspended) await handle.resume();
   const awake = warm.suspended ? await guest.handshake({ env: owner.env }) : warm.awake;
   await furnish(services, warm, owner);
