@@ -23,6 +23,13 @@ async function next(events, type) {
   }
 }
 
+test("first calls that come at once all find one harness, and leave one copy of it", async () => {
+  await using box = await create();
+  const lists = await Promise.all(Array.from({ length: 6 }, () => box.agents.list()));
+  expect(lists.flat().map(({ name }) => name)).toEqual(Array(6).fill("scripted"));
+  expect(await sh(box, "pgrep -cf 'node harnes[s].mjs'; cd /dev/.kilnbox-agents; ls harness*")).toBe("1\nharness.mjs");
+});
+
 describe("in one sandbox", () => {
   let box;
   const start = async (options) => {

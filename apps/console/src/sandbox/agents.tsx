@@ -111,7 +111,7 @@ function Conversation({ box: { info, look, use, path }, session }: { box: Box; s
 export function Agents(box: Box): ReactNode {
   const [{ info, look, use, path }, [chosen, choose]] = [box, useParameter("id")];
   const sessions = useLoad(["agent sessions", info.id], (signal) => look.agents.sessions({ signal }), 2000);
-  const { data: installed } = useLoad(["agents", info.id], (signal) => look.agents.list({ signal }), false);
+  const { data: installed, error } = useLoad(["agents", info.id], (signal) => look.agents.list({ signal }), false);
   const session = sessions.data?.find(({ id }) => id === chosen);
   if (session) return <Conversation key={session.id} box={box} session={session} />;
   if (installed?.length === 0 && sessions.data?.length === 0)
@@ -141,6 +141,7 @@ export function Agents(box: Box): ReactNode {
   );
   return (
     <Section title="Agent sessions" actions={start}>
+      {!sessions.error && <Failure error={error} />}
       <LoadedTable
         label="Agent sessions"
         query={sessions}
