@@ -2,7 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import type { Isolation } from "@kilnbox/sdk";
 import type { SmallDisk } from "../testbed/small-disk.ts";
 import FILL from "./fill-disk.sh?raw";
-import { restartClock, spendToLimit, startSpender, untilStopped } from "./spend-limit.ts";
+import { spendToLimit, startSpender, untilStopped, wakeSpender } from "./spend-limit.ts";
 import type { TrackedSandbox } from "./tracked-sandbox.ts";
 import type { Trial } from "./trial.ts";
 import type { User } from "./workload.ts";
@@ -61,9 +61,8 @@ export async function fillHostDisk(trial: Trial, user: User, disk: SmallDisk, ms
     await disk.free();
     trial.setDiskFull(false);
   }
-  restartClock(trial, spender, await stopped);
   await Promise.all([
-    spendToLimit(trial, spender),
+    wakeSpender(trial, spender, await stopped).then(() => spendToLimit(trial, spender)),
     uploads.then((checks) => Promise.all(checks.map((check) => check()))),
   ]);
   await Promise.all(writers.map((sandbox) => sandbox.delete()));

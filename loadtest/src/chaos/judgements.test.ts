@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Outages, RECOVERY_MS } from "./outages.ts";
-import { BUDGET_MS, overspending, SPEND_LAG_MS } from "./overspending.ts";
+import { BUDGET_MS, overspending, SPEND_LAG_MS, startAgain, stopDeadline } from "./overspending.ts";
 import { Setting } from "./setting.ts";
 
 /** Each span is [from, until], and one with no end is still under way. */
@@ -36,6 +36,17 @@ describe("a spend limit may be passed", () => {
     ));
 
   test("for as long as an outage lasts", () => expect(passes(1e9, outagesAt([atMs]))).toBe(true));
+
+  test("by the lag after a slow wake, for a sandbox that stood still", async () => {
+    const start = { askedAtMs: 0, answeredAtMs: 100 };
+    let nowMs = 5000;
+    const wake = async () => {
+      nowMs += 30_000;
+    };
+    await startAgain(start, 1000, wake, () => nowMs);
+    expect(start.askedAtMs).toBe(4000);
+    expect(stopDeadline(start, outagesAt())).toBe(35_000 + BUDGET_MS + SPEND_LAG_MS);
+  });
 });
 
 test("a setting must have its last acknowledged value, or one whose answer was lost", async () => {

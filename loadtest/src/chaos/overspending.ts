@@ -11,6 +11,24 @@ export interface Start {
   answeredAtMs: number;
 }
 
+/**
+ * Counts the time again, for a sandbox that has stood still for another reason since `stoppedAtMs`. As with its create,
+ * it begins to run at some time between now and the answer to `wake`.
+ */
+export async function startAgain(
+  start: Start,
+  stoppedAtMs: number,
+  wake: () => Promise<unknown>,
+  now = (): number => performance.now(),
+): Promise<void> {
+  start.askedAtMs += now() - stoppedAtMs;
+  try {
+    await wake();
+  } finally {
+    start.answeredAtMs = now();
+  }
+}
+
 export const stopDeadline = ({ answeredAtMs }: Start, outages: Outages): number =>
   outages.deadline(answeredAtMs + BUDGET_MS, SPEND_LAG_MS);
 

@@ -1,7 +1,7 @@
 import { hasCode } from "@kilnbox/errors";
 import { Account, type SandboxSettings } from "@kilnbox/sdk";
 import pRetry from "p-retry";
-import { BUDGET_MS, type Start, stopDeadline } from "./overspending.ts";
+import { BUDGET_MS, type Start, startAgain, stopDeadline } from "./overspending.ts";
 import type { TrackedSandbox } from "./tracked-sandbox.ts";
 import type { Trial } from "./trial.ts";
 import type { User } from "./workload.ts";
@@ -53,24 +53,24 @@ export function untilStopped(trial: Trial, sandbox: TrackedSandbox, alsoHolds = 
   });
 }
 
-/** For one that stood still for another reason since `sinceMs`: the time until its limit is counted again from now. */
-export function restartClock(trial: Trial, sandbox: TrackedSandbox, sinceMs: number): void {
-  const [start, nowMs] = [startOf(trial, sandbox), performance.now()];
-  Object.assign(start, { askedAtMs: start.askedAtMs + nowMs - sinceMs, answeredAtMs: nowMs });
+async function wakeIsRefused(trial: Trial, { box }: TrackedSandbox): Promise<boolean> {
+  try {
+    await trial.callWithRetries("resume", (options) => box.resume(options));
+    return false;
+  } catch (error) {
+    if (hasCode(error, "spend_limit_reached")) return true;
+    throw error;
+  }
+}
+
+/** Wakes one that has stood still for another reason since `sinceMs`, and counts the time until its limit from that wake. */
+export function wakeSpender(trial: Trial, sandbox: TrackedSandbox, sinceMs: number): Promise<void> {
+  return sandbox.attempt(() => startAgain(startOf(trial, sandbox), sinceMs, () => wakeIsRefused(trial, sandbox)));
 }
 
 /** Keeps trying to wake it, until the limit has stopped it and refuses that. Then deletes it. */
 export async function spendToLimit(trial: Trial, sandbox: TrackedSandbox): Promise<void> {
-  const wakeIsRefused = async (): Promise<boolean> => {
-    try {
-      await trial.callWithRetries("resume", (options) => sandbox.box.resume(options));
-      return false;
-    } catch (error) {
-      if (hasCode(error, "spend_limit_reached")) return true;
-      throw error;
-    }
-  };
-  await untilStopped(trial, sandbox, wakeIsRefused);
+  await untilStopped(trial, sandbox, () => wakeIsRefused(trial, sandbox));
   sandbox.changes++;
   await sandbox.delete();
 }
