@@ -17,10 +17,9 @@ export function snapshotHandlers(sandboxes: Sandboxes, snapshots: Snapshots): Pi
       const report = snapshots.find(required(snapshot)).pool?.report();
       return { poolReady: report?.ready ?? 0, poolError: report?.error };
     },
-    async updateSnapshot({ snapshot, poolSize, dropName }) {
-      return {
-        snapshot: await snapshots.find(required(snapshot)).update(dropName ? { name: undefined } : { poolSize }),
-      };
+    async updateSnapshot({ snapshot, poolSize, dropName, offerOnly }) {
+      const changes = dropName ? { name: undefined } : { poolSize };
+      return { snapshot: await snapshots.find(required(snapshot)).update(offerOnly ? {} : changes) };
     },
     async deleteSnapshot({ snapshot }) {
       return { absent: !(await snapshots.delete(required(snapshot))) };

@@ -86,7 +86,7 @@ async function keepDisk(
     }
     const manifest = { runtime: runtimeOf(spec), basis: remains.basis, files: diskFiles(layers) };
     const sizeBytes = await savedStates.sizeBytes(await savedStates.seal(id, manifest, { durable: true }));
-    const fixed = { kind: "recovery", memory: false, poolSize: 0, epoch: 0, stored: false } as const;
+    const fixed = { kind: "recovery", memory: false, poolSize: 0, epoch: 0, revision: 0, stored: false } as const;
     const snapshot = {
       id,
       source: spec,

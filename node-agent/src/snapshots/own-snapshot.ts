@@ -50,7 +50,7 @@ export class OwnSnapshot {
         // The claim keeps the catalogue's copy from moving to another node until it has the change.
         if (!(await this.#services.remoteStore.claim({ id, orgId: source.orgId, epoch, version })))
           throw new ServiceError("unavailable", `Snapshot ${id} is moving to another node. Retry shortly.`);
-        await this.#revise({ ...changes, stored: false });
+        await this.#revise({ ...changes, revision: snapshot.revision + 1, stored: false });
       } catch (error) {
         // Only an offer of a later version ends the claim.
         this.record = { ...this.record, version: version + 1, snapshot: { ...snapshot, stored: false } };

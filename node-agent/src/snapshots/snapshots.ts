@@ -162,7 +162,8 @@ export class Snapshots {
       const shared = await runtimes.shareMemory({ dir: savedStates.dirOf(id), manifest }, clones);
       const sizeBytes = await savedStates.sizeBytes(await savedStates.seal(id, shared, { durable: true }));
       const memory = manifest.memory !== undefined;
-      const snapshot = { ...request, source: details.spec, memory, sizeBytes, createdAtMs, epoch: 0, stored: false };
+      const fresh = { epoch: 0, revision: 0, stored: false };
+      const snapshot = { ...request, source: details.spec, memory, sizeBytes, createdAtMs, ...fresh };
       await this.#record({ format: FORMAT, version: 0, snapshot, context: details.context }, undo);
       return { snapshot, stoppedMs };
     } catch (error) {

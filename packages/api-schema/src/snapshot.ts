@@ -42,7 +42,7 @@ export const Snapshot = z
   .meta({ id: "Snapshot" });
 
 export function snapshotView({
-  snapshot: { source, name, createdAtMs, epoch: _, ended: _ended, ...rest },
+  snapshot: { source, name, createdAtMs, epoch: _, revision: _revision, ended: _ended, ...rest },
   node,
 }: SnapshotEntry): z.infer<typeof Snapshot> {
   const { id: sandboxId, shape, metadata } = source;

@@ -14,7 +14,7 @@ export async function findKeptDisk(
   const { snapshotId: id, keptUntilMs = 0 } = (hasEnded(status) && status.failure) || {};
   if (!id || keptUntilMs <= Date.now() || (await directory.snapshots.wasDeleted(spec.orgId, id))) return undefined;
   // The directory hears of the snapshot a few seconds after the failure. Until then it is on the sandbox's node.
-  const unknown = { memory: false, sizeBytes: 0, poolSize: 0, createdAtMs: 0, epoch: 0, stored: false };
+  const unknown = { memory: false, sizeBytes: 0, poolSize: 0, createdAtMs: 0, epoch: 0, revision: 0, stored: false };
   return (
     (await directory.snapshots.get(spec.orgId, id)) ?? {
       snapshot: { id, kind: "recovery", source: spec, ...unknown },

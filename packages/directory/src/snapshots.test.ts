@@ -37,3 +37,18 @@ test("a snapshot that was deleted isn't brought back by an older list, and frees
   expect(await directory.snapshots.get("a", "t1")).toBe(undefined);
   await directory.snapshots.reserve({ ...asked, id: "t2" });
 });
+
+test("a late report brings back neither a snapshot's name nor its pool, and the next node's report counts", async () => {
+  await addNode("n1");
+  const { spec: source } = await reserve({ name: "source" });
+  const facts = { id: "t1", kind: "manual", source, memory: true, sizeBytes: 1, createdAtMs: 1e12, stored: true };
+  const old = { ...facts, name: "x", poolSize: 2, epoch: 0 };
+  const changed = { ...facts, poolSize: 0, epoch: 0, revision: 2 };
+  for (const report of [old, changed, old, { ...old, revision: 1 }])
+    expect(await directory.snapshots.confirm("n1", report)).toBe(true);
+  const { name, poolSize } = (await directory.snapshots.get("a", "t1")).snapshot;
+  expect([name, poolSize]).toEqual([undefined, 0]);
+  expect(await reserve({ maxSandboxes: 2 })).toHaveProperty("spec");
+  await directory.snapshots.confirm("n2", { ...changed, epoch: 1, revision: 0 });
+  expect(await directory.snapshots.get("a", "t1")).toMatchObject({ node: { id: "n2" } });
+});

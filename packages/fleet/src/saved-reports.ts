@@ -9,11 +9,11 @@ import {
 } from "@kilnbox/model";
 import type { Fleet } from "./fleet.ts";
 
-export const snapshotIn = ({ report, epoch }: SavedState): Snapshot => ({
-  ...Snapshot.parse(JSON.parse(report)),
-  epoch,
-  stored: true,
-});
+export function snapshotIn({ report, epoch }: SavedState): Snapshot {
+  const snapshot = Snapshot.parse(JSON.parse(report));
+  // After a move, any report from the new node overrides this one.
+  return { ...snapshot, epoch, revision: snapshot.epoch === epoch ? snapshot.revision : 0, stored: true };
+}
 
 export function reportIn({ report, epoch, recovered }: SavedState): SandboxReport {
   const { spec, status } = SandboxReport.parse(JSON.parse(report));

@@ -13,6 +13,8 @@ export const Snapshot = z.object({
   poolSize: z.int(),
   createdAtMs: z.int(),
   epoch: z.int().default(0),
+  /** Counts its changes, so that a late report of the same epoch undoes none. The first release's agents always say 0. */
+  revision: z.int().default(0),
   stored: z.boolean().default(false),
   /** For the kept disk of a sandbox that failed, which is of the kind `recovery`. */
   ended: EndedStatus.extend({ acceleration: Acceleration }).optional(),

@@ -115,7 +115,11 @@ async function reconcileSnapshots(run: Reconciliation): Promise<void> {
       await recordFailure(run, snapshot);
     if (snapshot?.stored && run.awake.has(snapshot.id)) {
       const ref = { id: snapshot.id, orgId: snapshot.source.orgId };
-      offerAgain(run, ref.id, node.updateSnapshot({ snapshot: ref, poolSize: snapshot.poolSize }, options));
+      offerAgain(
+        run,
+        ref.id,
+        node.updateSnapshot({ snapshot: ref, poolSize: snapshot.poolSize, offerOnly: true }, options),
+      );
     }
     recorded.delete(listed.id);
   }

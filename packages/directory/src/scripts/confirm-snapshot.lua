@@ -2,8 +2,11 @@
 
 local snapshot = cjson.decode(args.snapshot)
 local orgId, record = snapshot.source.orgId, key('snapshot', snapshot.id)
-local known = redis.call('HMGET', record, 'deleted', 'position', 'node', 'epoch', 'mark')
+local known = redis.call('HMGET', record, 'deleted', 'position', 'node', 'epoch', 'mark', 'snapshot')
 if known[1] or snapshot.epoch < (tonumber(known[4]) or 0) then return 0 end
+local last = known[6] and cjson.decode(known[6])
+-- A late report changes nothing, but the snapshot is still that node's.
+if last and snapshot.epoch == last.epoch and (snapshot.revision or 0) < (last.revision or 0) then return 1 end
 if known[3] then redis.call('SREM', key('node', known[3], 'snapshots'), snapshot.id) end
 updateChecksum(known[3], known[5])
 updateChecksum(args.nodeId, nil, args.mark)

@@ -19,7 +19,11 @@ export interface Snapshot {
   epoch: number;
   stored: boolean;
   /** How its sandbox ended, if it is the kept disk of one that failed. */
-  ended?: SandboxStatus | undefined;
+  ended?:
+    | SandboxStatus
+    | undefined;
+  /** Counts its changes. Of two reports with the same epoch, the one with the higher revision is the later. */
+  revision: number;
 }
 
 export interface SnapshotRef {
@@ -62,7 +66,11 @@ export interface UpdateSnapshotRequest {
   snapshot: SnapshotRef | undefined;
   poolSize: number;
   /** Its name has gone to a newer snapshot. The pool then stays as it is. */
-  dropName?: boolean | undefined;
+  dropName?:
+    | boolean
+    | undefined;
+  /** Only offer it to the catalogue again. `pool_size` is then for agents that don't know this field. */
+  offerOnly?: boolean | undefined;
 }
 
 export interface UpdateSnapshotResponse {
@@ -100,6 +108,7 @@ function createBaseSnapshot(): Snapshot {
     epoch: 0,
     stored: false,
     ended: undefined,
+    revision: 0,
   };
 }
 
@@ -137,6 +146,9 @@ export const Snapshot: MessageFns<Snapshot> = {
     }
     if (message.ended !== undefined) {
       SandboxStatus.encode(message.ended, writer.uint32(90).fork()).join();
+    }
+    if (message.revision !== 0) {
+      writer.uint32(96).uint64(message.revision);
     }
     return writer;
   },
@@ -242,6 +254,14 @@ export const Snapshot: MessageFns<Snapshot> = {
             message.ended = SandboxStatus.decode(reader, reader.uint32());
             continue;
           }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.revision = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -274,6 +294,7 @@ export const Snapshot: MessageFns<Snapshot> = {
     message.ended = (object.ended !== undefined && object.ended !== null)
       ? SandboxStatus.fromPartial(object.ended)
       : undefined;
+    message.revision = object.revision ?? 0;
     return message;
   },
 };
@@ -656,7 +677,7 @@ export const GetSnapshotResponse: MessageFns<GetSnapshotResponse> = {
 };
 
 function createBaseUpdateSnapshotRequest(): UpdateSnapshotRequest {
-  return { snapshot: undefined, poolSize: 0, dropName: undefined };
+  return { snapshot: undefined, poolSize: 0, dropName: undefined, offerOnly: undefined };
 }
 
 export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
@@ -669,6 +690,9 @@ export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
     }
     if (message.dropName !== undefined) {
       writer.uint32(24).bool(message.dropName);
+    }
+    if (message.offerOnly !== undefined) {
+      writer.uint32(32).bool(message.offerOnly);
     }
     return writer;
   },
@@ -710,6 +734,14 @@ export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
             message.dropName = reader.bool();
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.offerOnly = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -732,6 +764,7 @@ export const UpdateSnapshotRequest: MessageFns<UpdateSnapshotRequest> = {
       : undefined;
     message.poolSize = object.poolSize ?? 0;
     message.dropName = object.dropName ?? undefined;
+    message.offerOnly = object.offerOnly ?? undefined;
     return message;
   },
 };
