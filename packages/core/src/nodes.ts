@@ -27,16 +27,17 @@ export async function listNodes(services: VolumeServices, trace: Trace): Promise
   const { directory, nodeRegistry } = services;
   const registered = new Map((await nodeRegistry.list()).map(({ id, state }) => [id, state]));
   const summaries = (await directory.nodes.list()).map(
-    async ({ report: { nodeId: id, incarnation: _, ...report }, unreachable, reserved }): Promise<NodeSummary> => {
+    async ({ report: { nodeId: id, incarnation: _, ...report }, unreachable, reserved }): Promise<NodeSummary[]> => {
       const known = registered.get(id) ?? "active";
       const state = known === "dead" ? known : unreachable ? "unreachable" : known === "active" ? "ready" : known;
       const written = await services.volumes.writtenOn(id);
       const users = await Promise.all(written.map((volume) => findVolumeUsers(services, volume, trace)));
       const volumes = users.filter((each) => each.some(({ nodeId }) => nodeId === id)).length;
-      return { id, state, ...report, reserved, volumes, ...(await directory.nodes.countsOn(id)) };
+      const counts = await directory.nodes.countsOn(id);
+      return counts ? [{ id, state, ...report, reserved, volumes, ...counts }] : [];
     },
   );
-  return Promise.all(summaries);
+  return (await Promise.all(summaries)).flat();
 }
 
 /** For a node whose join token has been checked. */

@@ -109,13 +109,15 @@ export class NodeDirectory {
     return text ? { ...NodeReport.parse(JSON.parse(text)), unreachable: unreachable === "1" } : undefined;
   }
 
-  async countsOn(nodeId: string): Promise<{ sandboxes: number; snapshots: number }> {
+  /** Gives nothing unless every shard lists the node. One that has lost its data would count a full node as empty. */
+  async countsOn(nodeId: string): Promise<{ sandboxes: number; snapshots: number } | undefined> {
     const count = async (key: string): Promise<number> => sum(await this.#shards.each(({ redis }) => redis.scard(key)));
-    const [sandboxes, snapshots] = await Promise.all([
+    const [sandboxes, snapshots, listed] = await Promise.all([
       count(keys.nodeSandboxes(nodeId)),
       count(keys.nodeSnapshots(nodeId)),
+      this.has(nodeId),
     ]);
-    return { sandboxes, snapshots };
+    return listed ? { sandboxes, snapshots } : undefined;
   }
 
   /** It joins again if it is ever heard from. */

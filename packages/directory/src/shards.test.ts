@@ -173,3 +173,14 @@ test("audit copies are found and removed on every shard", async () => {
   await audit.remove(ids.slice(1));
   await vi.waitFor(async () => expect(await audit.olderThan(0, 100)).toMatchObject([{ copyId: ids[0] }]));
 });
+
+test("a node isn't counted, and so never as empty, while any shard has lost its data", async () => {
+  for (const lost of [0, 1]) {
+    await Promise.all(clients.map((client) => client.flushall()));
+    const directory = await build(open(0, 1));
+    await fill(directory);
+    expect(await directory.nodes.countsOn("n1")).toEqual({ sandboxes: 2 * ORGS.length, snapshots: ORGS.length });
+    await clients[lost].flushall();
+    expect(await directory.nodes.countsOn("n1")).toBe(undefined);
+  }
+});
