@@ -94,13 +94,19 @@ export async function drain(trial: Trial, { node, failed, changing }: DrainTarge
   const setDraining = (draining: boolean): Promise<void> =>
     trial.callWithRetries("drain", (options) => bed.admin.setDraining(node.id, draining, options));
   const over = new AbortController();
-  const changes = Promise.allSettled(changing.map((sandbox) => changeWhileMoving(trial, node, sandbox, over.signal)));
+  let changed = 0;
+  const changes = Promise.allSettled(
+    changing.map((sandbox) => changeWhileMoving(trial, node, sandbox, over.signal).finally(() => changed++)),
+  );
   let left = "It isn't listed.";
   const isEmpty = async (): Promise<boolean> => {
     const info = await bed.infoOn(node);
     if (!info) return false;
     left = `It still has ${info.sandboxes} sandboxes and ${info.snapshots} snapshots.`;
-    return info.state === "draining" && info.sandboxes + info.snapshots + info.volumes === 0;
+    if (info.state !== "draining" || info.sandboxes + info.snapshots + info.volumes > 0) return false;
+    // A sandbox may be in the store, and on no node, until the node that it was given to can fetch it.
+    left = "It is empty, but a sandbox that it had is on no other node, or a change of its settings goes on.";
+    return changed === changing.length;
   };
   try {
     trial.note("drain", `${node.name} drained`);
@@ -116,6 +122,7 @@ export async function drain(trial: Trial, { node, failed, changing }: DrainTarge
     over.abort();
     await changes;
   }
+  for (const change of await changes) if (change.status === "rejected") throw change.reason;
   await setDraining(false);
   for (const sandbox of [...failed, ...changing]) {
     await sandbox.attempt(() => sandbox.verify());
