@@ -1,9 +1,11 @@
-import { hasCode, messageOf } from "@kilnbox/errors";
+import { hasCode, messageOf, ServiceError } from "@kilnbox/errors";
 import type { Sandbox } from "@kilnbox/sdk";
 import { Setting } from "./setting.ts";
 import type { Trial } from "./trial.ts";
 
 const FOLDER = "/var/tmp";
+/** What a command says when a full host disk has stopped a file system that the host mounts. */
+const STOPPED_DISK = /Input\/output error|Read-only file system|No space left on device/;
 
 let written = 0;
 let changed = 0;
@@ -42,7 +44,12 @@ export class TrackedSandbox {
       // A full host disk can cost any other its memory, and with it what a command hasn't synced.
       const sync = this.isMicrovm ? "" : ` && sync ${FOLDER}/${name}`;
       const { exitCode, stderr } = await this.box.commands.run(`printf ${name} >${FOLDER}/${name}${sync}`, options);
-      if (exitCode !== 0) throw new Error(`A command ended with ${exitCode}. ${stderr}`);
+      if (exitCode === 0) return;
+      const message = `A command ended with ${exitCode}. ${stderr}`;
+      // The trial excuses this code only while a host's disk is full.
+      throw !this.isMicrovm && STOPPED_DISK.test(stderr)
+        ? new ServiceError("host_disk_full", message)
+        : new Error(message);
     });
     this.writes.add(name);
   }
